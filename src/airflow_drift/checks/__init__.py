@@ -1,0 +1,1 @@
+"""Estimates and a policy in, findings and advice out."""

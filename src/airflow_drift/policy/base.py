@@ -1,0 +1,37 @@
+"""What every part of a policy shares."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from airflow_drift.errors import did_you_mean
+
+
+def _refuse_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("write a number here, or `off` in place of the whole limit")
+    return value
+
+
+Number = Annotated[float, BeforeValidator(_refuse_boolean), Field(allow_inf_nan=False)]
+
+
+class Section(BaseModel):
+    """An immutable part of a policy that refuses unknown keys and offers the nearest known one."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        if isinstance(given, Mapping):
+            known = cls.known_keys()
+            for key in given:
+                if key not in known:
+                    raise ValueError(f"unknown key {key!r}.{did_you_mean(str(key), known)}")
+        return given
+
+    @classmethod
+    def known_keys(cls) -> list[str]:
+        return list(cls.model_fields)

@@ -1,0 +1,1 @@
+"""Databases and DataFrames in, profiles out."""

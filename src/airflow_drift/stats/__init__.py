@@ -1,0 +1,1 @@
+"""Pure NumPy and SciPy: profiles in, estimates out."""
