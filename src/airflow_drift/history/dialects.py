@@ -1,0 +1,83 @@
+"""All that differs between the databases that can hold a history. Stored data depends on these types."""
+
+import re
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import mysql
+from sqlalchemy.types import TypeEngine
+
+_MYSQL = ("mysql", "mariadb")
+
+TABLE_OPTIONS: dict[str, Any] = {f"{name}_engine": "InnoDB" for name in _MYSQL}
+"""Transactions, whatever the server's default storage engine."""
+
+NEVER_REUSE_IDS: dict[str, Any] = {"sqlite_autoincrement": True}
+
+NAME_INDEX: dict[str, Any] = {"postgresql_using": "spgist"} | {f"{name}_length": 100 for name in _MYSQL}
+"""An index on text of any length: a plain B-tree refuses a value of a few thousand bytes."""
+
+Id = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+Bytes = sa.LargeBinary().with_variant(mysql.MEDIUMBLOB(), *_MYSQL)
+
+_ESCAPE = "\N{SYMBOL FOR ESCAPE}"
+_UNSTORABLE = re.compile(f"[\0\ud800-\udfff{_ESCAPE}]")
+_ESCAPED = re.compile(f"{_ESCAPE}([0-9a-f]{{4}})")
+
+
+class ExactText(sa.TypeDecorator[str]):
+    """Any Python string, compared exactly. NUL and lone surrogates, which SQL text lacks, are escaped."""
+
+    impl = sa.Text
+    cache_ok = True
+
+    def load_dialect_impl(self, dialect: sa.Dialect) -> TypeEngine[Any]:
+        if dialect.name not in _MYSQL:
+            return sa.Text()
+        # The better known utf8mb4_bin would take 'a' and 'a ' for the same name.
+        collation = "utf8mb4_nopad_bin" if getattr(dialect, "is_mariadb", False) else "utf8mb4_0900_bin"
+        return mysql.LONGTEXT(charset="utf8mb4", collation=collation)
+
+    def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
+        return value and _UNSTORABLE.sub(lambda match: f"{_ESCAPE}{ord(match[0]):04x}", value)
+
+    def process_result_value(self, value: str | None, dialect: sa.Dialect) -> str | None:
+        return value and _ESCAPED.sub(lambda match: chr(int(match[1], 16)), value)
+
+
+class UtcTime(sa.TypeDecorator[datetime]):
+    """An instant, to the microsecond, whatever the session's time zone. A naive time is taken as UTC."""
+
+    impl = sa.DateTime
+    cache_ok = True
+
+    def load_dialect_impl(self, dialect: sa.Dialect) -> TypeEngine[Any]:
+        return mysql.DATETIME(fsp=6) if dialect.name in _MYSQL else sa.DateTime(timezone=True)
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        if value is None:
+            return None
+        # Rebuilt, because the MySQL drivers do not know Airflow's subclass of datetime.
+        utc = _as_utc(value)
+        return datetime.combine(utc.date(), utc.time(), UTC if dialect.name == "postgresql" else None)
+
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and _as_utc(value)
+
+
+def _as_utc(time: datetime) -> datetime:
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def has_schemas(dialect: sa.Dialect) -> bool:
+    return dialect.name != "sqlite"
+
+
+def replace_view(connection: sa.Connection, quoted_name: str, select: str) -> None:
+    """Create or redefine a view, keeping its grants and whatever users have built on it."""
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql(f"DROP VIEW IF EXISTS {quoted_name}")
+        connection.exec_driver_sql(f"CREATE VIEW {quoted_name} AS {select}")
+    else:
+        connection.exec_driver_sql(f"CREATE OR REPLACE VIEW {quoted_name} AS {select}")
