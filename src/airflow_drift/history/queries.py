@@ -8,11 +8,13 @@ from typing import Any, TypeAlias
 import sqlalchemy as sa
 
 from airflow_drift.findings import Status, TaskAttempt
-from airflow_drift.history.records import FeatureTrend, Override, RunSummary
+from airflow_drift.history.records import FeatureTrend, Override, Reading, RunSummary
 from airflow_drift.history.rows import TASK_FIELDS, task_of
 from airflow_drift.history.schema import findings, instance_key_of, key_of, overrides, pins, profiles, runs
 
 Condition: TypeAlias = sa.ColumnElement[bool]
+DagIds: TypeAlias = Collection[str | None] | None
+"""The DAGs whose runs count, where None stands for runs outside Airflow. No collection means all."""
 
 NEWEST_FIRST = (runs.c.data_time.desc(), runs.c.history_id.desc())
 
@@ -45,8 +47,11 @@ def of_check(check_name: str | None) -> Condition:
     return sa.true() if check_name is None else runs.c.check_key == key_of(check_name)
 
 
-def of_dags(dag_ids: Collection[str] | None) -> Condition:
-    return sa.true() if dag_ids is None else runs.c.dag_id.in_(list(dag_ids))
+def of_dags(dag_ids: DagIds) -> Condition:
+    if dag_ids is None:
+        return sa.true()
+    named = runs.c.dag_id.in_([dag_id for dag_id in dag_ids if dag_id is not None])
+    return named | runs.c.dag_id.is_(None) if None in dag_ids else named
 
 
 def up_to(time: datetime | None) -> Condition:
@@ -54,8 +59,9 @@ def up_to(time: datetime | None) -> Condition:
 
 
 def is_latest(*among: Condition) -> Condition:
-    """The newest run of each check, among the last attempts that meet the conditions."""
-    place = sa.func.row_number().over(partition_by=runs.c.check_key, order_by=NEWEST_FIRST).label("place")
+    """The newest run of each check in each DAG, among the last attempts that meet the conditions."""
+    each = runs.c.check_key, runs.c.dag_id
+    place = sa.func.row_number().over(partition_by=each, order_by=NEWEST_FIRST).label("place")
     ranked = sa.select(runs.c.history_id, place).where(~IS_SUPERSEDED, *among).subquery("ranked")
     return runs.c.history_id.in_(sa.select(ranked.c.history_id).where(ranked.c.place == 1))
 
@@ -96,19 +102,20 @@ def select_features(connection: sa.Connection, history_id: int) -> dict[str | No
     """One run's findings, boiled down to a status and a few values for each feature."""
     on_all_rows = findings.c.segment_column.is_(None) & findings.c.other_feature.is_(None)
     query = (
-        sa.select(*findings.c["feature", "measure", "value", "status", "is_primary"], on_all_rows)
+        sa.select(*findings.c["feature", "measure", "is_primary"], on_all_rows, *findings.c[Reading._fields])
         .where(findings.c.history_id == history_id)
         .order_by(findings.c.ordinal)
     )
     features: dict[str | None, FeatureTrend] = {}
-    for feature, measure, value, status, is_primary, is_on_all_rows in connection.execute(query):
+    for feature, measure, is_primary, is_on_all_rows, *values in connection.execute(query):
+        reading = Reading(*values)
         if feature not in features:
-            features[feature] = FeatureTrend(status=status, worst_measure=measure)
+            features[feature] = FeatureTrend(status=reading.status, worst_measure=measure)
         trend = features[feature]
-        if _SEVERITY[status] > _SEVERITY[trend.status]:
-            trend.status, trend.worst_measure = status, measure
+        if _SEVERITY[reading.status] > _SEVERITY[trend.status]:
+            trend.status, trend.worst_measure = reading.status, measure
         if is_on_all_rows:
-            trend.values[measure] = value
+            trend.readings[measure] = reading
             if is_primary:
                 trend.primary_measure = measure
     return features

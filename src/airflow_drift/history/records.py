@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import NamedTuple
 
 from airflow_drift.findings import CheckKind, Status, TaskAttempt, Verdict
 
@@ -36,6 +37,16 @@ class RunSummary:
     is_pinned: bool
 
 
+class Reading(NamedTuple):
+    """What a trend keeps of a finding."""
+
+    value: float | None
+    status: Status
+    gated_value: float | None
+    warn_at: float | None
+    block_at: float | None
+
+
 @dataclass(kw_only=True)
 class FeatureTrend:
     """One feature in one run."""
@@ -45,7 +56,7 @@ class FeatureTrend:
     worst_measure: str
     """The measure that has that status."""
     primary_measure: str | None = None
-    values: dict[str, float | None] = field(default_factory=dict)
+    readings: dict[str, Reading] = field(default_factory=dict)
     """By measure, on all rows."""
 
 

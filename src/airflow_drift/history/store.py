@@ -1,7 +1,7 @@
 """The history's one entrance."""
 
 import secrets
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Self, TypeVar
@@ -84,15 +84,15 @@ class History:
         """A check's newest last attempt by `data_time`, whatever its verdict."""
         return self._first(queries.of_check(check_name), ~queries.IS_SUPERSEDED)
 
-    def checks(self, dag_ids: Collection[str] | None = None) -> list[RunSummary]:
-        """The latest run of each check, by name. With `dag_ids`, as if only those DAGs had ever run."""
+    def checks(self, dag_ids: queries.DagIds = None) -> list[RunSummary]:
+        """The latest run of each check in each DAG, by name."""
         latest = self._summaries(queries.is_latest(queries.of_dags(dag_ids)))
         return sorted(latest, key=lambda run: run.check_name)
 
     def runs(
         self,
         check_name: str | None = None,
-        dag_ids: Collection[str] | None = None,
+        dag_ids: queries.DagIds = None,
         *,
         dag_id: str | None = None,
         task_id: str | None = None,
@@ -119,7 +119,7 @@ class History:
         until: datetime | None = None,
         last: int = 30,
         *,
-        dag_ids: Collection[str] | None = None,
+        dag_ids: queries.DagIds = None,
     ) -> list[TrendRun]:
         """A check's `last` runs with a `data_time` up to and including `until`, oldest first."""
         where = queries.of_check(check_name), queries.of_dags(dag_ids), queries.up_to(until)
