@@ -1,0 +1,138 @@
+"""How `memory_limit` is shared out, and where arrays go once their share is used up."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import IO, Self, TypeAlias
+
+import pyarrow as pa
+
+from airflow_drift.errors import UsageError
+
+Ticket: TypeAlias = Callable[[], pa.Array]
+"""Fetches one array, from memory or from disk."""
+
+_LIBRARIES = 300 * 2**20
+"""Left for the interpreter, its libraries and the drivers' buffers."""
+_LEAST_WORKSPACE = 2**16
+_ROOMY_WORKSPACE = 64 * 2**20
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Sizes in bytes. They decide how the work is cut up, and never its result."""
+
+    workers: int
+    rows_kept: int
+    """For the rows of one side."""
+    workspace: int
+    """For the column that one worker is on."""
+    batch: int
+
+    @classmethod
+    def within(cls, memory_limit: int, has_segments: bool) -> Self:
+        free = max(memory_limit - _LIBRARIES, memory_limit // 4)
+        for_work = free // 3
+        workers = max(1, min(pa.cpu_count(), 8, for_work // _ROOMY_WORKSPACE))
+        workspace = max(for_work // workers, _LEAST_WORKSPACE)
+        # The profiles of many small segments are exact, so they can be as large as the rows themselves.
+        rows_kept = free // (32 if has_segments else 4)
+        return cls(workers, rows_kept, workspace, min(workspace // 4, 32 * 2**20))
+
+
+class Chunks:
+    """A column as a series of arrays, which can be gone through again and again."""
+
+    def __init__(self) -> None:
+        self.tickets: list[Ticket] = []
+        self.rows = 0
+
+    def add(self, ticket: Ticket, rows: int) -> None:
+        self.tickets.append(ticket)
+        self.rows += rows
+
+    def __iter__(self) -> Iterator[pa.Array]:
+        return (fetch() for fetch in self.tickets)
+
+    def map(self, convert: Callable[..., pa.Array], *others: "Chunks") -> "Chunks":
+        """Convert each array, with those of other columns of the same rows, whenever it is fetched."""
+        mapped = Chunks()
+        mapped.rows = self.rows
+        aligned = zip(self.tickets, *(other.tickets for other in others), strict=True)
+        mapped.tickets = [partial(_fetch_converted, convert, tickets) for tickets in aligned]
+        return mapped
+
+
+def _fetch_converted(convert: Callable[..., pa.Array], tickets: Iterable[Ticket]) -> pa.Array:
+    return convert(*(fetch() for fetch in tickets))
+
+
+class Shelf:
+    """Keeps arrays in memory up to `room` bytes, and the rest in a temporary file that has no name.
+
+    One thread puts; any may fetch. `checkpoint` is called on the way in and out, to allow cancelling.
+    """
+
+    def __init__(self, room: int, checkpoint: Callable[[], None]) -> None:
+        self._room = room
+        self._checkpoint = checkpoint
+        self._file: IO[bytes] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._file:
+            self._file.close()
+
+    def put(self, array: pa.Array) -> Ticket:
+        if (size := array.nbytes) > self._room:
+            return self.put_on_disk(array)
+        self._room -= size
+        return partial(self._hand_back, array)
+
+    def put_on_disk(self, array: pa.Array) -> Ticket:
+        self._checkpoint()
+        batch = pa.RecordBatch.from_arrays([array], [""])
+        with _explaining_disk_errors():
+            self._file = self._file or tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+            start = self._file.tell()
+            with pa.ipc.new_stream(sink := pa.BufferOutputStream(), batch.schema) as writer:
+                writer.write_batch(batch)
+            unwritten = memoryview(sink.getvalue())
+            while unwritten:
+                unwritten = unwritten[self._file.write(unwritten) :]
+            return partial(self._read, self._file, start, self._file.tell() - start)
+
+    def _hand_back(self, array: pa.Array) -> pa.Array:
+        self._checkpoint()
+        return array
+
+    def _read(self, file: IO[bytes], start: int, size: int) -> pa.Array:
+        self._checkpoint()
+        # Not mapped: mapped pages would count as this process's memory.
+        with _explaining_disk_errors():
+            return pa.ipc.open_stream(os.pread(file.fileno(), size, start)).read_next_batch().column(0)
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """What one worker may use for one job: this many bytes, and a shelf for the overflow."""
+
+    size: int
+    shelf: Shelf
+
+
+@contextmanager
+def _explaining_disk_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UsageError(
+            f"The rows do not fit in memory_limit, and a temporary file for the rest failed: "
+            f"{error.strerror or error}. Point TMPDIR at a writable disk with room for the compared columns, "
+            "raise memory_limit, or use engine='pushdown'."
+        ) from error
