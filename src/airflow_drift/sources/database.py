@@ -1,0 +1,93 @@
+"""A database that sources are read from, or that a history is kept in."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from datetime import UTC, date, datetime, time
+from functools import cached_property
+from typing import Any, Self
+
+import sqlalchemy as sa
+
+from airflow_drift.errors import UsageError
+from airflow_drift.monitor import Monitor
+from airflow_drift.sources.dialects import dialect_for
+from airflow_drift.sources.dialects.base import Dialect
+from airflow_drift.sources.failures import translated
+from airflow_drift.sources.reader import SqlReader
+from airflow_drift.sources.statement import Statement
+from airflow_drift.specs import Query, Table
+
+
+class Database:
+    """Connects only while a source is open or the history is in use, so it holds nothing between uses."""
+
+    def __init__(self, db: str | sa.URL | sa.Engine | Dialect) -> None:
+        self._db = db
+
+    def __repr__(self) -> str:
+        return "Database(...)"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Forget the engine. One that the caller passed in stays theirs to dispose of."""
+        vars(self).pop("_dialect", None)
+
+    @cached_property
+    def _dialect(self) -> Dialect:
+        return self._db if isinstance(self._db, Dialect) else dialect_for(self._db)
+
+    @contextmanager
+    def open(self, source: Table | Query, monitor: Monitor) -> Iterator[SqlReader]:
+        """Open one side, read-only. `monitor.cancel` stops its queries on the server."""
+        monitor.raise_if_cancelled()
+        with ExitStack() as stack:
+            with translated(self._dialect, source, monitor):
+                session = stack.enter_context(self._dialect.session())
+                stack.enter_context(monitor.interrupting(session.interrupt))
+                reader = stack.enter_context(closing(SqlReader(self._dialect, session, source, monitor)))
+            yield reader
+
+    def count_rows(self, source: Table | Query, monitor: Monitor, at_most: int) -> int:
+        """Count a source's rows, stopping at `at_most`."""
+        with self.open(source, monitor) as reader:
+            first = self._dialect.limit(reader.statement.inside("SELECT 1 AS one FROM"), at_most)
+            return int(_only_value(reader, first.inside("SELECT count(*) FROM")))
+
+    def newest(self, source: Table | Query, column: str, monitor: Monitor) -> datetime | None:
+        """Return a column's latest time, or None if it has none. A time without a zone is taken as UTC."""
+        with self.open(source, monitor) as reader:
+            found = reader.column(column)
+            value = _only_value(
+                reader, reader.statement.inside(f"SELECT max({self._dialect.value(found)}) FROM")
+            )
+        try:
+            value = datetime.fromisoformat(value) if isinstance(value, str) else value
+        except ValueError:
+            raise UsageError(f"The text in {column!r} is not a time like 2024-01-31 08:00:00.") from None
+        if value is None:
+            return None
+        if not isinstance(value, date):
+            raise UsageError(f"{column!r} does not hold dates or timestamps. Name a column that does.")
+        moment = value if isinstance(value, datetime) else datetime.combine(value, time())
+        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+    def history_engine(self, create: bool) -> sa.Engine:
+        """Return an engine that may write. A missing database file is made only if `create`."""
+        return self._dialect.history_engine(create)
+
+    def history_lock(self, connection: sa.Connection) -> AbstractContextManager[None]:
+        """Keep other processes' migrations out. Enter it first in a transaction, and commit only after it."""
+        return self._dialect.history_lock(connection)
+
+    def translate_errors(self) -> AbstractContextManager[None]:
+        """Turn a driver's exceptions into this package's, with no secret in them."""
+        return translated(self._dialect)
+
+
+def _only_value(reader: SqlReader, query: Statement) -> Any:
+    return reader.fetch(query)[0][0][0].as_py()

@@ -1,0 +1,59 @@
+"""One module for each kind of database. Each is imported on use, as its driver is optional."""
+
+from importlib import import_module
+from types import ModuleType
+
+import sqlalchemy as sa
+
+from airflow_drift.errors import UsageError
+from airflow_drift.sources.dialects.base import AirflowConnection, Dialect, GetHook
+
+# By URL scheme or Airflow connection type. A module is named after the extra that installs its driver.
+_MODULES = {
+    "duckdb": "duckdb",
+    "mariadb": "mysql",
+    "mysql": "mysql",
+    "postgres": "postgres",
+    "postgresql": "postgres",
+    "sqlite": "sqlite",
+    "trino": "trino",
+}
+
+
+def dialect_for(db: str | sa.URL | sa.Engine) -> Dialect:
+    dialect: Dialect
+    if isinstance(db, sa.Engine):
+        dialect = _module(db.url.get_backend_name()).from_engine(db)
+    else:
+        url = _parse(db)
+        dialect = _module(url.get_backend_name()).from_url(url)
+    return dialect
+
+
+def dialect_for_connection(conn_type: str, connection: AirflowConnection, get_hook: GetHook) -> Dialect:
+    dialect: Dialect = _module(conn_type).from_connection(connection, get_hook)
+    return dialect
+
+
+def _module(scheme: str) -> ModuleType:
+    name = _MODULES.get(scheme, "plain")
+    try:
+        return import_module(f"{__name__}.{name}")
+    except ModuleNotFoundError as error:
+        raise UsageError(
+            f"This database needs the package {error.name}. Run: pip install 'airflow-drift[{name}]'"
+        ) from None
+
+
+def _parse(db: str | sa.URL) -> sa.URL:
+    # The messages never repeat the URL: a malformed one may have its password anywhere.
+    try:
+        url = sa.make_url(db)
+    except (sa.exc.ArgumentError, ValueError):
+        raise UsageError(
+            "The database is not given as a URL. Write it like postgresql://user:password@host/name or"
+            " sqlite:///path/to/file.db, with special characters in the password percent-encoded."
+        ) from None
+    if url.host and "@" in f"{url.host}{url.database}":
+        raise UsageError("The database URL holds a stray '@'. In a password, write it as %40.")
+    return url

@@ -1,0 +1,88 @@
+"""From a driver's exception to an error that names the cause and the remedy, and leaks nothing."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from urllib.parse import quote, quote_plus
+
+import sqlalchemy as sa
+
+from airflow_drift.errors import DriftError, MissingSourceError, OutageError, SourceError, did_you_mean
+from airflow_drift.monitor import Monitor
+from airflow_drift.sources.dialects.base import Dialect, Failure
+from airflow_drift.sources.statement import Statement
+from airflow_drift.specs import Query, Table
+
+_MAX_MESSAGE = 400
+
+
+@contextmanager
+def translated(
+    dialect: Dialect, source: Table | Query | None = None, monitor: Monitor | None = None
+) -> Iterator[None]:
+    """Raise a `DriftError` for whatever the driver raises, which is not chained, as it may hold secrets."""
+    try:
+        yield
+    except DriftError:
+        raise
+    except Exception as error:
+        cause = error.orig if isinstance(error, sa.exc.DBAPIError) else error
+        failure = dialect.failure(cause) if isinstance(cause, Exception) else None
+        if failure is None:
+            raise
+    else:
+        return
+    if monitor:
+        monitor.raise_if_cancelled()
+    raise _explain(dialect, failure, source) from None
+
+
+def _explain(dialect: Dialect, failure: Failure, source: Table | Query | None) -> DriftError:
+    said = _scrub(failure.message, dialect).rstrip(". ")
+    if failure.kind == "outage":
+        return OutageError(f"{dialect.name} is not available: {said}. Check the database, then try again.")
+    if failure.kind == "value":
+        opening = re.split(r"""['":]| -?[0-9]""", said)[0].strip()  # the rest may quote a cell
+        return SourceError(
+            f"{dialect.name} met a value that it cannot use: {opening}."
+            " Check the source's casts and parameters. The value is not shown, as it may be data."
+        )
+    if failure.kind == "table":
+        name = failure.name
+        if isinstance(source, Table) and source.name.lower().endswith(name.rpartition(".")[2].lower()):
+            name = source.name
+        advice = _nearest_table(dialect, name) if source else ""
+        return MissingSourceError(f"{dialect.name} has no table or view {name!r}.{advice}")
+    if failure.kind == "column":
+        advice = _nearest_column(dialect, failure.name, source) if source else ""
+        return SourceError(f"{dialect.name} found no column {failure.name!r}.{advice}")
+    return SourceError(f"{dialect.name} refused: {said}. Check the SQL, the connection and its rights.")
+
+
+def _scrub(message: str, dialect: Dialect) -> str:
+    for secret in dialect.secrets:
+        for spelling in (secret, quote(secret, safe=""), quote_plus(secret)):
+            message = message.replace(spelling, "***")
+    return re.sub(r"\w[\w+]*://\S+", "<URL>", message)[:_MAX_MESSAGE]
+
+
+def _nearest_table(dialect: Dialect, name: str) -> str:
+    with suppress(Exception), dialect.session() as session:  # advice must not hide the error that it is for
+        tables = session.tables()
+        return did_you_mean(
+            name, {f"{schema}.{table}" if "." in name or table == name else table for schema, table in tables}
+        )
+    return ""
+
+
+def _nearest_column(dialect: Dialect, name: str, source: Table | Query) -> str:
+    """Look among the columns of the tables that the source mentions."""
+    with suppress(Exception), dialect.session() as session:
+        known = [
+            column.name
+            for parts in session.tables()
+            if re.search(rf"(?i)(?<!\w){re.escape(parts[1])}(?!\w)", str(source))
+            for column in session.describe(Statement(f"SELECT * FROM {'.'.join(map(dialect.quote, parts))}"))
+        ]
+        return did_you_mean(name.rpartition(".")[2], known)
+    return ""

@@ -1,0 +1,76 @@
+"""Databases for every test. A server starts when it is first needed, and stops when the session ends."""
+
+import os
+import sqlite3
+
+import duckdb
+import pytest
+
+from tests.support.databases import SampleDatabase
+from tests.support.servers import MariaDbServer, NotInstalledError, PostgresServer, TrinoServer
+
+MYSQL = pytest.param("mysql", marks=pytest.mark.slow)
+TRINO = pytest.param("trino", marks=pytest.mark.slow)
+
+
+def _running(server_type):
+    try:
+        server = server_type()
+    except NotInstalledError as error:
+        in_ci = os.environ.get("CI", "").lower() in ("true", "1")
+        (pytest.fail if in_ci else pytest.skip)(str(error))
+    with server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    yield from _running(PostgresServer)
+
+
+@pytest.fixture(scope="session")
+def mysql_server():
+    yield from _running(MariaDbServer)
+
+
+@pytest.fixture(scope="session")
+def trino_server():
+    yield from _running(TrinoServer)
+
+
+@pytest.fixture
+def postgres_url(postgres_server):
+    return postgres_server.create_database()
+
+
+@pytest.fixture
+def mysql_url(mysql_server):
+    return mysql_server.create_database()
+
+
+@pytest.fixture
+def trino_url(trino_server):
+    return trino_server.create_database()
+
+
+@pytest.fixture
+def sqlite_url(tmp_path):
+    sqlite3.connect(tmp_path / "data.sqlite").close()
+    return f"sqlite:///{tmp_path / 'data.sqlite'}"
+
+
+@pytest.fixture
+def duckdb_url(tmp_path):
+    duckdb.connect(tmp_path / "data.duckdb").close()
+    return f"duckdb:///{tmp_path / 'data.duckdb'}"
+
+
+@pytest.fixture(params=["sqlite", "postgres", "duckdb", MYSQL, TRINO])
+def database(request):
+    """Each database in turn. Narrow it with ``parametrize("database", [...], indirect=True)``."""
+    return SampleDatabase(request.param, request.getfixturevalue(f"{request.param}_url"))
+
+
+@pytest.fixture(params=["sqlite", "postgres", MYSQL])
+def history_url(request):
+    return request.getfixturevalue(f"{request.param}_url")
