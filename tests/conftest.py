@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import tempfile
 
 import duckdb
 import pytest
@@ -11,6 +12,15 @@ from tests.support.servers import MariaDbServer, NotInstalledError, PostgresServ
 
 MYSQL = pytest.param("mysql", marks=pytest.mark.slow)
 TRINO = pytest.param("trino", marks=pytest.mark.slow)
+
+
+def pytest_configure(config):
+    """Keep the developer's own Airflow out of the tests, and the tests out of it."""
+    for name in [name for name in os.environ if name.startswith("AIRFLOW")]:
+        del os.environ[name]
+    home = tempfile.TemporaryDirectory(prefix="airflow-home-")
+    config.add_cleanup(home.cleanup)
+    os.environ["AIRFLOW_HOME"] = home.name
 
 
 def _running(server_type):

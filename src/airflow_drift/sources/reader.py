@@ -9,7 +9,7 @@ import pyarrow as pa
 from airflow_drift.errors import SourceError, UsageError, did_you_mean
 from airflow_drift.monitor import Monitor
 from airflow_drift.sources.contract import Column
-from airflow_drift.sources.dialects.base import Batches, Dialect, Session
+from airflow_drift.sources.dialects.base import Batches, Dialect, Session, duplicate_column
 from airflow_drift.sources.failures import translated
 from airflow_drift.sources.statement import Statement, bind, name_parts
 from airflow_drift.specs import Query, Table
@@ -29,9 +29,7 @@ class SqlReader:
         self._by_name = {column.name: column for column in self.columns}
         for name, count in Counter(column.name for column in self.columns).items():
             if count > 1:
-                raise SourceError(
-                    f"The source has {count} columns named {name!r}. Keep one, or rename them with AS."
-                )
+                raise duplicate_column(name)
 
     def column(self, name: str) -> Column:
         """Find a column by its name, in any letter case."""

@@ -17,10 +17,17 @@ def row_batches(
     names = [str(position) for position in range(len(types))]
     while rows := fetchmany(max(500, _BATCH_CELLS // len(types))):
         arrays = [
-            pa.array(values, arrow_type) if arrow_type else _dynamic_array(values)
+            _typed_array(values, arrow_type) if arrow_type else _dynamic_array(values)
             for values, arrow_type in zip(zip(*rows, strict=True), types, strict=True)
         ]
         yield pa.record_batch(arrays, names=names)
+
+
+def _typed_array(values: Sequence[Any], arrow_type: pa.DataType) -> pa.Array:
+    try:
+        return pa.array(values, arrow_type)
+    except OverflowError:  # a cursor does not say that a 64-bit integer is unsigned
+        return pa.array(values, pa.uint64())
 
 
 def _dynamic_array(values: Sequence[Any]) -> pa.Array:

@@ -46,6 +46,10 @@ class Syntax:
         for match in re.finditer(pattern, sql, re.DOTALL):
             yield str(match.lastgroup), match.group()
 
+    def fill(self, sql: str, replacements: Iterator[str]) -> str:
+        """Put these in place of the positional placeholders."""
+        return "".join(next(replacements) if text == "?" else text for _, text in self.tokens(sql))
+
 
 def bind(
     sql: str, params: Mapping[str, Any], syntax: Syntax, placeholder: Callable[[Any], Statement]

@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Literal, Protocol, TypeAlias
 import pyarrow as pa
 import sqlalchemy as sa
 
-from airflow_drift.errors import MissingSourceError, UsageError
+from airflow_drift.errors import MissingSourceError, SourceError, UsageError
 from airflow_drift.sources.contract import Column
 from airflow_drift.sources.statement import Statement, Syntax
 
@@ -143,6 +143,12 @@ def require_file(path: Path, product: str) -> None:
     nearest = get_close_matches(path.name, siblings, n=1)
     advice = f"Did you mean {nearest[0]!r}?" if nearest else "Check the path."
     raise MissingSourceError(f"There is no {product} file at {path}. {advice}")
+
+
+def duplicate_column(name: str) -> SourceError:
+    return SourceError(
+        f"The source has more than one column named {name!r}. Keep one, or rename them with AS."
+    )
 
 
 def refusal(message: str, *, table: str, column: str) -> Failure:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from datetime import date
 from decimal import Decimal
+from itertools import repeat
 from pathlib import Path
 from typing import Any, cast
 from urllib.parse import unquote, urlencode
@@ -78,6 +79,8 @@ class SQLite(Dialect):
         self._engine = engine
         self._path = path
         self._shared = threading.local()
+        self._writing = engine.execution_options()  # a copy, so that the caller's engine gets no listener
+        sa.event.listen(self._writing, "begin", _begin_writing)
 
     @contextmanager
     def session(self) -> Iterator[Session]:
@@ -132,9 +135,7 @@ class SQLite(Dialect):
     def history_engine(self, create: bool) -> sa.Engine:
         if self._path and not create:
             require_file(self._path, self.name)
-        engine = self._engine.execution_options()  # a copy, so that the caller's engine gets no listener
-        sa.event.listen(engine, "begin", _begin_writing)
-        return engine
+        return self._writing
 
     def history_lock(self, connection: sa.Connection) -> AbstractContextManager[None]:
         connection.exec_driver_sql("SELECT 1")  # every transaction starts by taking the write lock
@@ -165,8 +166,7 @@ class _Session(Session):
 
     def describe(self, source: Statement) -> list[Column]:
         # Only a view tells the declared types of a query's columns. A temporary one leaves the file alone.
-        tokens = self._dialect.syntax.tokens(source.inside("SELECT * FROM").sql)
-        unbound = "".join("NULL" if text == "?" else text for _, text in tokens)
+        unbound = self._dialect.syntax.fill(source.inside("SELECT * FROM").sql, repeat("NULL"))
         run = self._connection.execute
         run("PRAGMA query_only = OFF")
         try:
