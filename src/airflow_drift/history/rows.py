@@ -11,6 +11,7 @@ from airflow_drift.findings import FINDING_FIELDS, Finding, Run, TaskAttempt
 from airflow_drift.history import schema
 from airflow_drift.history.packing import pack, unpack
 from airflow_drift.policy import load_policy
+from airflow_drift.sources.dialects import storage
 from airflow_drift.stats.profile import Side, TableProfile
 
 PART_BYTES = 1 << 20
@@ -41,7 +42,7 @@ def insert_run(connection: sa.Connection, run: Run, history_id: int | None = Non
     for start in range(0, len(run.findings), FINDINGS_AT_ONCE):
         numbered = enumerate(run.findings[start : start + FINDINGS_AT_ONCE], start)
         rows = [_finding_row(finding, new_id, ordinal) for ordinal, finding in numbered]
-        connection.execute(schema.findings.insert(), rows)
+        storage.insert_many(connection, schema.findings, rows)
     for side, content in packed.items():
         is_empty = not (run.profiles[side].rows and run.profiles[side].columns)
         insert = schema.profiles.insert().values(history_id=new_id, side=side, is_empty=is_empty)

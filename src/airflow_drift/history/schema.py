@@ -5,7 +5,7 @@ from hashlib import blake2b
 import sqlalchemy as sa
 
 from airflow_drift.findings import TaskAttempt
-from airflow_drift.history.dialects import (
+from airflow_drift.sources.dialects.storage import (
     NAME_INDEX,
     NEVER_REUSE_IDS,
     TABLE_OPTIONS,

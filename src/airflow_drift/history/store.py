@@ -10,10 +10,11 @@ import sqlalchemy as sa
 
 from airflow_drift.errors import DriftError, HistoryError, MissingSourceError, UsageError
 from airflow_drift.findings import Finding, Run, TaskAttempt
-from airflow_drift.history import dialects, migrations, pruning, queries, rows
+from airflow_drift.history import migrations, pruning, queries, rows
 from airflow_drift.history import schema as tables
 from airflow_drift.history.records import Override, Pruning, RunSummary, TrendRun
 from airflow_drift.sources.database import Database
+from airflow_drift.sources.dialects import storage
 from airflow_drift.stats.profile import TableProfile
 
 T = TypeVar("T")
@@ -208,6 +209,7 @@ class History:
                 except MissingSourceError:
                     return None
                 with connection:
+                    storage.read_every_digit(connection)
                     return select(connection) if migrations.is_readable(connection, self._schema) else None
         except (UsageError, HistoryError):
             raise
@@ -224,23 +226,26 @@ class History:
                     connection.rollback()
                     with self._database.history_lock(connection):
                         migrations.upgrade(connection, self._schema)
-                        connection.commit()
                 connection.commit()
                 yield connection
                 connection.commit()
         except UsageError:
             raise
         except DriftError as error:
-            raise HistoryError(
+            failure = HistoryError(
                 f"The history could not be written. {error} It needs a database with room, in which it may "
                 "create and fill its tables: name one with history_conn_id (outside Airflow, with history)."
-            ) from None
+            )
+            failure.retryable = (
+                error.retryable
+            )  # an outage or a full disk may pass; a wrong password will not
+            raise failure from None
 
     def _connect(self, *, create: bool) -> sa.Connection:
         engine = self._database.history_engine(create)
         if self._schema is None:
             return engine.connect()
-        if not dialects.has_schemas(engine.dialect):
+        if not storage.has_schemas(engine.dialect):
             raise UsageError(f"The history's database has no schemas. Drop history_schema {self._schema!r}.")
         return engine.connect().execution_options(schema_translate_map={None: self._schema})
 

@@ -39,6 +39,8 @@ def is_readable(connection: sa.Connection, schema: str | None) -> bool:
 
 def upgrade(connection: sa.Connection, schema: str | None, revision: str = "head") -> None:
     """Run the missing migrations. The caller holds the lock, and commits."""
+    if is_current(connection, schema):  # another process did it while this one waited for the lock
+        return
     # Imported here, so that a check on an up-to-date history starts sooner.
     from alembic import command
     from alembic.config import Config

@@ -5,7 +5,7 @@ import re
 import sqlalchemy as sa
 from alembic import op
 
-from airflow_drift.history import dialects
+from airflow_drift.sources.dialects import storage
 
 
 def create_table(table: sa.Table) -> None:
@@ -16,13 +16,13 @@ def create_table(table: sa.Table) -> None:
 
 def replace_view(name: str, select: str) -> None:
     """Define a view. To redefine one, keep its columns in place and add new ones at the end."""
-    dialects.replace_view(op.get_bind(), _in_schema(name), _in_schema(select))
+    storage.replace_view(op.get_bind(), _in_schema(name), _in_schema(select))
 
 
 def runs_to_refer_to() -> sa.MetaData:
     """Metadata for a new table with a foreign key to the runs."""
     metadata = sa.MetaData()
-    sa.Table("drift_runs", metadata, sa.Column("history_id", dialects.Id))
+    sa.Table("drift_runs", metadata, sa.Column("history_id", storage.Id))
     return metadata
 
 

@@ -2,7 +2,8 @@
 
 import sqlalchemy as sa
 
-from airflow_drift.history.dialects import (
+from airflow_drift.history.migrations import steps
+from airflow_drift.sources.dialects.storage import (
     NAME_INDEX,
     NEVER_REUSE_IDS,
     TABLE_OPTIONS,
@@ -11,7 +12,6 @@ from airflow_drift.history.dialects import (
     Id,
     UtcTime,
 )
-from airflow_drift.history.migrations import steps
 
 revision = "0001"
 down_revision = None

@@ -2,8 +2,8 @@
 
 import sqlalchemy as sa
 
-from airflow_drift.history.dialects import TABLE_OPTIONS, ExactText, Id, UtcTime
 from airflow_drift.history.migrations import steps
+from airflow_drift.sources.dialects.storage import TABLE_OPTIONS, ExactText, Id, UtcTime
 
 revision = "0002"
 down_revision = "0001"

@@ -1,5 +1,6 @@
 """All that differs between the databases that can hold a history. Stored data depends on these types."""
 
+import json
 import re
 from datetime import UTC, datetime
 from typing import Any
@@ -26,6 +27,14 @@ _UNSTORABLE = re.compile(f"[\0\ud800-\udfff{_ESCAPE}]")
 _ESCAPED = re.compile(f"{_ESCAPE}([0-9a-f]{{4}})")
 
 
+def _escape(text: str) -> str:
+    return _UNSTORABLE.sub(_escape_match, text)
+
+
+def _escape_match(match: re.Match[str]) -> str:
+    return f"{_ESCAPE}{ord(match[0]):04x}"
+
+
 class ExactText(sa.TypeDecorator[str]):
     """Any Python string, compared exactly. NUL and lone surrogates, which SQL text lacks, are escaped."""
 
@@ -40,7 +49,7 @@ class ExactText(sa.TypeDecorator[str]):
         return mysql.LONGTEXT(charset="utf8mb4", collation=collation)
 
     def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
-        return value and _UNSTORABLE.sub(lambda match: f"{_ESCAPE}{ord(match[0]):04x}", value)
+        return value and _escape(value)
 
     def process_result_value(self, value: str | None, dialect: sa.Dialect) -> str | None:
         return value and _ESCAPED.sub(lambda match: chr(int(match[1], 16)), value)
@@ -72,6 +81,32 @@ def _as_utc(time: datetime) -> datetime:
 
 def has_schemas(dialect: sa.Dialect) -> bool:
     return dialect.name != "sqlite"
+
+
+def insert_many(connection: sa.Connection, table: sa.Table, rows: list[dict[str, Any]]) -> None:
+    """Insert rows of text, numbers and booleans, in the database's quickest way."""
+    if connection.dialect.name != "postgresql":
+        connection.execute(table.insert(), rows)
+        return
+    # Its drivers send a statement for each row; one JSON document is several times quicker.
+    given = [
+        {
+            name: _escape(value) if isinstance(value, str) else value
+            for name, value in row.items()
+            if value is not None
+        }
+        for row in rows
+    ]
+    document = sa.cast(sa.literal(json.dumps(given, ensure_ascii=False), sa.Text), sa.JSON)
+    columns = (sa.column(column.name, column.type) for column in table.columns)
+    unpacked = sa.func.json_to_recordset(document).table_valued(*columns).render_derived(with_types=True)
+    connection.execute(table.insert().from_select(table.columns.keys(), sa.select(unpacked)))
+
+
+def read_every_digit(connection: sa.Connection) -> None:
+    """Undo, for this transaction, a server's setting that rounds the doubles it sends."""
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql("SET LOCAL extra_float_digits = 3")
 
 
 def replace_view(connection: sa.Connection, quoted_name: str, select: str) -> None:

@@ -1,0 +1,121 @@
+"""Which run is the baseline, and what pruning must leave."""
+
+import random
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from airflow_drift.errors import UsageError
+from tests.support.history import attempt, column, day, make_run, profile_of, row_counts, sql
+
+
+def baseline_id(history, on=99, task=None, name="gate"):
+    run = history.baseline(name, day(on), task)
+    return run and run.history_id
+
+
+def test_the_baseline_is_the_newest_run_fit_to_be_one(history):
+    history.save(make_run("pass", on=1))
+    fit = history.save(make_run("warn", on=3, profiles={"test": profile_of([7, 8])}))
+    history.save(make_run("pass", on=2, checked_at=day(20)))
+    approved = history.save(make_run("block", on=4))
+    history.record_override(approved, approved=True, by="ann", at=day(4))
+    history.save(make_run("error", on=5))
+    history.save(make_run("pass", on=6, profiles={}))
+    history.save(make_run("pass", on=6, profiles={"train": profile_of([1]), "test": profile_of([])}))
+    history.save(make_run("pass", on=7, task=attempt("cleared")))
+    history.save(make_run("block", on=7, task=attempt("cleared", 2)))
+    other = history.save(make_run("pass", on=8, name="other"))
+    future = history.save(make_run("pass", on=11))
+
+    baseline = history.baseline("gate", day(10), None)
+
+    assert baseline.history_id == fit
+    assert baseline.profiles["test"].columns["price"].numbers.bins.low.tolist() == [7, 8]
+    assert baseline_id(history, on=11) == future
+    assert baseline_id(history, on=0) is None
+    assert baseline_id(history, name="other", task=attempt()) == other
+
+
+def test_a_retry_is_not_compared_with_its_own_first_attempt(history):
+    outside = history.save(make_run(on=1))
+    own = history.save(make_run(on=2, task=attempt("today")))
+    assert baseline_id(history, task=attempt("today", 2)) == outside
+    assert baseline_id(history, task=attempt("tomorrow")) == own
+
+
+def test_a_pin_wins_until_it_is_moved_or_removed(history):
+    old, blocked, new = (history.save(make_run(v, on)) for on, v in enumerate(["pass", "block", "pass"], 1))
+    other = history.save(make_run(name="other"))
+
+    history.pin(old)
+    assert baseline_id(history) == old
+    history.pin(blocked)
+    assert baseline_id(history) == baseline_id(history, on=1) == blocked
+    assert baseline_id(history, name="other") == other
+    assert history.unpin("gate").history_id == blocked
+    assert baseline_id(history) == new
+
+
+def test_a_run_without_test_rows_cannot_be_pinned(sqlite_history):
+    for run in (make_run("error"), make_run("block", profiles={"test": profile_of([])})):
+        with pytest.raises(UsageError, match="no profile of test rows"):
+            sqlite_history.pin(sqlite_history.save(run))
+
+
+def test_pruning_previews_then_deletes_all_but_what_is_in_use(history, history_url):
+    for on, verdict in enumerate(["pass", "block", "pass", "pass", "warn", "block", "error"], 1):
+        history.save(make_run(verdict, on))
+    history.pin(1)
+    history.record_override(2, approved=True, by="ann", at=day(2))
+
+    preview = history.prune(day(50))
+    assert [run.history_id for run in preview.deleted] == [6, 3, 2]
+    kept = {run.history_id: reason for run, reason in preview.kept}
+    assert kept == {7: "latest", 5: "baseline", 4: "baseline", 1: "pinned"}
+    assert row_counts(history_url) == [7, 7, 6]
+
+    assert history.prune(day(50), delete=True) == preview
+    assert row_counts(history_url) == [4, 4, 3]
+    assert column(history_url, "SELECT count(*) FROM drift_overrides") == [0]
+
+
+def test_pruning_goes_by_when_a_run_was_checked_and_keeps_to_the_named_check(sqlite_history):
+    history = sqlite_history
+    for name in ("gate", "other"):
+        history.save(make_run("block", on=1, name=name, checked_at=day(30)))
+        history.save(make_run("block", on=2, name=name))
+        history.save(make_run("block", on=3, name=name))
+    assert [run.history_id for run in history.prune(day(30), "gate").deleted] == [2]
+
+
+def test_runs_dated_in_the_future_do_not_cost_today_its_baseline(sqlite_history):
+    today = sqlite_history.save(make_run(on=1))
+    now = datetime.now(UTC)
+    for days in (1, 2, 3):
+        sqlite_history.save(make_run(data_time=now + timedelta(days)))
+    sqlite_history.prune(day(9), delete=True)
+    assert sqlite_history.baseline("gate", now).history_id == today
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_pruning_brings_no_run_back_and_changes_no_answer(sqlite_history, sqlite_url, seed):
+    history, generator, names = sqlite_history, random.Random(seed), ["gate", "renamed"]
+    tasks = [attempt(f"r{number}") for number in range(8)]
+    for checked in range(24):
+        on = generator.randrange(len(tasks))
+        verdict, name = generator.choice(["pass", "block"]), generator.choice(names)
+        history.save(make_run(verdict, on, name=name, task=tasks[on], checked_at=day(checked)))
+    history.pin(generator.randint(1, 8))
+
+    def answers():
+        baselines = [baseline_id(history, task=task, name=name) for task in tasks for name in names]
+        return baselines, sql(sqlite_url, "SELECT history_id FROM drift_latest ORDER BY 1")
+
+    def visible():
+        return set(column(sqlite_url, "SELECT history_id FROM drift_history"))
+
+    answered, was_visible = answers(), visible()
+    assert history.prune(day(22), generator.choice([None, *names]), delete=True).deleted
+    assert answers() == answered
+    assert visible() <= was_visible

@@ -1,0 +1,130 @@
+"""Creating and upgrading a history."""
+
+import subprocess
+import sys
+from contextlib import contextmanager, suppress
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from airflow_drift.errors import HistoryError, UsageError
+from airflow_drift.history import History, migrations, rows, schema
+from tests.support.history import attempt, column, day, make_run, row_counts, sql
+
+VIEWS = ["drift_history", "drift_latest", "drift_trend", "drift_verdicts"]
+
+
+@contextmanager
+def connect(url):
+    with sa.create_engine(url, poolclass=sa.NullPool).begin() as connection:
+        yield connection
+
+
+def assert_matches_the_code(url):
+    options = {"version_table": migrations.VERSION_TABLE, "compare_type": True}
+    with connect(url) as connection:
+        assert compare_metadata(MigrationContext.configure(connection, opts=options), schema.metadata) == []
+        assert sorted(sa.inspect(connection).get_view_names()) == VIEWS
+
+
+def test_the_migrations_build_the_tables_that_the_code_uses(history, history_url):
+    history.prepare()
+    assert_matches_the_code(history_url)
+    assert row_counts(history_url) == [0, 0, 0]
+    assert history.save(make_run()) == 1
+
+
+def test_a_history_written_at_the_first_migration_opens_whole_after_the_last(history, history_url):
+    runs = [make_run("block", task=attempt()), make_run("pass", task=attempt(try_number=2)), make_run(on=2)]
+    with connect(history_url) as connection:
+        migrations.upgrade(connection, None, "0001")
+        for run in runs:
+            rows.insert_run(connection, run)
+    before = sql(history_url, "SELECT * FROM drift_history ORDER BY history_id")
+    with pytest.raises(HistoryError, match="history upgrade"):
+        history.runs()
+
+    history.prepare()
+
+    after = sql(history_url, "SELECT * FROM drift_history ORDER BY history_id")
+    assert [row[: len(before[0])] for row in after] == before
+    assert [history.load(number).findings for number in (1, 2, 3)] == [run.findings for run in runs]
+    assert history.baseline("gate", day(1)).profiles["test"].rows == 3
+    assert column(history_url, "SELECT streak FROM drift_trend ORDER BY data_time") == [1, 2]
+    assert_matches_the_code(history_url)
+
+
+def test_an_upgrade_keeps_the_views_that_users_built_on_ours(history, history_url):
+    with connect(history_url) as connection:
+        migrations.upgrade(connection, None, "0001")
+    sql(history_url, "CREATE VIEW dashboard AS SELECT verdict FROM drift_history")
+    history.save(make_run("warn"))
+    assert column(history_url, "SELECT * FROM dashboard") == ["warn"]
+
+
+def test_a_newer_history_is_refused_and_left_alone(history, history_url):
+    history.save(make_run())
+    sql(history_url, "UPDATE drift_version SET version_num = '9999'")
+    for action in (history.prepare, history.runs, lambda: history.save(make_run())):
+        with pytest.raises(UsageError, match=r"'9999', newer than .* Upgrade airflow-drift"):
+            action()
+    assert row_counts(history_url) == [1, 1, 1]
+
+
+@pytest.mark.slow
+def test_a_migration_cut_short_after_any_statement_can_be_resumed(history_url):
+    """MySQL keeps what was done and goes on from there; the others roll back and start again."""
+    engine = sa.create_engine(history_url, poolclass=sa.NullPool)
+    done = set()
+
+    @sa.event.listens_for(engine, "after_cursor_execute")
+    def interrupt_after_each_new_change(connection, cursor, statement, *_):
+        if statement.lstrip().startswith("CREATE") and statement not in done:
+            done.add(statement)
+            raise InterruptedError
+
+    with History(engine, create=True) as history:
+        while not history.exists():
+            with suppress(InterruptedError):
+                history.prepare()
+        history.save(make_run())
+    assert len(done) > 15
+    assert_matches_the_code(history_url)
+
+
+def test_the_database_may_use_alembic_itself(history, history_url):
+    sql(history_url, "CREATE TABLE alembic_version (version_num VARCHAR(32))")
+    sql(history_url, "INSERT INTO alembic_version VALUES ('theirs')")
+    history.save(make_run())
+    assert column(history_url, "SELECT * FROM alembic_version") == ["theirs"]
+
+
+def test_an_up_to_date_history_does_not_import_alembic(sqlite_history, sqlite_url):
+    sqlite_history.prepare()
+    code = (
+        "import sys; from airflow_drift.history import History;"
+        "History(sys.argv[1]).prepare(); print('alembic' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code, str(sqlite_url)], text=True) == "False\n"
+
+
+@pytest.mark.parametrize("server", ["postgres_url", pytest.param("mysql_url", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("name", ["monitoring", "Drift's 100% :odd drift_runs"])
+def test_a_schema_holds_a_history_of_its_own(request, server, name):
+    url = request.getfixturevalue(server)
+    with History(url, name) as inside, History(url) as outside:
+        outside.save(make_run("pass"))
+        assert inside.runs() == []
+        inside.pin(inside.save(make_run("block")))
+        assert (inside.latest("gate").verdict, outside.latest("gate").verdict) == ("block", "pass")
+    with connect(url) as connection:
+        for view in VIEWS:
+            assert connection.scalar(sa.table(view, sa.column("verdict"), schema=name).select()) == "block"
+        connection.execute(sa.schema.DropSchema(name, cascade=server == "postgres_url"))
+
+
+def test_sqlite_has_no_schemas(sqlite_url):
+    with pytest.raises(UsageError, match="Drop history_schema 'monitoring'"):
+        History(sqlite_url, "monitoring").prepare()
