@@ -60,9 +60,9 @@ class LocalAirflow:
     def log_of(self, name: str) -> Path:
         return self.home / f"{name}.log"
 
-    def run(self, job: str, *arguments: str) -> None:
+    def run(self, job: str, *arguments: str, check: bool = True) -> None:
         """Run a job of the entry script, or any `airflow` command, to its end."""
-        if self._start(job, *arguments).wait():
+        if self._start(job, *arguments).wait() and check:
             raise AirflowError(f"`{job}` failed. Its log is {self.log_of(job)}.")
 
     @contextmanager
@@ -119,6 +119,16 @@ class LocalAirflow:
         for service in self._processes.values():
             service.wait()
         self._processes.clear()
+
+
+def flights_airflow(home: Path, port: int | None = None) -> LocalAirflow:
+    """An Airflow for the example DAGs, with a SQLite file each for the warehouse and the history."""
+    settings = {
+        "AIRFLOW_CONN_WAREHOUSE": sqlite_connection(home / "warehouse.db"),
+        "AIRFLOW_CONN_DRIFT_HISTORY": sqlite_connection(home / "history.db"),
+        "AIRFLOW__DRIFT__HISTORY_CONN_ID": "drift_history",
+    }
+    return LocalAirflow(home, ROOT / "dags", settings, port)
 
 
 def sqlite_connection(path: Path) -> str:

@@ -22,6 +22,8 @@ import sqlalchemy
 from demo.local_airflow import LocalAirflow, sqlite_connection
 
 PATIENCE_SECONDS = 600
+PASSWORD = "hunter@/:#% 2"
+MARKUP = "<b>{{ 7 * 7 }}</b>"
 
 
 def migrated_airflow(home, dags, settings=None):
@@ -129,11 +131,17 @@ class DagRun:
         path = f"{self.path}/taskInstances/{task_id}/xcomEntries/{key}"
         return self.api.call("GET", path, map_index=map_index)["value"]
 
+    def asset_events(self):
+        """The extra of each asset that this run announced."""
+        found = self.api.call("GET", "/assets/events", source_dag_id=self.dag_id, source_run_id=self.run_id)
+        return {event["name"]: event["extra"] for event in found["asset_events"]}
+
     def log(self, task_id):
         """The messages and exceptions of all of a task's attempts."""
         folder = self.api.airflow.home / "logs" / f"dag_id={self.dag_id}" / f"run_id={self.run_id}"
         files = sorted((folder / f"task_id={task_id}").rglob("attempt=*"))
-        records = [json.loads(line) for file in files for line in file.read_text().split("\n") if line]
+        # A running task may be in the middle of its last line.
+        records = [json.loads(line) for file in files for line in file.read_text().split("\n")[:-1]]
         texts = []
         for record in records:
             texts.append(str(record.get("event")))

@@ -1,0 +1,63 @@
+"""The model that the example DAGs train: at take-off, will this flight arrive late?
+
+pandas and scikit-learn are imported inside the functions, so that the DAGs parse quickly.
+"""
+
+import pickle
+import shutil
+from pathlib import Path
+
+from airflow.configuration import AIRFLOW_HOME
+from airflow.sdk import BaseHook
+from sqlalchemy import text
+
+from airflow_drift import Table
+
+FEATURES = ["hour", "distance", "dep_delay", "temp", "wind_speed", "precip", "visib"]
+MODELS = Path(AIRFLOW_HOME, "models")
+
+
+def flights_in(month):
+    return Table("flights", where="month = :month", params={"month": month})
+
+
+def train(month, name, max_depth=5):
+    """Fit a decision tree to one month, and save it under `name`."""
+    from sklearn.tree import DecisionTreeClassifier
+
+    flights = _read(month)
+    model = DecisionTreeClassifier(max_depth=max_depth, random_state=0)
+    model.fit(flights[FEATURES], flights["late"])
+    MODELS.mkdir(exist_ok=True)
+    (MODELS / name).write_bytes(pickle.dumps(model))
+    return {"model": name, "rows": len(flights)}
+
+
+def write_predictions(month, table):
+    """Score a month with the challenger and the champion. The first champion is the delay at take-off."""
+    flights = _read(month)
+    flights["challenger"] = _score("challenger", flights)
+    if (MODELS / "champion").exists():
+        flights["champion"] = _score("champion", flights)
+    else:
+        flights["champion"] = (flights["dep_delay"] > 15).astype(float)
+    flights[["late", "challenger", "champion"]].to_sql(table, _warehouse(), if_exists="replace", index=False)
+
+
+def promote():
+    shutil.copy(MODELS / "challenger", MODELS / "champion")
+
+
+def _score(name, flights):
+    return pickle.loads((MODELS / name).read_bytes()).predict_proba(flights[FEATURES])[:, 1]
+
+
+def _read(month):
+    import pandas as pd
+
+    query = text("SELECT * FROM flights WHERE month = :month")
+    return pd.read_sql(query, _warehouse(), params={"month": month})
+
+
+def _warehouse():
+    return BaseHook.get_hook("warehouse").get_sqlalchemy_engine()

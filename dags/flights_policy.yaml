@@ -1,0 +1,3 @@
+target: late
+# Each side is one month, so this column always differs.
+ignore: [month]
