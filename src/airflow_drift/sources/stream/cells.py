@@ -33,6 +33,10 @@ def decode(chunk: pa.Array) -> pa.Array:
     return chunk.dictionary_decode() if pa.types.is_dictionary(chunk.type) else chunk
 
 
+def is_valid(chunk: pa.Array) -> NDArray[np.bool_]:
+    return np.asarray(chunk.is_valid().to_numpy(zero_copy_only=False))
+
+
 def presence(chunk: pa.Array) -> pa.Array:
     """True, or NULL where the value is."""
     return pc.if_else(chunk.is_valid(), True, pa.scalar(None, pa.bool_()))

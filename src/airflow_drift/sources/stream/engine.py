@@ -1,6 +1,6 @@
 """The `Engine` protocol over rows that were read once and stored by column."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -14,6 +14,7 @@ from airflow_drift.sources.contract import ProfileRequest, Selection
 from airflow_drift.sources.stream import cells, predictions, rows
 from airflow_drift.sources.stream.columns import profile_column
 from airflow_drift.sources.stream.groups import Grouping, group_rows, split
+from airflow_drift.sources.stream.hashing import Hashes, cell_keys
 from airflow_drift.sources.stream.memory import Budget, Chunks, Shelf, Workspace
 from airflow_drift.sources.stream.numbers import exact_allowance
 from airflow_drift.sources.stream.reading import StoredColumn, StoredTable, read_table
@@ -83,34 +84,33 @@ class StreamEngine:
             self._profiles[side] = TableProfile(table.rows, whole, segments)
         return dict(self._profiles)
 
-    def sample(self, names: Sequence[str]) -> dict[Side, Floats]:
-        """Values are less their column's `Numbers.origin`, so that large integers keep their ranks."""
+    def sample(self, names: Sequence[str], as_codes: Collection[str] = ()) -> dict[Side, Floats]:
+        def floats(side: Side, name: str) -> Chunks:
+            column, numbers = self._tables[side].columns[name], self._profiles[side].columns[name].numbers
+            if name in as_codes and column.type in ("text", "time"):
+                return column.chunks.map(rows.float_codes)
+            return column.chunks.map(partial(rows.less_origin, origin=numbers.origin if numbers else 0))
+
         jobs = {
-            side: partial(rows.sample_rows, {name: self._less_origin(side, name) for name in names})
+            side: partial(rows.sample_rows, {name: floats(side, name) for name in names})
             for side in self._tables
         }
         return self._work(jobs, "sampling rows")
 
     def overlap(self, names: Sequence[str]) -> Overlap:
-        sides = [profile.columns for profile in self._profiles.values()]
-        as_numbers = {name for name in names if all(side[name].numbers for side in sides)}
-        single_precision = {
-            name
-            for name in names
-            if any(table.columns[name].source.single_precision for table in self._tables.values())
-        }
-        with (
-            Shelf(self._budget.workspace // 4, self._crew.checkpoint) as train_shelf,
-            Shelf(self._budget.workspace // 4, self._crew.checkpoint) as test_shelf,
-        ):
-            shelves = {"train": train_shelf, "test": test_shelf}
+        def keys_of(name: str) -> Callable[[pa.Array], Hashes]:
+            as_numbers = all(profile.columns[name].numbers for profile in self._profiles.values())
+            is_single = any(table.columns[name].source.single_precision for table in self._tables.values())
+            return partial(cell_keys, text_as_numbers=as_numbers, single_precision=is_single)
+
+        keys = {name: keys_of(name) for name in names}
+        with ExitStack() as shelves:
             jobs = {
                 side: partial(
                     rows.hash_table,
                     {name: table.columns[name].chunks for name in names},
-                    as_numbers,
-                    single_precision,
-                    shelves[side],
+                    keys,
+                    shelves.enter_context(self._scratch_shelf()),
                 )
                 for side, table in self._tables.items()
             }
@@ -180,21 +180,6 @@ class StreamEngine:
             self._in_workspace(partial(profile_segments, by))
         return profiles
 
-    def _less_origin(self, side: Side, name: str) -> Chunks:
-        chunks, numbers = self._tables[side].columns[name].chunks, self._profiles[side].columns[name].numbers
-        if not numbers or not (origin := numbers.origin):
-            return chunks
-
-        def subtract(chunk: pa.Array) -> pa.Array:
-            values = cells.as_numbers(chunk)
-            shifted = np.full(len(values), np.nan)
-            shifted[values.is_valid().to_numpy(zero_copy_only=False)] = cells.subtract(
-                cells.without_nulls(values), origin
-            )
-            return pa.array(shifted)
-
-        return chunks.map(subtract)
-
     def _by_group(
         self,
         side: Side,
@@ -219,6 +204,9 @@ class StreamEngine:
         """A shelf that lasts as long as the engine."""
         return self._shelves.enter_context(Shelf(room, self._crew.checkpoint))
 
+    def _scratch_shelf(self) -> Shelf:
+        return Shelf(self._budget.workspace // 3, self._crew.checkpoint)
+
     def _workers(self) -> int:
         is_long = any(table.rows >= _ROWS_WORTH_THREADS for table in self._tables.values())
         return self._budget.workers if is_long else 1
@@ -228,5 +216,5 @@ class StreamEngine:
         return self._crew.run(housed, self._workers(), step)
 
     def _in_workspace(self, job: Callable[[Workspace], Result]) -> Result:
-        with Shelf(self._budget.workspace // 3, self._crew.checkpoint) as shelf:
+        with self._scratch_shelf() as shelf:
             return job(Workspace(self._budget.workspace, shelf))

@@ -1,7 +1,5 @@
-"""64-bit hashes of cells and rows, equal for values that are equal however they are stored."""
+"""64-bit hashes of cells, equal for values that are equal however they are stored."""
 
-from collections.abc import Iterable
-from hashlib import blake2b
 from typing import TypeAlias
 
 import numpy as np
@@ -26,15 +24,6 @@ def mix(keys: Hashes) -> Hashes:
         keys *= np.uint64(multiplier)
         keys ^= np.right_shift(keys, np.uint64(33), out=shifted)
     return keys
-
-
-def hash_rows(columns: Iterable[tuple[str, Hashes]], rows: int) -> Hashes:
-    """Combine named columns of keys, which are used up. A sum, so the order of the columns is no matter."""
-    total = np.zeros(rows, dtype=np.uint64)
-    for name, keys in columns:
-        keys ^= np.frombuffer(blake2b(name.encode(errors="replace"), digest_size=8).digest(), "<u8")
-        total += mix(keys)
-    return total
 
 
 def cell_keys(chunk: pa.Array, text_as_numbers: bool = False, single_precision: bool = False) -> Hashes:
@@ -96,7 +85,7 @@ def _spelt_number_keys(text: pa.LargeStringArray, single_precision: bool) -> Has
     # A float would merge long identifiers that are made of digits.
     is_text = (np.isnan(floats) & ~cells.is_blank(text)) | cells.matches(text, r"^ *[0-9]{19,} *$")
     keys = np.where(is_text, text_keys(text), float_keys(floats, single_precision))
-    is_integer = integers.is_valid().to_numpy(zero_copy_only=False)
+    is_integer = cells.is_valid(integers)
     return np.where(is_integer, cell_keys(integers, single_precision=single_precision), keys)
 
 
@@ -106,4 +95,4 @@ def _time_keys(chunk: pa.Array) -> Hashes:
     unit = "ms" if kind == pa.date64() else getattr(kind, "unit", None)
     ticks = chunk.view(pa.int32() if kind.bit_width == 32 else pa.int64()).fill_null(0).to_numpy()
     keys = ticks.astype(np.uint64) * np.uint64(_NANOSECONDS[unit] if unit else 86_400 * 10**9)
-    return np.where(chunk.is_valid().to_numpy(zero_copy_only=False), keys, _MISSING)
+    return np.where(cells.is_valid(chunk), keys, _MISSING)

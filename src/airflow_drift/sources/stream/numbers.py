@@ -93,7 +93,7 @@ def _exact_parts(ordered: Ordered, allowance: int, origin: int) -> list[Bins]:
 
 
 def _fine_parts(ordered: Ordered, allowance: int, origin: int) -> list[Bins]:
-    """Cut each window at even steps. A repeated value that meets a cut, as any frequent one does, is exact."""
+    """Cut each window at even steps. A repeated value on a cut, as any frequent one is, gets its own bin."""
     step = max(1, int(ordered.finite * min(MAX_BIN_SHARE, 16 / allowance)))
     outermost = np.r_[:_OUTERMOST, ordered.finite - _OUTERMOST - 1 : ordered.finite]
     parts, before = [], 0

@@ -154,4 +154,4 @@ def _as_float(chunk: pa.Array) -> pa.Array:
     """For a column whose only text is blank, which is how a CSV import writes a missing number."""
     if pa.types.is_dictionary(chunk.type) or chunk.null_count == len(chunk):
         return pa.array(np.full(len(chunk), np.nan))
-    return chunk.field("number") if pa.types.is_struct(chunk.type) else chunk.cast(pa.float64(), safe=False)
+    return chunk.flatten()[0] if pa.types.is_struct(chunk.type) else chunk.cast(pa.float64(), safe=False)

@@ -1,6 +1,8 @@
 """What needs whole rows: the sample for pairwise measures, and the count of rows that repeat."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import reduce
 from itertools import chain
 
 import numpy as np
@@ -8,7 +10,7 @@ import pyarrow as pa
 
 from airflow_drift.sources.contract import SAMPLE_ROWS
 from airflow_drift.sources.stream import cells
-from airflow_drift.sources.stream.hashing import Hashes, cell_keys, float_keys, hash_rows
+from airflow_drift.sources.stream.hashing import Hashes, cell_keys, float_keys, mix, text_keys
 from airflow_drift.sources.stream.memory import Chunks, Shelf, Workspace
 from airflow_drift.sources.stream.ordering import sort_values, tally
 from airflow_drift.stats.profile import Floats, Overlap
@@ -16,16 +18,28 @@ from airflow_drift.stats.profile import Floats, Overlap
 _PREFIX_BITS = 20
 
 
+def less_origin(chunk: pa.Array, origin: int) -> pa.Array:
+    """Numbers, or text that spells them, shifted so that large integers keep their ranks as floats."""
+    numbers = cells.as_numbers(chunk)
+    if not origin:
+        return numbers
+    shifted = np.full(len(numbers), np.nan)
+    shifted[cells.is_valid(numbers)] = cells.subtract(cells.without_nulls(numbers), origin)
+    return pa.array(shifted)
+
+
+def float_codes(chunk: pa.Array) -> pa.Array:
+    """Floats that are equal where the values are: as much of each one's hash as a float holds."""
+    return pa.array(np.where(cells.is_valid(chunk), mix(cell_keys(chunk)) >> np.uint64(11), np.nan))
+
+
 def sample_rows(columns: Mapping[str, Chunks], workspace: Workspace) -> Floats:
-    """Take rows at even steps in the order of their hashes, from columns of floats.
+    """Take rows of numbers at even steps in the order of their hashes.
 
     Unlike a threshold on the hash, this gives a row that repeats its fair share of the sample.
     """
-    hashes = Chunks()
-    for chunks in zip(*columns.values(), strict=True):
-        keys = (float_keys(cells.as_floats(chunk)) for chunk in chunks)
-        hashed = hash_rows(zip(columns, keys, strict=True), len(chunks[0]))
-        hashes.add(workspace.shelf.put(pa.array(hashed)), len(hashed))
+    keys = dict.fromkeys(columns, lambda chunk: float_keys(cells.as_floats(chunk)))
+    hashes = hash_table(columns, keys, workspace.shelf)
     chosen = _at_even_steps(hashes, workspace)
     sample = np.empty((len(columns), len(chosen)))
     for index, (rows, slots) in enumerate(_locate(chosen, hashes)):
@@ -38,17 +52,15 @@ def sample_rows(columns: Mapping[str, Chunks], workspace: Workspace) -> Floats:
 
 
 def hash_table(
-    columns: Mapping[str, Chunks], as_numbers: set[str], single_precision: set[str], shelf: Shelf
+    columns: Mapping[str, Chunks], keys: Mapping[str, Callable[[pa.Array], Hashes]], shelf: Shelf
 ) -> Chunks:
+    """Hash each row as a sum over its named cells, so that the order of the columns is no matter."""
+    salts = dict(zip(columns, text_keys(pa.array(columns, pa.large_string())), strict=True))
     hashes = Chunks()
     for tickets in zip(*(column.tickets for column in columns.values()), strict=True):
-        keys = (
-            (name, cell_keys(fetch(), name in as_numbers, name in single_precision))
-            for name, fetch in zip(columns, tickets, strict=True)
-        )
-        first = next(keys)
-        hashed = hash_rows(chain([first], keys), len(first[1]))
-        hashes.add(shelf.put(pa.array(hashed)), len(hashed))
+        terms = (mix(keys[name](fetch()) ^ salts[name]) for name, fetch in zip(columns, tickets, strict=True))
+        total = reduce(operator.iadd, terms)
+        hashes.add(shelf.put(pa.array(total)), len(total))
     return hashes
 
 

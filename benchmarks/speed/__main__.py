@@ -1,0 +1,171 @@
+"""Builds the tables, runs each tool on them as a whole process, and prints a Markdown table."""
+
+import argparse
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from benchmarks.peers import BENCH, PEERS, python_for
+from benchmarks.speed.measuring import Measurement, measure
+from tests.support.servers import PostgresServer, free_port
+
+CLI = Path(sys.executable).with_name("airflow-drift")
+FLOOR = "COPY floor"
+
+
+@dataclass(frozen=True)
+class Case:
+    shape: str
+    rows: int
+    with_peers: bool = False
+
+
+CASES = {
+    "2k": Case("features", 2_000, with_peers=True),
+    "100k": Case("features", 100_000, with_peers=True),
+    "1m": Case("features", 1_000_000, with_peers=True),
+    "10m": Case("features", 10_000_000),  # the peers would need over 50 GB
+    "predictions": Case("predictions", 10_000_000),
+    "wide": Case("wide", 20_000),
+}
+
+
+class KeptPostgres(PostgresServer):
+    """Its tables outlive it, so that the next run need not build them."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(wal_level="minimal", max_wal_senders=0)
+        self.folder, self.port, self._processes = folder, free_port(), []
+
+    @contextmanager
+    def running(self) -> Iterator["KeptPostgres"]:
+        if not (self.folder / "data").exists():
+            self.folder.mkdir(parents=True, exist_ok=True)
+            self._install()
+        try:
+            self.start()
+            yield self
+        finally:
+            self.stop()
+
+    def url_for(self, driver: str = "") -> str:
+        return self.url().replace("+psycopg", driver)
+
+
+def build_once(target: str, case: Case, folder: Path) -> None:
+    if not (built := folder / f"{case.shape}_{case.rows}.built").exists():
+        print(f"Building {case.shape} tables of {case.rows:,} rows", file=sys.stderr)
+        subprocess.run(
+            [sys.executable, "-m", "benchmarks.speed.tables", target, case.shape, str(case.rows)], check=True
+        )
+        built.touch()
+
+
+def ours(case: Case, *arguments: str) -> Measurement:
+    measured = measure([CLI, *arguments, "--json"])
+    report = json.loads(measured.output)
+    if (report["train_rows"], report["test_rows"]) != (case.rows, case.rows):
+        raise RuntimeError(
+            f"The check saw {report['train_rows']} and {report['test_rows']} rows, not {case.rows}."
+        )
+    return replace(measured, output="")
+
+
+def copy_floor(server: KeptPostgres, tables: list[str]) -> Measurement:
+    """Both tables at once, in PostgreSQL's binary format, to nowhere."""
+    psql = [server.bin / "psql", "--no-psqlrc", "--output=/dev/null", server.url_for(), "--command"]
+    started = time.perf_counter()
+    with ThreadPoolExecutor() as pool:
+        copies = list(
+            pool.map(lambda name: measure([*psql, f"COPY {name} TO STDOUT (FORMAT binary)"]), tables)
+        )
+    return Measurement(time.perf_counter() - started, sum(copy.cpu_seconds for copy in copies), 0, "", False)
+
+
+def run_case(
+    case: Case, server: KeptPostgres, options: argparse.Namespace
+) -> Iterator[tuple[str, Measurement]]:
+    def median(run: Callable[[], Measurement]) -> Measurement:
+        return sorted((run() for _ in range(options.repeat)), key=lambda run: run.seconds)[
+            options.repeat // 2
+        ]
+
+    if case.shape == "wide":
+        path = server.folder / "wide.duckdb"
+        build_once(str(path), case, server.folder)
+        sides = ["--db", f"duckdb:///{path}", "--train", "train", "--test", "test"]
+        yield "airflow-drift", median(lambda: ours(case, "check", *sides))
+        return
+
+    build_once(server.url_for(), case, server.folder)
+    train, test = tables = [f"{case.shape}_{side}_{case.rows}" for side in ("train", "test")]
+    sides = ["--db", server.url(), "--train", train, "--test", test]
+    copy_floor(server, tables)  # so that the first to be timed does not pay for a cold cache
+    yield FLOOR, median(lambda: copy_floor(server, tables))
+    if case.shape == "predictions":
+        yield (
+            "airflow-drift",
+            median(lambda: ours(case, "model", *sides, "--label", "label", "--score", "score")),
+        )
+        return
+    yield "airflow-drift", median(lambda: ours(case, "check", *sides))
+    if case.with_peers:
+        yield "airflow-drift, filtered", median(lambda: filtered(case, server.url(), tables))
+        for peer in options.peers:
+            if python := python_for(peer):
+                script = Path(__file__).with_name("peer.py")
+                yield peer, measure([python, script, peer, server.url_for("+psycopg2"), *tables], options.cap)
+            else:
+                print(f"{peer} is left out: `python -m benchmarks.peers` installs it", file=sys.stderr)
+
+
+def filtered(case: Case, url: str, tables: list[str]) -> Measurement:
+    """A bound parameter on each side, in a filter that every row meets."""
+    filters = ["--train-where", "n2 < :most", "--test-where", "n2 < :most", "--param", "most=1000"]
+    return ours(case, "check", "--db", url, "--train", tables[0], "--test", tables[1], *filters)
+
+
+def table_rows(name: str, results: dict[str, Measurement]) -> Iterator[str]:
+    floor, base = results.get(FLOOR), results["airflow-drift"]
+    for tool, run in results.items():
+        over = "over " if run.stopped else ""
+        reading = float(run.output.split()[0]) if run.output else None
+        cells = [
+            name,
+            tool,
+            f"{over}{run.seconds:.1f} s",
+            f"{reading:.1f} + {over}{run.seconds - reading:.1f} s" if reading else "",
+            f"{run.cpu_seconds:.1f} s",
+            f"{run.peak_bytes / 1e9:.2f} GB" if run.peak_bytes else "",
+            f"{over}{run.seconds / floor.seconds:.1f}" if floor else "",
+            f"{over}{run.seconds / base.seconds:.1f}",
+        ]
+        yield f"| {' | '.join(cells)} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=["100k", "1m"], help="default: 100k 1m")
+    parser.add_argument(
+        "--peers", nargs="*", choices=PEERS, default=list(PEERS), help="default: all installed"
+    )
+    parser.add_argument("--cap", type=float, default=300, help="seconds after which a peer is stopped")
+    parser.add_argument("--repeat", type=int, default=3, help="runs of ours and of COPY, for their median")
+    parser.add_argument("--data", type=Path, default=BENCH / "speed", help="where the tables are kept")
+    options = parser.parse_args()
+
+    print("| Case | Tool | Time | Reading + the rest | Own CPU | Peak memory | Times COPY | Times ours |")
+    print("|---|---|--:|--:|--:|--:|--:|--:|", flush=True)
+    with KeptPostgres(options.data.resolve()).running() as server:
+        for name in options.cases:
+            print(*table_rows(name, dict(run_case(CASES[name], server, options))), sep="\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,178 @@
+import errno
+import itertools
+import json
+import subprocess
+import sys
+import tempfile
+import threading
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from airflow_drift.errors import CancelledError, OutageError, UsageError
+from airflow_drift.monitor import Monitor
+from airflow_drift.sources.contract import ProfileRequest
+from airflow_drift.sources.frames import FrameReader
+from tests.support.stream import AMPLE, TIGHT, Rebatched, bits, engine_on, profile_of
+
+ONE_COLUMN = pa.table({"x": np.arange(10_000.0)})
+
+
+def everything(train, test, limit=AMPLE):
+    with engine_on(train, test, limit) as engine:
+        answers = {
+            "profile": engine.profile(ProfileRequest(["label"], as_levels=frozenset(["count"]))),
+            "sample": engine.sample(["wide", "count", "town"], as_codes=["town"]),
+            "overlap": engine.overlap(["count", "town", "single"]),
+            "counts": list(engine.counts("train", ["town", "label"]).items()),
+            "scores": engine.scores("train", "single", ["label"], 0.5, paired_with="wide"),
+            "errors": engine.errors("train", "wide", "single", [], champion="count"),
+        }
+    return bits(answers)
+
+
+def test_no_bit_depends_on_order_batches_or_memory():
+    random, rows = np.random.default_rng(0), 140_000
+    frame = pd.DataFrame(
+        {
+            "wide": random.standard_cauchy(rows) * 10.0 ** random.integers(-8, 8, rows),
+            "single": random.choice([0.0, -0.0, 0.3, 0.9, np.nan, np.inf], rows).astype(np.float32),
+            "count": pd.array(random.poisson(50, rows), "Int64"),
+            "town": random.choice(["a", "b", "c"], rows),
+            "label": random.random(rows) < 0.3,
+        }
+    )
+    test = frame[:2000]
+    expected = everything(frame, test)
+    shuffled = frame.sample(frac=1, random_state=1).iloc[:, ::-1]
+    assert everything(Rebatched(shuffled, 9973), Rebatched(test[::-1], 77)) == expected
+    assert everything(shuffled, test, TIGHT) == expected
+
+
+def test_a_sample_does_not_depend_on_the_order_of_the_names():
+    with engine_on(np.random.default_rng(1).normal(size=(40_000, 2))) as engine:
+        engine.profile(ProfileRequest())
+        forward = engine.sample(["feature_0", "feature_1"])["train"]
+        assert np.array_equal(engine.sample(["feature_1", "feature_0"])["train"][:, ::-1], forward)
+
+
+def test_empty_sides():
+    empty = pa.table({"x": pa.array([], pa.float64()), "t": pa.array([], pa.string())})
+    with engine_on(empty, empty) as engine:
+        assert engine.profile(ProfileRequest(["t"]))["test"].rows == 0
+        assert engine.sample(["x"])["test"].shape == (0, 1)
+        assert engine.overlap(["x", "t"]).shared == 0
+        assert engine.counts("test", ["t"]) == engine.scores("test", "x", [], 0.5) == {}
+
+
+@pytest.mark.parametrize("limit", [AMPLE, TIGHT])
+def test_both_sides_are_read_at_once_and_each_once(limit):
+    meeting, reads = threading.Barrier(2), []
+
+    class Waiting(FrameReader):
+        def batches(self, names):
+            reads.append(meeting.wait(timeout=30))
+            return super().batches(names)
+
+    with engine_on(Waiting(ONE_COLUMN), Waiting(ONE_COLUMN), limit) as engine:
+        engine.profile(ProfileRequest())
+        engine.sample(["x"])
+        assert engine.overlap(["x"]).shared == len(ONE_COLUMN)
+    assert sorted(reads) == [0, 1]
+
+
+class Endless(FrameReader):
+    def batches(self, names):
+        return itertools.repeat(pa.record_batch({"x": [1.0]}))
+
+
+class Failing(FrameReader):
+    def batches(self, names):
+        raise OutageError("The server went away.")
+
+
+def test_a_failure_stops_the_side_that_is_reading():
+    with engine_on(Endless(ONE_COLUMN), Failing(ONE_COLUMN)) as engine, pytest.raises(OutageError):
+        engine.profile(ProfileRequest())
+
+
+def test_a_failure_interrupts_the_side_that_waits_on_its_server():
+    monitor, waiting, interrupted = Monitor(), threading.Event(), threading.Event()
+
+    class Stuck(FrameReader):
+        def batches(self, names):
+            with monitor.interrupting(interrupted.set):
+                waiting.set()
+                interrupted.wait(timeout=30)
+            raise CancelledError("The query was cancelled.")
+
+    class FailingLater(Failing):
+        def batches(self, names):
+            waiting.wait(timeout=30)
+            super().batches(names)
+
+    with (
+        engine_on(Stuck(ONE_COLUMN), FailingLater(ONE_COLUMN), monitor=monitor) as engine,
+        pytest.raises(OutageError),
+    ):
+        engine.profile(ProfileRequest())
+    assert interrupted.is_set()
+    monitor.raise_if_cancelled()  # the failure was no cancellation, so the monitor can be used again
+
+
+def test_progress_is_shown_and_can_cancel():
+    class Impatient(Monitor):
+        def show(self, step, done, total):
+            if (step, done) == ("reading test rows", 100):
+                self.cancel()
+
+    with (
+        engine_on(Endless(ONE_COLUMN), Endless(ONE_COLUMN), monitor=Impatient()) as engine,
+        pytest.raises(CancelledError),
+    ):
+        engine.profile(ProfileRequest())
+
+
+def test_spilled_rows_have_no_file_name_and_are_closed(monkeypatch, tmp_path):
+    opened, open_file = [], tempfile.TemporaryFile
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr(
+        tempfile, "TemporaryFile", lambda **how: opened.append(open_file(**how)) or opened[-1]
+    )
+    with engine_on(ONE_COLUMN, memory_limit=TIGHT) as engine:
+        engine.profile(ProfileRequest())
+        assert not all(file.closed for file in opened)
+        assert not list(tmp_path.iterdir())
+    assert all(file.closed for file in opened)
+
+
+def test_a_full_disk_is_explained(monkeypatch):
+    class Full:
+        def tell(self):
+            return 0
+
+        def write(self, data):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+        def close(self):
+            pass
+
+    monkeypatch.setattr(tempfile, "TemporaryFile", lambda **_: Full())
+    assert profile_of(ONE_COLUMN).rows == len(ONE_COLUMN)
+    with pytest.raises(UsageError, match=r"No space left on device.*TMPDIR"):
+        profile_of(ONE_COLUMN, TIGHT)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="reads peak memory from /proc")
+@pytest.mark.parametrize("job", ["long_column", "distinct_strings", "segments", "predictions"])
+def test_the_whole_process_stays_within_the_limit(job):
+    limit = 400 * 10**6
+    command = [sys.executable, "-m", "tests.support.large_jobs", job, str(limit)]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[3])
+    assert done.returncode == 0, done.stderr
+    measured = json.loads(done.stdout)
+    assert measured["peak"] < limit < measured["read"]
