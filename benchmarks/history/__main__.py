@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 
 import sqlalchemy as sa
 
@@ -70,7 +71,7 @@ def main() -> int:
             "History.latest": lambda: history.latest("check_0"),
             "History.checks": history.checks,
             "History.trend, 30 runs": lambda: history.trend("check_0"),
-            f"History.save, {SAVED_FINDINGS:,} findings": lambda run=large_run(): history.save(run),
+            f"History.save, {SAVED_FINDINGS:,} findings": partial(history.save, large_run()),
         }
         timed = [f"| {title} | {median_ms(call):,.0f} | | |" for title, call in calls.items()]
 

@@ -105,7 +105,8 @@ def test_a_full_postgres_table_leaves_no_partial_run_and_the_retry_succeeds(post
         sql(
             postgres_url,
             """CREATE FUNCTION cap() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-                 IF pg_total_relation_size('drift_profiles') > 500000 THEN RAISE disk_full; END IF; RETURN NEW;
+                 IF pg_total_relation_size('drift_profiles') > 500000 THEN RAISE disk_full; END IF;
+                 RETURN NEW;
                END $$;
                CREATE TRIGGER cap AFTER INSERT ON drift_profiles FOR EACH ROW EXECUTE FUNCTION cap()""",
         )
@@ -171,7 +172,7 @@ def test_reading_needs_only_select_and_saving_only_insert_besides(request, serve
             sql(url, f"GRANT INSERT ON {table} TO {user}")
 
         guest.prepare()
-        assert guest.save(make_run()) == 2
+        assert owner.load(guest.save(make_run("warn"))).verdict == "warn"
 
 
 def test_a_missing_file_is_made_only_when_asked_for(tmp_path):

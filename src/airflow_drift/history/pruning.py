@@ -56,4 +56,4 @@ def _baselines_in_use(connection: sa.Connection, check_name: str) -> list[RunSum
 
 
 def _instance_of(run: RunSummary) -> str | None:
-    return run.task and schema.instance_key_of(run.task)
+    return schema.instance_key_of(run.task) if run.task else None

@@ -3,13 +3,13 @@
 import json
 from collections.abc import Collection
 from datetime import datetime
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import sqlalchemy as sa
 
 from airflow_drift.findings import Status, TaskAttempt
 from airflow_drift.history.records import FeatureTrend, Override, Reading, RunSummary
-from airflow_drift.history.rows import TASK_FIELDS, task_of
+from airflow_drift.history.rows import TASK_FIELDS, AnyRow, task_of
 from airflow_drift.history.schema import findings, instance_key_of, key_of, overrides, pins, profiles, runs
 
 Condition: TypeAlias = sa.ColumnElement[bool]
@@ -121,7 +121,7 @@ def select_features(connection: sa.Connection, history_id: int) -> dict[str | No
     return features
 
 
-def _summary_of(row: sa.Row[Any]) -> RunSummary:
+def _summary_of(row: AnyRow) -> RunSummary:
     decided = row.approved is not None
     return RunSummary(
         **{name: getattr(row, name) for name in _SUMMARY_FIELDS},

@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from dataclasses import asdict, fields
-from typing import Any
+from typing import Any, TypeAlias, cast
 
 import sqlalchemy as sa
 
@@ -13,6 +13,8 @@ from airflow_drift.history.packing import pack, unpack
 from airflow_drift.policy import load_policy
 from airflow_drift.sources.dialects import storage
 from airflow_drift.stats.profile import Side, TableProfile
+
+AnyRow: TypeAlias = "sa.Row[*tuple[Any, ...]]"
 
 PART_BYTES = 1 << 20
 """A profile is stored in parts, since a server may refuse a statement of a few megabytes."""
@@ -38,7 +40,8 @@ def insert_run(connection: sa.Connection, run: Run, history_id: int | None = Non
     """Insert every row of a run, under the next free id unless one is given."""
     packed = {side: pack(profile) for side, profile in run.profiles.items()}
     chosen = {} if history_id is None else {"history_id": history_id}
-    (new_id,) = connection.execute(schema.runs.insert(), _run_row(run) | chosen).inserted_primary_key or ()
+    inserted = connection.execute(schema.runs.insert(), _run_row(run) | chosen)
+    (new_id,) = cast(tuple[int], inserted.inserted_primary_key)
     for start in range(0, len(run.findings), FINDINGS_AT_ONCE):
         numbered = enumerate(run.findings[start : start + FINDINGS_AT_ONCE], start)
         rows = [_finding_row(finding, new_id, ordinal) for ordinal, finding in numbered]
@@ -48,7 +51,7 @@ def insert_run(connection: sa.Connection, run: Run, history_id: int | None = Non
         insert = schema.profiles.insert().values(history_id=new_id, side=side, is_empty=is_empty)
         for part, start in enumerate(range(0, len(content), PART_BYTES)):
             connection.execute(insert, {"part": part, "content": content[start : start + PART_BYTES]})
-    return int(new_id)
+    return new_id
 
 
 def select_run(connection: sa.Connection, history_id: int, *, with_profiles: bool) -> Run | None:
@@ -69,7 +72,7 @@ def select_run(connection: sa.Connection, history_id: int, *, with_profiles: boo
     )
 
 
-def task_of(row: sa.Row[Any]) -> TaskAttempt | None:
+def task_of(row: AnyRow) -> TaskAttempt | None:
     return None if row.dag_id is None else TaskAttempt(**{name: getattr(row, name) for name in TASK_FIELDS})
 
 

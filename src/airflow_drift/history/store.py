@@ -143,7 +143,7 @@ class History:
         chosen = self._first(of_check, queries.IS_PINNED) or self._first(
             of_check, queries.up_to(before), queries.may_be_baseline(task)
         )
-        return chosen and self.load(chosen.history_id)
+        return self.load(chosen.history_id) if chosen else None
 
     def pin(self, history_id: int) -> RunSummary:
         """Fix a run, even a blocked one, as its check's baseline."""

@@ -56,7 +56,7 @@ def _revision(connection: sa.Connection, schema: str | None) -> str | None:
     if not sa.inspect(connection).has_table(VERSION_TABLE, schema):
         return None
     version = sa.table(VERSION_TABLE, sa.column("version_num", sa.String), schema=schema)
-    revision = connection.scalar(sa.select(version.c.version_num))
+    revision: str | None = connection.scalar(sa.select(version.c.version_num))
     if revision is not None and revision not in REVISIONS:
         raise UsageError(
             f"The history is at version {revision!r}, newer than the {REVISIONS[-1]!r} that airflow-drift "

@@ -1,0 +1,92 @@
+"""Every query in docs/cookbook.md gives the right answer on every database."""
+
+import re
+from datetime import datetime
+from pathlib import Path
+
+from airflow_drift.findings import Finding
+from tests.support.history import attempt, day, make_run, sql
+
+COOKBOOK = (Path(__file__).parents[2] / "docs" / "cookbook.md").read_text()
+QUERIES = dict(re.findall(r"^## ([^\n]+)\n.*?```sql\n(.*?)```", COOKBOOK, re.DOTALL | re.MULTILINE))
+
+ANSWERS = {
+    "Which checks are holding things up?": [("churn", "block", "01-05"), ("fraud", "error", "01-02")],
+    "Why is this check blocked?": [
+        ("age", "NZ", "ks", 0.4, 0.2, "moved"),
+        ("price", None, "ks", 0.3, 0.2, "moved"),
+    ],
+    "Since when?": [("price", "ks", "block", 3, "01-03"), ("age", "ks", "warn", 1, "01-05")],
+    "How has one feature moved?": [
+        ("01-01", 0.02, None, "pass"),
+        ("01-02", 0.1, 0.08, "warn"),
+        ("01-03", 0.25, 0.15, "block"),
+        ("01-04", 0.22, -0.03, "block"),
+        ("01-05", 0.3, 0.08, "block"),
+    ],
+    "What is close to a limit?": [("churn", "age", "ks", 0.18, 0.2)],
+    "Which features block most often?": [("price", 3), ("age", 1)],
+    "Is a limit sensible?": [("price", 2, 0.06, 0.1), ("age", 2, 0.02, 0.03)],
+    "Where did NULLs appear?": [("01-04", "age", 0.01, 0.09)],
+    "Which segments cause trouble?": [("country", "NZ", 2)],
+    "How often does each check block?": [
+        ("churn", 5, 3),
+        ("churn_model", 2, 0),
+        ("fraud", 2, 0),
+        ("stock", 1, 1),
+    ],
+    "Who let a blocked run through?": [("stock", "monday", "ann", "01-02")],
+    "Is the model getting worse?": [("01-01", 0.9, 0.85, 0.8, 0.9), ("01-02", 0.9, 0.75, 0.7, 0.8)],
+}
+
+
+def ks(feature, value, **other):
+    status = "block" if value >= 0.2 else "warn" if value >= 0.08 else "pass"
+    limits = {"gated_value": value, "direction": "above", "warn_at": 0.08, "block_at": 0.2}
+    return Finding(
+        feature=feature, measure="ks", value=value, status=status, message="moved", **limits, **other
+    )
+
+
+def fill(history):
+    history.save(make_run(on=1, name="churn", findings=(ks("age", 0.9),), task=attempt("day 1")))  # retried
+    days = {
+        1: (0.02, 0.01, 0.01, 0.01),
+        2: (0.1, 0.03, 0.01, 0.01),
+        4: (0.22, 0.01, 0.1, 0.09),
+        5: (0.3, 0.18, 0.4, 0.02),
+        3: (0.25, 0.02, 0.01, 0.01),  # backfilled
+    }
+    for on, (price, age, age_in_segment, nulls) in days.items():
+        findings = (
+            ks("price", price),
+            ks("age", age),
+            ks("age", age_in_segment, segment_column="country", segment_value="NZ"),
+            Finding(feature="age", measure="missing", train_value=0.01, test_value=nulls, status="pass"),
+        )
+        history.save(make_run(on=on, name="churn", findings=findings, task=attempt(f"day {on}", 2)))
+    for on, auc in {1: 0.85, 2: 0.75}.items():
+        finding = Finding(
+            measure="roc_auc", value=auc, train_value=0.9, ci_low=auc - 0.05, ci_high=auc + 0.05
+        )
+        history.save(make_run(on=on, name="churn_model", findings=(finding,)))
+    history.save(make_run("pass", on=1, name="fraud"))
+    history.save(make_run("error", on=2, name="fraud"))
+    approved = history.save(make_run("block", name="stock", task=attempt("monday")))
+    history.record_override(approved, approved=True, by="ann", at=day(2))
+
+
+def brief(value):
+    """A time as its month and day, and a float without its last bits."""
+    if isinstance(value, datetime) or str(value).startswith("2024-"):
+        return str(value)[5:10]
+    return round(value, 9) if isinstance(value, float) else value
+
+
+def test_every_recipe_gives_its_answer(history, history_url):
+    fill(history)
+    assert len(QUERIES) == COOKBOOK.count("```sql")
+    answers = {
+        title: [tuple(map(brief, row)) for row in sql(history_url, query)] for title, query in QUERIES.items()
+    }
+    assert answers == ANSWERS
