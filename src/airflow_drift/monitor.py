@@ -28,12 +28,18 @@ class Monitor:
     def cancel(self) -> None:
         """Stop the check, and the queries that it has running on a server."""
         self._cancelled.set()
+        self.interrupt()
+
+    def interrupt(self) -> None:
+        """Stop the queries that are running on a server."""
         for interrupt in list(self._interrupts):
             interrupt()
 
     def raise_if_cancelled(self) -> None:
         if self._cancelled.is_set():
-            raise CancelledError("The check was cancelled, by a timeout or a signal, before it had a verdict.")
+            raise CancelledError(
+                "The check was cancelled, by a timeout or a signal, before it had a verdict."
+            )
 
     @contextmanager
     def interrupting(self, interrupt: Callable[[], object]) -> Iterator[None]:

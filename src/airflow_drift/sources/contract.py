@@ -1,6 +1,6 @@
 """What a reader gives an engine, and what an engine gives a check."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -68,11 +68,14 @@ class Engine(Protocol):
     def profile(self, request: ProfileRequest) -> dict[Side, TableProfile]:
         """Profile every selected column of every side. Call it first, and once."""
 
-    def sample(self, names: Sequence[str]) -> dict[Side, Floats]:
+    def sample(self, names: Sequence[str], as_codes: Collection[str] = ()) -> dict[Side, Floats]:
         """Return rows by columns of numbers, NaN where missing.
 
+        Those of `names` that are in `as_codes` may be text; they come as arbitrary numbers that are equal
+        where the values are.
+
         A side of up to `SAMPLE_ROWS` rows comes whole. A larger one gives about that many, chosen by a
-        hash of their values.
+        hash of their values. A side that lacks one of the columns is left out.
         """
 
     def overlap(self, names: Sequence[str]) -> Overlap:

@@ -24,10 +24,10 @@ def coarsen(bins: Bins, max_share: float) -> Bins:
     if capacity < 2 or len(bins.counts) * max_share <= 1:
         return bins
     finite_end = int(np.searchsorted(bins.high, np.inf))
+    before = bins.cumulative
+    reach = np.minimum(np.searchsorted(before, before + capacity, "right") - 1, finite_end)
     starts = [0, 1] if bins.low[0] == -np.inf else [0]
     while starts[-1] < len(bins.counts):
-        start = starts[-1]
-        end = int(np.searchsorted(bins.cumulative, bins.cumulative[start] + capacity, "right")) - 1
-        starts.append(max(start + 1, min(end, finite_end)))
+        starts.append(max(starts[-1] + 1, reach.item(starts[-1])))
     edges = np.array(starts)
-    return Bins(bins.low[edges[:-1]], bins.high[edges[1:] - 1], np.diff(bins.cumulative[edges]))
+    return Bins(bins.low[edges[:-1]], bins.high[edges[1:] - 1], np.diff(before[edges]))

@@ -35,14 +35,14 @@ class Bins:
     high: Floats
     counts: Counts
 
-    @cached_property
+    @property  # Not cached: that would double the memory of a table with many segments.
     def cumulative(self) -> Counts:
         """How many values lie before each bin; the last entry is the total."""
         return np.concatenate(([0], np.cumsum(self.counts)))
 
-    @property
+    @cached_property
     def total(self) -> int:
-        return int(self.cumulative[-1])
+        return int(self.counts.sum())
 
     @cached_property
     def is_exact(self) -> bool:
