@@ -20,6 +20,8 @@ FeatureKind: TypeAlias = Literal["numeric", "categorical", "boolean", "time", "i
 WARNING_STATUSES: frozenset[Status] = frozenset({"warn", "inconclusive", "waived"})
 RUN_ERROR = "error"
 """The measure of the one finding of a run that broke."""
+NOT_COMPARED = "not_compared"
+"""The measure of the finding that says why a column's values, or a whole table's, were not compared."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

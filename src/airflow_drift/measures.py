@@ -1,4 +1,4 @@
-"""The drift check's measures and their default limits."""
+"""The names that a policy may limit: the drift check's measures, with their defaults, and model metrics."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -27,9 +27,10 @@ MEASURES = {
     "odds_ratio": Measure(1.5, 2.5),
     "correlation_shift": Measure(0.2, 0.5, largest=2),
     "overlap": Measure(0.01, 0.05, largest=1, whole_table=True),
-    "constant": Measure(largest=1),
-    "schema": Measure(largest=1),
-    "rows": Measure(direction="below", whole_table=True),
+    "infinite": Measure(0.005, 0.02, largest=1),
+    "constant": Measure(block=1, largest=1),
+    "schema": Measure(1, 1, largest=1),
+    "rows": Measure(warn=100, direction="below", whole_table=True),  # It blocks under `min_rows`.
     "hedges_g": Measure(),
     "wasserstein": Measure(),
     "psi": Measure(),
@@ -41,3 +42,20 @@ MEASURES = {
     "rows_per_feature": Measure(direction="below", whole_table=True),
     "target_leakage": Measure(warn=0.95, largest=1),
 }
+
+_RATES = ("precision", "recall", "f1")
+SHARE_METRICS = frozenset(
+    {
+        *("accuracy", "specificity", "balanced_accuracy", "mcc", "roc_auc", "average_precision", "r2"),
+        *(f"{average}{rate}" for average in ("", "macro_", "weighted_") for rate in _RATES),
+        *("brier", "missing"),
+    }
+)
+"""Those that are never over 1."""
+LOWER_IS_BETTER = frozenset({"fp", "fn", "log_loss", "brier", "mae", "rmse", "missing"})
+MODEL_METRICS = SHARE_METRICS | LOWER_IS_BETTER | {"tp", "tn"}
+CLASS_METRICS = frozenset(_RATES)
+MODEL_VERDICTS = frozenset({"baseline", "fit", "roc_auc_vs_champion", "loss_vs_champion"})
+
+WAIVABLE = frozenset({"overlap", "rows_per_feature", *MODEL_VERDICTS, *MODEL_METRICS})
+"""Findings on the whole table, which a waiver names by their measure."""

@@ -59,7 +59,9 @@ def as_source(source: SourceLike) -> Source:
     if isinstance(source, str):
         return Table(source)
     if not isinstance(source, Mapping):
-        raise UsageError(f"A source is a table name, a Table, a Query or a dict, not {type(source).__name__}.")
+        raise UsageError(
+            f"A source is a table name, a Table, a Query or a dict, not {type(source).__name__}."
+        )
     if set(source) == {"baseline"}:
         return Baseline(source["baseline"])
     form = Query if "sql" in source else Table

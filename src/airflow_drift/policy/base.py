@@ -14,6 +14,11 @@ def _refuse_boolean(value: Any) -> Any:
     return value
 
 
+def is_off(value: Any) -> bool:
+    # Other YAML readers turn `off` into False before the policy arrives here as a dict.
+    return value is False or (isinstance(value, str) and value.lower() in {"off", "false", "no"})
+
+
 Number = Annotated[float, BeforeValidator(_refuse_boolean), Field(allow_inf_nan=False)]
 
 

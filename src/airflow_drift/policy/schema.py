@@ -15,8 +15,8 @@ from pydantic import (
 )
 
 from airflow_drift.errors import PolicyError, did_you_mean
-from airflow_drift.measures import MEASURES
-from airflow_drift.policy.base import Number, Section
+from airflow_drift.measures import MEASURES, MODEL_METRICS
+from airflow_drift.policy.base import Number, Section, is_off
 from airflow_drift.policy.model import ModelRules
 
 
@@ -29,22 +29,23 @@ class Limits(Section):
     @model_validator(mode="before")
     @classmethod
     def _read_off(cls, given: Any) -> Any:
-        if _is_off(given):
+        if is_off(given):
             return {"warn": "off", "block": "off"}
         if isinstance(given, Limits):
             return given
         if not isinstance(given, Mapping) or all(limit is None for limit in given.values()):
             raise ValueError("write limits as {warn: 0.2, block: 0.5}, with either or both, or as `off`")
-        return {key: "off" if _is_off(limit) else limit for key, limit in given.items()}
-
-
-def _is_off(value: Any) -> bool:
-    # Other YAML readers turn `off` into False before the policy arrives here as a dict.
-    return value is False or (isinstance(value, str) and value.lower() in {"off", "false", "no"})
+        return {key: "off" if is_off(limit) else limit for key, limit in given.items()}
 
 
 def _check_limits(by_measure: dict[str, Limits]) -> dict[str, Limits]:
     for name, limits in by_measure.items():
+        if name in MODEL_METRICS - MEASURES.keys():
+            raise ValueError(
+                f"{name} is a model metric: write `model: {{metrics: {{{name}: {{min: ...}}}}}}`"
+            )
+        if name == "rows" and limits.block not in (None, "off"):
+            raise ValueError("set the fewest rows that pass with `min_rows`")
         if name not in MEASURES:
             raise ValueError(f"unknown measure {name!r}.{did_you_mean(name, MEASURES)}")
         measure = MEASURES[name]
@@ -143,4 +144,6 @@ def _describe(error: ValidationError) -> str:
         if problem["type"] != "value_error" and isinstance(problem["input"], str | int | float):
             text += f", not {problem['input']!r}"
         problems.setdefault(".".join(path), text if text.endswith((".", "?")) else f"{text}.")
-    return " ".join(f"{path}: {text}" if path else text[0].upper() + text[1:] for path, text in problems.items())
+    return " ".join(
+        f"{path}: {text}" if path else text[0].upper() + text[1:] for path, text in problems.items()
+    )

@@ -1,0 +1,136 @@
+"""What moved in a numeric column, in its own units, and the cause that the evidence points to."""
+
+import math
+import re
+
+import numpy as np
+
+from airflow_drift.checks import wording
+from airflow_drift.stats.estimate import Estimate
+from airflow_drift.stats.ordered import count_of, finite, interquartile_range, quantiles, select
+from airflow_drift.stats.profile import MIN_NAMED_ROWS, Bins, Numbers
+from airflow_drift.stats.shape import Fences, kolmogorov_smirnov
+
+_CONVERT = "Convert one side so that both use the same unit."
+_TEMPERATURES = (("Celsius", "Fahrenheit", 1.8, 32.0), ("Celsius", "kelvin", 1.0, 273.15))
+_UNIT_FACTORS = (60.0, 3600.0, 1024.0, *(10.0**power for power in (1, 2, 3, 4, 6, 9)))
+
+
+def describe_move(train: Numbers, test: Numbers) -> str:
+    before, after = quantiles(train.bins, [0.25, 0.5, 0.75]), quantiles(test.bins, [0.25, 0.5, 0.75])
+    if not np.isfinite([before, after]).all():
+        return "many values are infinite"
+    if before[1] == after[1] and train.mean != test.mean:
+        text = f"mean {wording.change(train.mean, test.mean, train.origin)}"
+    else:
+        text = f"median {wording.change(before[1], after[1], train.origin)}"
+    narrow, wide = sorted(spreads := (before[2] - before[0], after[2] - after[0]))
+    return f"{text}, IQR {wording.change(*spreads)}" if wide > 1.25 * narrow else text
+
+
+def cause_of_move(train: Numbers, test: Numbers, gap: Estimate) -> str | None:
+    """Name a change of unit only if undoing it makes the two sides agree."""
+    if value := _new_spike(train, test, gap):
+        return f"{value}: it looks like a default that stands in for missing values. Fix the source."
+    old, new = finite(train.bins), finite(test.bins)
+    if train.origin or min(len(old.counts), len(new.counts)) < 5:
+        return None
+    if _is_standard(train) != _is_standard(test) and (train.variance and test.variance):
+        scale = math.sqrt(test.variance / train.variance)
+        if not 0.25 < scale < 4 and _explains(old, new, scale, test.mean - scale * train.mean, gap):
+            side = "train" if _is_standard(train) else "test"
+            return f"Only {side} looks standardised. Apply the scaler that was fitted on train to both sides."
+    if factor := _unit_factor(old, new, gap):
+        return f"Test looks like train {factor}: a change of unit. {_CONVERT}"
+    for first, second, scale, shift in _TEMPERATURES:
+        for a, b, units in ((old, new, (first, second)), (new, old, (second, first))):
+            if _explains(a, b, scale, shift, gap):
+                return f"Train looks like {units[0]} and test like {units[1]}. {_CONVERT}"
+    return None
+
+
+def describe_strays(train: Numbers, test: Numbers, fences: Fences) -> tuple[str, str | None]:
+    """The message and the likely cause for values beyond the fences."""
+    strays = fences.outside(test.bins)
+    shares = wording.percent_change(fences.rate(train.bins).share, fences.rate(test.bins).share)
+    low, high = (wording.number(fence, train.origin, 3) for fence in (fences.low, fences.high))
+    message = range_message = f"outside {low} to {high}: {shares}"
+    if not strays.total:
+        return message, None
+    top = int(np.argmax(strays.counts * (strays.low == strays.high)))
+    value, rows = float(strays.low[top]), int(strays.counts[top])
+    if rows > strays.total / 2 and value == strays.high[top] and rows >= MIN_NAMED_ROWS:
+        name = wording.number(value, train.origin, 12)
+        message = f"value {name} {_share_change(train.bins, test.bins, value)}"
+        if math.isinf(value):
+            return message, "It looks like a division by zero or an overflow upstream. Fix the source."
+        if rows >= 0.8 * strays.total and _is_sentinel(name, value, fences):
+            return message, f"{name} looks like a sentinel for missing values. Store NULL instead."
+        return range_message, None
+    usual, stray = _typical_size(train.bins), _typical_size(strays)
+    if usual and stray and not train.origin and strays.total < 0.9 * test.bins.total:
+        power = round(math.log10(stray / usual))
+        if power >= 1 and abs(math.log10(stray / usual) - power) < 0.25:
+            return (
+                message,
+                f"Some values look multiplied by {10**power:,}: mixed units. Convert them at the source.",
+            )
+    return message, None
+
+
+def _is_sentinel(name: str, value: float, fences: Fences) -> bool:
+    """One of the usual stand-ins, or so far out that it cannot be a measurement."""
+    distance = max(fences.low - value, value - fences.high)
+    return (
+        bool(re.fullmatch(r"0|-1|-?9[9.]+|-?1(000+|e\+\d+)", name))
+        or distance > 10 * (fences.high - fences.low) > 0
+    )
+
+
+def _share_change(train: Bins, test: Bins, value: float) -> str:
+    return wording.percent_change(count_of(train, value) / train.total, count_of(test, value) / test.total)
+
+
+def _new_spike(train: Numbers, test: Numbers, gap: Estimate) -> str | None:
+    """One value that takes a share of test that no value has in train, and that accounts for the gap."""
+    top = int(np.argmax(test.bins.counts))
+    value, share = float(test.bins.low[top]), test.bins.counts[top] / test.bins.total
+    usual_peak = train.bins.counts.max() / train.bins.total
+    if share < max(3 * usual_peak, 0.9 * (gap.value or 0)) or test.bins.counts[top] < MIN_NAMED_ROWS:
+        return None
+    return f"The value {wording.number(value, train.origin, 12)} went {_share_change(train.bins, test.bins, value)}"
+
+
+def _is_standard(numbers: Numbers) -> bool:
+    return abs(numbers.mean) < 0.1 and abs(numbers.variance - 1) < 0.2
+
+
+def _typical_size(bins: Bins) -> float:
+    """The median absolute value, zeros aside."""
+    bins = finite(bins)
+    bins = select(bins, (bins.low != 0) | (bins.high != 0))
+    if not bins.total:
+        return 0.0
+    sizes = np.abs(bins.low)
+    order = np.argsort(sizes, kind="stable")
+    return float(sizes[order][np.searchsorted(np.cumsum(bins.counts[order]), bins.total / 2)])
+
+
+def _unit_factor(old: Bins, new: Bins, gap: Estimate) -> str | None:
+    before, after = _typical_size(old), _typical_size(new)
+    if not (before and after):
+        return None
+    small, large, verb = (old, new, "times") if after > before else (new, old, "divided by")
+    ratio = max(after / before, before / after)
+    factor = min(_UNIT_FACTORS, key=lambda factor: abs(math.log(factor) - math.log(ratio)))
+    if abs(ratio / factor - 1) < 0.25 and _explains(small, large, factor, 0, gap):
+        return f"{verb} {factor:,.0f}"
+    return None
+
+
+def _explains(old: Bins, new: Bins, scale: float, shift: float, gap: Estimate) -> bool:
+    with np.errstate(over="ignore"):
+        converted = Bins(old.low * scale + shift, old.high * scale + shift, old.counts)
+    left = kolmogorov_smirnov(converted, new, interquartile_range(new) / 100)
+    agrees = (left.p_value or 0) > 0.01 or (left.value or 0) < 0.03
+    return agrees and (left.value or 0) < (gap.value or 0) / 4

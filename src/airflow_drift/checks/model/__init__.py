@@ -1,0 +1,1 @@
+"""The model check: from counts of labels and predictions to findings."""
