@@ -1,0 +1,33 @@
+"""The `airflow-drift` command. Each subcommand imports what it needs, so that `--help` is quick."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from airflow_drift.cli import backtest, check, history, report
+from airflow_drift.cli.common import EXIT_ERROR, print_error
+from airflow_drift.version import __version__
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+app.command()(check.check)
+app.command()(check.model)
+app.add_typer(history.app, name="history")
+app.command()(backtest.backtest)
+app.command()(report.report)
+
+
+@app.callback(invoke_without_command=True)
+def _top(context: typer.Context, version: Annotated[bool, typer.Option("--version")] = False) -> None:
+    """Stop bad retraining runs: compare train and test data, and judge models."""
+    if version or context.invoked_subcommand is None:
+        typer.echo(f"airflow-drift {__version__}" if version else context.get_help())
+        raise typer.Exit(0 if version else EXIT_ERROR)
+
+
+def main() -> None:
+    try:
+        sys.exit(app(standalone_mode=False))
+    except typer.TyperException as error:
+        print_error(f"{error.format_message()} See --help.", as_json="--json" in sys.argv)
+        sys.exit(EXIT_ERROR)
