@@ -94,6 +94,12 @@ def test_a_sample_keeps_large_integers_apart_and_codes_text():
     assert list(np.isnan(codes)) == [False, False, False, True]
 
 
+def test_a_side_that_lacks_a_column_is_not_sampled():
+    with engine_on(pa.table({"x": [1], "target": [0]}), pa.table({"x": [1]})) as engine:
+        engine.profile(ProfileRequest())
+        assert list(engine.sample(["x", "target"])) == ["train"]
+
+
 def test_a_large_sample_is_of_real_rows_from_all_over():
     serial = np.arange(200_000)
     sample = sample_of(pa.table({"serial": serial, "double": serial * 2.0}))

@@ -93,7 +93,8 @@ class StreamEngine:
 
         jobs = {
             side: partial(rows.sample_rows, {name: floats(side, name) for name in names})
-            for side in self._tables
+            for side, table in self._tables.items()
+            if table.columns.keys() >= set(names)
         }
         return self._work(jobs, "sampling rows")
 
