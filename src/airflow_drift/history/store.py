@@ -81,6 +81,12 @@ class History:
         """One run in brief, be it a last attempt or not."""
         return self._first(tables.runs.c.history_id == history_id) if _is_id(history_id) else None
 
+    def require(self, history_id: int) -> RunSummary:
+        """Like `summary`, but an unknown id is an error."""
+        if run := self.summary(history_id):
+            return run
+        raise _no_such_run(history_id)
+
     def latest(self, check_name: str) -> RunSummary | None:
         """A check's newest last attempt by `data_time`, whatever its verdict."""
         return self._first(queries.of_check(check_name), ~queries.IS_SUPERSEDED)
@@ -147,7 +153,7 @@ class History:
 
     def pin(self, history_id: int) -> RunSummary:
         """Fix a run, even a blocked one, as its check's baseline."""
-        run = self._existing(history_id)
+        run = self.require(history_id)
         if not self._first(tables.runs.c.history_id == history_id, queries.HAS_TEST_PROFILE):
             raise UsageError(
                 f"Run {history_id} cannot be a baseline, as it kept no profile of test rows. "
@@ -170,7 +176,7 @@ class History:
 
     def record_override(self, history_id: int, *, approved: bool, by: str, at: datetime) -> None:
         """Store a person's decision on a run. Every decision is kept, and the last one stored counts."""
-        run = self._existing(history_id)
+        run = self.require(history_id)
         if approved and run.verdict == "error":
             raise UsageError(
                 f"Run {history_id} broke and measured nothing, so it cannot be approved. Run it again."
@@ -194,11 +200,6 @@ class History:
 
     def _first(self, *where: queries.Condition) -> RunSummary | None:
         return next(iter(self._summaries(*where, limit=1)), None)
-
-    def _existing(self, history_id: int) -> RunSummary:
-        if run := self.summary(history_id):
-            return run
-        raise _no_such_run(history_id)
 
     def _read(self, select: Callable[[sa.Connection], T]) -> T | None:
         """What `select` returns, or None if there is no history."""
