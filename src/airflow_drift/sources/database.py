@@ -81,7 +81,7 @@ class Database:
         return self._dialect.history_engine(create)
 
     def history_lock(self, connection: sa.Connection) -> AbstractContextManager[None]:
-        """Keep other processes' migrations out. Enter it first in a transaction, and commit only at its end."""
+        """Keep other processes' migrations out. Enter it first in a transaction, and commit last."""
         return self._dialect.history_lock(connection)
 
     def translate_errors(self) -> AbstractContextManager[None]:

@@ -8,6 +8,9 @@ import sqlalchemy as sa
 from airflow_drift.errors import UsageError
 from airflow_drift.sources.dialects.base import AirflowConnection, Dialect, GetHook
 
+PUSHING_DOWN = "PostgreSQL, DuckDB or Trino"
+"""The databases that have a `Vocabulary`, for messages."""
+
 # By URL scheme or Airflow connection type. A module is named after the extra that installs its driver.
 _MODULES = {
     "duckdb": "duckdb",

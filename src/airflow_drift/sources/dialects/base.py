@@ -14,6 +14,7 @@ import sqlalchemy as sa
 
 from airflow_drift.errors import MissingSourceError, SourceError, UsageError
 from airflow_drift.sources.contract import Column
+from airflow_drift.sources.dialects.vocabulary import Vocabulary
 from airflow_drift.sources.statement import Statement, Syntax
 
 Batches: TypeAlias = Generator[pa.RecordBatch, None, None]
@@ -87,6 +88,8 @@ class Dialect(ABC):
 
     name: ClassVar[str]
     syntax: ClassVar[Syntax] = Syntax()
+    vocabulary: ClassVar[Vocabulary | None] = None
+    """None if the database is only streamed."""
     secrets: Sequence[str] = ()
     """Text that no message may hold."""
 

@@ -1,7 +1,7 @@
 """DuckDB, through its native connection, opened read-only."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ from airflow_drift.sources.dialects.base import (
     require_file,
     secrets_of,
 )
+from airflow_drift.sources.dialects.vocabulary import Cell, Vocabulary
 from airflow_drift.sources.statement import ESCAPED_AND_DOLLAR_QUOTES, STANDARD_QUOTES, Statement, Syntax
 
 _BATCH_CELLS = 1_000_000
@@ -55,8 +56,20 @@ def _is_on_disk(location: str) -> bool:
     return not location.startswith(":memory:")
 
 
+class _Vocabulary(Vocabulary):
+    def matches(self, text: str, pattern: str) -> str:
+        return f"regexp_matches({text}, '{pattern}')"
+
+    def parse_double(self, text: str) -> str:
+        return f"{text}::DOUBLE"
+
+    def hash(self, cells: Sequence[Cell]) -> str:
+        return f"(hash({', '.join(sql for _, sql in cells)}) >> 1)::BIGINT"
+
+
 class DuckDB(Dialect):
     name = "DuckDB"
+    vocabulary = _Vocabulary()
     syntax = Syntax(quotes=f"{ESCAPED_AND_DOLLAR_QUOTES}|{STANDARD_QUOTES}")
 
     def __init__(

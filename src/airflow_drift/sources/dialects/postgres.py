@@ -1,7 +1,7 @@
 """PostgreSQL: its address, its SQL and its errors."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from typing import Any
 
@@ -23,6 +23,7 @@ from airflow_drift.sources.dialects.base import (
     secrets_of,
 )
 from airflow_drift.sources.dialects.postgres_session import PostgresSession
+from airflow_drift.sources.dialects.vocabulary import Cell, Vocabulary
 from airflow_drift.sources.statement import ESCAPED_AND_DOLLAR_QUOTES, STANDARD_QUOTES, Statement, Syntax
 
 _HISTORY_LOCK = 0x6472696674  # "drift"
@@ -54,8 +55,34 @@ def from_engine(engine: sa.Engine) -> Dialect:
     return PostgreSQL(engine)
 
 
+class _Vocabulary(Vocabulary):
+    def double(self, value: float) -> str:
+        return f"'{value!r}'::float8"
+
+    def as_large(self, rows: str) -> str:
+        # With no statistics on a fresh table, the planner may expect one row and choose a nested loop. It
+        # takes no hints, but it guesses 1,000 rows for each of these series, which all have one.
+        once = "generate_series(1, generate_series(1, generate_series(1, (SELECT 1))))"
+        return f"SELECT *, {once} AS once\nFROM ({rows}) underestimated"
+
+    def matches(self, text: str, pattern: str) -> str:
+        return f"{text} ~ {Literal(pattern).as_string()}"
+
+    def parse_double(self, text: str) -> str:
+        size = f"abs({text}::numeric)"
+        return (
+            f"CASE WHEN {size} > 1.7976931348623157e308 THEN sign({text}::numeric) * 'Infinity'::float8"
+            f" WHEN {size} < 5e-324 THEN 0 ELSE {text}::float8 END"
+        )
+
+    def hash(self, cells: Sequence[Cell]) -> str:
+        # With the seed 0, the number 0 would hash as NULL does.
+        return f"hash_record_extended(ROW({', '.join(sql for _, sql in cells)}), 1)"
+
+
 class PostgreSQL(Dialect):
     name = "PostgreSQL"
+    vocabulary = _Vocabulary()
     syntax = Syntax(quotes=f"{ESCAPED_AND_DOLLAR_QUOTES}|{STANDARD_QUOTES}")
 
     def __init__(self, engine: sa.Engine) -> None:

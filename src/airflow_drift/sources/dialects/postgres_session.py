@@ -2,9 +2,9 @@
 
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
-from typing import Any
+from typing import Any, cast
 
 import adbc_driver_manager as adbc
 import adbc_driver_postgresql
@@ -28,9 +28,11 @@ SELECT format_type(wanted.oid, wanted.modifier), typcategory::text
 FROM unnest(CAST(:oids AS oid[]), CAST(:modifiers AS int[])) WITH ORDINALITY wanted(oid, modifier, position)
 JOIN pg_type USING (oid) ORDER BY position
 """
-# What an engine's listeners have SET, and a check that makes the server drop a killed client's query.
+# What an engine's listeners have SET; no compiling, which takes longer than it saves on wide queries; and a
+# check that makes the server drop the query of a client that was killed.
 _SETTINGS = """
 SELECT name, setting FROM pg_settings WHERE source = 'session' AND name !~ '^(transaction_|client_encoding)'
+UNION ALL SELECT 'jit', 'off'
 UNION ALL SELECT 'role', current_setting('role')
 UNION ALL SELECT name, '2s' FROM pg_settings
 WHERE name = 'client_connection_check_interval' AND setting = '0' AND version() ~* 'linux|darwin|bsd'
@@ -40,10 +42,10 @@ WHERE name = 'client_connection_check_interval' AND setting = '0' AND version() 
 class PostgresSession(Session):
     def __init__(self, connection: sa.Connection) -> None:
         self._first = connection.execution_options(isolation_level="READ COMMITTED", postgresql_readonly=True)
-        self._driver: Any = connection.connection.driver_connection
+        self._driver = cast("Any", connection.connection.driver_connection)
         self._source: Statement | None = None
         self._arrow: adbc.AdbcConnection | None = None
-        self._cancel = self._driver.cancel
+        self._cancel: Callable[[], object] = self._driver.cancel
         self._closing = threading.Lock()  # a native connection must not be closed during a cancel
         self._opened = ExitStack()
 
@@ -98,17 +100,17 @@ class PostgresSession(Session):
         conninfo = _conninfo(self._driver)
         settings = self._first.exec_driver_sql(_SETTINGS).all()
         database = self._opened.enter_context(adbc_driver_postgresql.connect(conninfo))
-        self._arrow = self._opened.enter_context(adbc.AdbcConnection(database))
+        arrow: adbc.AdbcConnection = self._opened.enter_context(adbc.AdbcConnection(database))
         with self._closing:
-            self._cancel = self._arrow.cancel
+            self._arrow, self._cancel = arrow, arrow.cancel
         self._first.close()
-        _run(self._arrow, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        _run(arrow, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
         for name, value in settings:
-            _run(self._arrow, sql.SQL("SELECT set_config({}, {}, true)").format(name, value).as_string())
+            _run(arrow, sql.SQL("SELECT set_config({}, {}, true)").format(name, value).as_string())
         if self._source:  # locks its tables against TRUNCATE, which a snapshot does not hide
-            _run(self._arrow, self._source.inside("SELECT FROM", "LIMIT 0").sql)
-        _run(self._arrow, "SAVEPOINT between_queries")
-        return self._arrow
+            _run(arrow, self._source.inside("SELECT FROM", "LIMIT 0").sql)
+        _run(arrow, "SAVEPOINT between_queries")
+        return arrow
 
 
 def _run(connection: adbc.AdbcConnection, command: str) -> None:

@@ -62,7 +62,9 @@ def _from_path(name: str, settings: dict[str, Any]) -> Dialect:
             " the host of the Airflow connection."
         )
     path = Path(name).expanduser().absolute()
-    options = {key: settings[key] for key in ("mode", "immutable", "nolock", "vfs") if key in settings}
+    options: dict[str, Any] = {
+        key: settings[key] for key in ("mode", "immutable", "nolock", "vfs") if key in settings
+    }
     uri = f"{path.as_uri()}?{urlencode(options)}"
     engine = private_engine(
         sa.URL.create("sqlite", database=str(path)),

@@ -1,0 +1,51 @@
+"""The few pieces of push-down SQL that databases spell differently."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import ClassVar, Literal, TypeAlias
+
+Cell: TypeAlias = tuple[Literal["double", "text"], str]
+"""An expression, with its type."""
+
+
+class Vocabulary(ABC):
+    """Each method takes SQL expressions and returns one. The defaults are PostgreSQL's and DuckDB's."""
+
+    is_default_engine: ClassVar[bool] = False
+    """Whether `auto` pushes down."""
+
+    def double(self, value: float) -> str:
+        """A finite constant."""
+        return f"{value!r}" if "e" in repr(value) else f"{value!r}e0"
+
+    def without_nan(self, number: str) -> str:
+        return f"NULLIF({number}, 'NaN')"
+
+    def bytewise(self, text: str) -> str:
+        """Text that compares and sorts byte by byte, whatever the column's collation."""
+        return f'({text} COLLATE "C")'
+
+    def exact_sum(self, whole: str) -> str:
+        """Add bigints up without overflow."""
+        return f"sum({whole})"
+
+    def as_large(self, rows: str) -> str:
+        """The same query, made known to the planner as the large side of a join."""
+        return rows
+
+    def unnest(self, kept: Sequence[str], lists: Mapping[str, Sequence[str]], rows: str) -> str:
+        """A query that gives each of `rows` once for each place in `lists`, which are equally long."""
+        spread = [f"unnest(ARRAY[{', '.join(items)}]) AS {name}" for name, items in lists.items()]
+        return f"SELECT {', '.join([*kept, *spread])}\nFROM ({rows}) wide"
+
+    @abstractmethod
+    def matches(self, text: str, pattern: str) -> str:
+        """For a regular expression without quotes in it, whose final ``$`` is the very end of the text."""
+
+    @abstractmethod
+    def parse_double(self, text: str) -> str:
+        """For text that matches `NUMBER_PATTERN`. Past a double's range it gives an infinity or 0."""
+
+    @abstractmethod
+    def hash(self, cells: Sequence[Cell]) -> str:
+        """A bigint, never NULL, that is equal for equal cells and all but never for others."""

@@ -1,0 +1,70 @@
+"""Opening an engine on a test database, and holding its answers against NumPy's."""
+
+from contextlib import ExitStack, contextmanager
+
+import numpy as np
+import pytest
+
+from airflow_drift.monitor import Monitor
+from airflow_drift.sources.contract import Selection
+from airflow_drift.sources.database import Database
+from airflow_drift.sources.engines import open_engine
+from airflow_drift.specs import as_source
+from airflow_drift.stats.profile import EXACT_VALUES, MAX_BIN_SHARE
+
+_SLOW = ("mysql", "trino")
+_PUSHING_DOWN = ("postgres", "duckdb", "trino")
+
+
+def on(*names):
+    """Run a test on these databases only."""
+    cases = [pytest.param(name, marks=[pytest.mark.slow] * (name in _SLOW)) for name in names]
+    return pytest.mark.parametrize("database", cases, indirect=True)
+
+
+pushing_down = on(*_PUSHING_DOWN)
+every_engine = pytest.mark.parametrize(
+    ("database", "choice"),
+    [
+        pytest.param(name, choice, marks=[pytest.mark.slow] * (name in _SLOW))
+        for choice, names in (("stream", ("sqlite", "mysql", *_PUSHING_DOWN)), ("pushdown", _PUSHING_DOWN))
+        for name in names
+    ],
+    indirect=["database"],
+)
+
+
+class Recorder(Monitor):
+    def __init__(self):
+        super().__init__()
+        self.statements = []
+
+    def show_sql(self, sql):
+        self.statements.append(sql)
+
+
+@contextmanager
+def engine_on(url, choice, monitor=None, test_url=None, **sources):
+    """Open `train=` and `test=` with all their columns."""
+    monitor, database = monitor or Monitor(), Database(url)
+    with ExitStack() as stack:
+        selections = {}
+        for side, source in sources.items():
+            its = Database(test_url) if test_url and side == "test" else database
+            reader = stack.enter_context(its.open(as_source(source), monitor))
+            selections[side] = Selection(reader, {column.name: column for column in reader.columns})
+        yield stack.enter_context(open_engine(choice, selections, 2 << 30, monitor))
+
+
+def assert_bins_describe(bins, values):
+    """Every bin's ends and count are true, none is too heavy, and few values are exact."""
+    ordered = np.sort(values)
+    assert bins.total == len(ordered)
+    np.testing.assert_array_equal(bins.low, ordered[bins.cumulative[:-1]])
+    np.testing.assert_array_equal(bins.high, ordered[bins.cumulative[1:] - 1])
+    assert (bins.high[:-1] < bins.low[1:]).all()
+    is_inexact = bins.low < bins.high
+    assert (bins.counts[is_inexact] <= len(ordered) * MAX_BIN_SHARE).all()
+    assert np.isfinite(bins.low[is_inexact]).all()
+    assert np.isfinite(bins.high[is_inexact]).all()
+    assert bins.is_exact or len(np.unique(ordered)) > EXACT_VALUES
