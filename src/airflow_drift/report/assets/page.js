@@ -1,0 +1,79 @@
+// Sorting, searching and unfolding. A table's unit is the <tbody>: a row, and any details under it.
+"use strict";
+
+const root = document.documentElement;
+root.classList.toggle("framed", window.top !== window);
+
+if ("inAirflow" in root.dataset) {
+  const followAirflow = () => {
+    const theme = localStorage.getItem("theme");
+    root.style.colorScheme = ["light", "dark"].includes(theme) ? theme : "";
+    dispatchEvent(new Event("themechange"));
+  };
+  followAirflow();
+  addEventListener("storage", followAirflow);
+}
+
+function sortBy(header) {
+  const table = header.closest("table");
+  const numbersFirst = header.classList.contains("number") && !header.ariaSort;
+  const descending = numbersFirst || header.ariaSort === "ascending";
+  for (const other of header.parentElement.cells) other.ariaSort = null;
+  header.ariaSort = descending ? "descending" : "ascending";
+
+  const { compare } = new Intl.Collator(undefined, { numeric: true });
+  const keyed = [...table.tBodies].map((body) => {
+    const cell = body.rows[0].cells[header.cellIndex];
+    return { body, key: "sort" in cell.dataset ? parseFloat(cell.dataset.sort) : cell.textContent.trim() };
+  });
+  keyed.sort(({ key: a }, { key: b }) => {
+    if (Number.isNaN(a) || Number.isNaN(b)) return Number.isNaN(a) - Number.isNaN(b); // blanks go last
+    return (typeof a === "number" ? a - b : compare(a, b)) * (descending ? -1 : 1);
+  });
+  table.append(...keyed.map(({ body }) => body));
+}
+
+function search(input) {
+  const section = input.closest("section");
+  const words = input.value.toLowerCase().split(/\s+/);
+  const bodies = [...section.querySelector("table").tBodies];
+  for (const body of bodies) {
+    const text = [...body.rows[0].cells].map((cell) => cell.textContent).join(" ").toLowerCase();
+    body.hidden = !words.every((word) => text.includes(word));
+  }
+  section.querySelector(".no-match").hidden = bodies.some((body) => !body.hidden);
+}
+
+function unfold(body, open) {
+  const button = body.querySelector("[aria-expanded]");
+  if (!button) return;
+  button.ariaExpanded = open;
+  body.rows[1].hidden = !open;
+}
+
+function reveal(id) {
+  const body = document.getElementById(id);
+  if (!body) return;
+  body.hidden = false;
+  unfold(body, true);
+  body.scrollIntoView();
+}
+
+addEventListener("input", ({ target }) => search(target));
+addEventListener("click", (event) => {
+  const link = event.target.closest("a[href^='#']");
+  const header = event.target.closest("th:has(> .sort)");
+  const row = event.target.closest("tr:has(> th > [aria-expanded])");
+  if (link) {
+    event.preventDefault(); // in a notebook's frame, the link would load the notebook
+    reveal(link.getAttribute("href").slice(1));
+  } else if (header) {
+    sortBy(header);
+  } else if (row) {
+    unfold(row.parentElement, row.nextElementSibling.hidden);
+  }
+});
+
+// Details fold here and not in the markup, so that they show where scripts are off.
+for (const row of document.querySelectorAll(".details")) unfold(row.parentElement, false);
+reveal(location.hash.slice(1));
