@@ -155,6 +155,9 @@ class DagRun:
 
     def answer(self, task_id, option):
         self.wait_for(task_id, "awaiting_input")
+        # Airflow 3.3.2 fails a task that is answered before the scheduler has heard that it paused.
+        heard = f"TaskInstanceKey(dag_id='{self.dag_id}', task_id='{task_id}', run_id='{self.run_id}'"
+        eventually(lambda: heard in self.api.airflow.log_of("scheduler").read_text(), "the scheduler")
         body = {"chosen_options": [option], "params_input": {}}
         self.api.call("PATCH", f"{self.path}/taskInstances/{task_id}/-1/hitlDetails", body)
         return self

@@ -7,6 +7,7 @@ from airflow.providers.standard.operators.hitl import ApprovalOperator
 from airflow.sdk import Context
 from airflow.sdk.exceptions import AirflowFailException
 
+from airflow_drift.connections import database_for
 from airflow_drift.operators.check import CheckOperator
 from airflow_drift.operators.summary import Summary, shorten
 from airflow_drift.operators.upstream import Decision, is_a, problems_and_summaries
@@ -57,7 +58,6 @@ class DriftApprovalOperator(ApprovalOperator, Decision):
         return [check for check in objections if check["verdict"] == "block"] or objections
 
     def _record(self, context: Context, event: dict[str, Any], *, approved: bool) -> None:
-        from airflow_drift.connections import database_for
         from airflow_drift.history import History
 
         user = event["responded_by_user"]

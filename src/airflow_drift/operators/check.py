@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import jinja2
 from airflow.sdk import BaseOperator, Context
 
+from airflow_drift.connections import database_for
 from airflow_drift.errors import UsageError
 from airflow_drift.findings import CheckKind, Run
 from airflow_drift.links import DriftReportLink
 from airflow_drift.monitor import Monitor
 from airflow_drift.operators import summary as summaries
 from airflow_drift.operators.summary import Callbacks, Summary
+from airflow_drift.options import DEFAULT_MEMORY_LIMIT, parse_memory_limit, require_engine
 from airflow_drift.policy import Policy, PolicyLike, load_policy
 from airflow_drift.specs import SourceLike, Table, as_source
 from airflow_drift.tasks import arguments
@@ -63,7 +65,7 @@ class CheckOperator(BaseOperator):
         history_conn_id: str | None = None,
         history_schema: str | None = None,
         engine: str = "auto",
-        memory_limit: str | int = "2GB",
+        memory_limit: str | int = DEFAULT_MEMORY_LIMIT,
         on_warn_callback: Callbacks = None,
         on_block_callback: Callbacks = None,
         **kwargs: Any,
@@ -140,13 +142,16 @@ class CheckOperator(BaseOperator):
 
     def _check_arguments(self) -> None:
         """Check all that needs neither data nor a running task."""
-        for source in (self.train, self.test):
-            if source is not None and (isinstance(source, dict) or not arguments.is_deferred(source)):
+        for source in [self.test] if self.kind == "model" and self.train is None else [self.train, self.test]:
+            # A dict's keys are known even if its values are not.
+            if isinstance(source, dict) or not arguments.is_deferred(source):
                 as_source(source)
         if self.data_time and not arguments.is_deferred(self.data_time):
             arguments.as_time(self.data_time)
         if not arguments.is_deferred(self.engine):
-            arguments.require_choice("engine", self.engine, ("auto", "stream", "pushdown"))
+            require_engine(self.engine)
+        if not arguments.is_deferred(self.memory_limit):
+            parse_memory_limit(self.memory_limit)
         awaits_dag = isinstance(self.policy, str | Path) and self.get_dag() is None
         if not awaits_dag and not arguments.is_deferred(self.policy):
             self._load_policy()
@@ -156,7 +161,6 @@ class CheckOperator(BaseOperator):
         return load_policy(self.policy, relative_to=Path(dag.folder) if dag else None)
 
     def _run(self, attempt: "Attempt", context: Context) -> Run:
-        from airflow_drift.connections import database_for
         from airflow_drift.progress import LogProgress
 
         self._monitor = monitor = LogProgress(lambda line: self.log.info("%s", line))

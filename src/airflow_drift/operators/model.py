@@ -5,7 +5,9 @@ from typing import Any, Literal
 
 from airflow_drift.findings import Run
 from airflow_drift.operators.gate import GateOperator
+from airflow_drift.options import ModelColumns
 from airflow_drift.specs import SourceLike
+from airflow_drift.tasks.arguments import is_deferred, is_parsing
 
 
 class ModelCheckOperator(GateOperator):
@@ -25,7 +27,7 @@ class ModelCheckOperator(GateOperator):
         score: str | None = None,
         prediction: str | None = None,
         champion: str | None = None,
-        positive: str | int | bool | None = None,
+        positive: str | float | None = None,
         cutoff: float = 0.5,
         problem: Literal["classification", "regression"] | None = None,
         **kwargs: Any,
@@ -41,6 +43,8 @@ class ModelCheckOperator(GateOperator):
             "cutoff": cutoff,
             "problem": problem,
         }
+        if is_parsing() and not is_deferred(cutoff) and not is_deferred(problem):
+            ModelColumns(**self.evaluation)
 
     def measure(self, **options: Any) -> Run:
         from airflow_drift.api import evaluate

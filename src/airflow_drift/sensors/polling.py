@@ -8,6 +8,7 @@ from typing import Any
 from airflow.sdk import BaseSensorOperator, Context, PokeReturnValue, conf
 from airflow.sdk.exceptions import AirflowFailException, AirflowSensorTimeout
 
+from airflow_drift.connections import database_for
 from airflow_drift.monitor import Monitor
 from airflow_drift.tasks.running import retrying_only_outages, run_cancellably
 from airflow_drift.triggers.polling import PollingTrigger
@@ -34,7 +35,7 @@ class PollingSensor(BaseSensorOperator):
         self._monitor = monitor = self._monitor or Monitor()
         with retrying_only_outages():
             trigger = self.condition(context)
-            database = trigger.look_up_database()
+            database = database_for(trigger.conn_id)
             answer = run_cancellably(lambda: trigger.look(database, monitor), monitor)
         self.log.info("%s", answer.reason)
         if self.deferrable and not answer.ready:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from airflow.triggers.base import BaseTrigger, TriggerEvent
 from asgiref.sync import sync_to_async
 
+from airflow_drift.connections import database_for
 from airflow_drift.errors import DriftError, MissingSourceError
 from airflow_drift.monitor import Monitor
 
@@ -37,11 +38,6 @@ class PollingTrigger(BaseTrigger):
     def examine(self, database: "Database", monitor: Monitor) -> Answer:
         """Ask once. This blocks."""
 
-    def look_up_database(self) -> "Database":
-        from airflow_drift.connections import database_for
-
-        return database_for(self.conn_id)
-
     def look(self, database: "Database", monitor: Monitor) -> Answer:
         """Ask once and let go of the database. What may yet mend itself means wait; the rest is raised."""
         try:
@@ -69,7 +65,7 @@ class PollingTrigger(BaseTrigger):
 
     async def _look_off_the_loop(self) -> Answer:
         # Only sync_to_async reaches Airflow's connections, but it has one thread for all triggers.
-        database = await sync_to_async(self.look_up_database)()
+        database = await sync_to_async(database_for)(self.conn_id)
         monitor = Monitor()
         try:
             return await asyncio.to_thread(self.look, database, monitor)

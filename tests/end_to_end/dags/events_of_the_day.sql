@@ -1,0 +1,2 @@
+-- Saved the way an editor leaves it.
+SELECT * FROM events WHERE day = '{{ ds }}';

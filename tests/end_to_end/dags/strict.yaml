@@ -1,0 +1,3 @@
+ignore: [day]
+features:
+  y: {ks: {block: 0.001}}

@@ -1,0 +1,88 @@
+"""The DAGs in the project's dags/ folder, on the flights in PostgreSQL."""
+
+import pickle
+import subprocess
+
+import pytest
+
+from tests.support.airflow import eventually
+
+FEBRUARY, JULY = 2, 7
+
+
+def test_the_branch_keeps_the_model_in_july(api):
+    run = api.trigger("flights_branch", month=JULY).wait()
+    assert run.states() == {"gate": "success", "retrain": "skipped", "keep_model": "success"}
+    assert run.xcom("gate")["blocking_features"] == ["temp"]
+
+
+def test_each_airport_has_its_own_history(api, history):
+    run = api.trigger("flights_airports", month=FEBRUARY).wait()
+    assert set(run.states().values()) == {"success"}, run.log("decide")
+    names = {each.check_name for each in history.runs(dag_id="flights_airports")}
+    assert names == {"flights.EWR", "flights.JFK", "flights.LGA"}
+
+
+def test_drift_starts_retraining_in_another_dag(api):
+    quiet = api.trigger("flights_watch", month=FEBRUARY)
+    api.trigger("flights_watch", month=JULY).wait()
+    assert quiet.wait().states() == {"check": "success", "announce_drift": "skipped"}
+    [retraining] = eventually(lambda: api.runs("flights_retrain_on_drift"), "the asset to start a run")
+    assert retraining.wait().xcom("retrain") == {"model": "retrained", "rows": 28293}
+
+
+def test_a_good_model_is_promoted_and_an_overfitted_one_is_not(api, airflow, history):
+    champion = airflow.home / "models" / "champion"
+    good = api.trigger("flights_promote", max_depth=5).wait()
+    assert (good.task("promote")["state"], good.task("keep_champion")["state"]) == ("success", "skipped")
+    overfitted = api.trigger("flights_promote", max_depth=50).wait()
+    assert (overfitted.task("promote")["state"], overfitted.task("keep_champion")["state"]) == (
+        "skipped",
+        "success",
+    )
+    findings = history.load(overfitted.xcom("model_gate")["history_id"]).findings
+    assert [(each.reason, each.status) for each in findings if each.measure == "fit"] == [
+        ("high_variance", "block")
+    ]
+    assert pickle.loads(champion.read_bytes()).max_depth == 5
+
+
+def test_a_rejection_holds_retraining_and_an_approval_frees_it(api, history):
+    rejected = api.trigger("flights_approval", month=JULY).answer("approve", "Reject").wait()
+    assert rejected.states() == {"gate": "success", "approve": "success", "retrain": "skipped"}
+    assert rejected.clear("retrain").wait().task("retrain")["state"] == "skipped"
+    override = history.summary(rejected.xcom("gate")["history_id"]).override
+    assert (override.approved, override.by) == (False, "admin")
+
+    held = api.trigger("flights_hold")
+    held.wait_for("wait", "deferred")
+    assert "counts as block, by admin" in held.log("wait")
+
+    approved = api.trigger("flights_approval", month=JULY)
+    approved.wait_for("approve", "awaiting_input")
+    question = api.call("GET", f"{approved.path}/taskInstances/approve/-1/hitlDetails")
+    assert all(f"    {line}" in question["body"] for line in approved.xcom("gate")["text"].splitlines())
+    assert held.task("wait")["state"] == "deferred"
+    assert set(approved.answer("approve", "Approve").wait().states().values()) == {"success"}
+    assert held.wait().states() == {"wait": "success", "retrain": "success"}
+    assert held.xcom("wait")["history_id"] == approved.xcom("gate")["history_id"]
+    assert (held.xcom("wait")["verdict"], held.xcom("wait")["overridden_by"]) == ("block", "admin")
+
+
+def test_nobody_is_asked_to_approve_a_pass_or_an_error(api, sql):
+    passed = api.trigger("flights_approval", month=FEBRUARY).wait()
+    assert passed.states() == {"gate": "success", "approve": "skipped", "retrain": "success"}
+    sql("ALTER TABLE flights RENAME TO gone", "warehouse")
+    try:
+        broken = api.trigger("flights_approval").wait()
+    finally:
+        sql("ALTER TABLE gone RENAME TO flights", "warehouse")
+    assert broken.states() == {"gate": "failed", "approve": "upstream_failed", "retrain": "upstream_failed"}
+
+
+@pytest.mark.parametrize("service", ["api-server", "scheduler", "dag-processor", "triggerer"])
+def test_the_compose_health_checks_pass(airflow, services, service):
+    _, *command = services[service]["healthcheck"]["test"]
+    command = [word.replace("http://127.0.0.1:8080", airflow.url) for word in command]
+    result = subprocess.run(command, env=airflow.environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
