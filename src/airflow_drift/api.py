@@ -16,7 +16,7 @@ from airflow_drift.report.text import render_text
 from airflow_drift.runner import Data, Measured, Options, Session, is_source, run_check
 from airflow_drift.sources.contract import Reader, Selection
 from airflow_drift.specs import Baseline, as_source
-from airflow_drift.stats.profile import Side
+from airflow_drift.stats.profile import Side, TableProfile
 
 
 class Report(Run):
@@ -116,7 +116,7 @@ def _measure_against_baseline(baseline: Baseline, test: Data, session: Session) 
     engine = session.engine({"test": plan.select(reader, plan.test)})
     today = engine.profile(plan.request(has_train=False))["test"]
     kinds = decide_kinds(plan, [train, today] if train else [today], stored.feature_kinds if stored else {})
-    kept = {"test": safe_to_keep(today, kinds, plan.policy)}
+    kept: dict[Side, TableProfile] = {"test": safe_to_keep(today, kinds, plan.policy)}
     if stored is None or train is None:
         return Measured(
             list(first_baseline_findings(today, kinds)), plan.policy, engine.name, {"test": today.rows}, kept
@@ -147,7 +147,7 @@ def _find_baseline(baseline: Baseline, session: Session) -> Run | None:
 
 def _measure_model(train: Data | None, test: Data, columns: ModelColumns, session: Session) -> Measured:
     needed = [columns.label, columns.output, *session.policy.segments]
-    selections = {}
+    selections: dict[Side, Selection] = {}
     if train is not None:
         selections["train"] = _select(session.read("train", train), "train", needed)
     selections["test"] = _select(

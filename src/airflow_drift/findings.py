@@ -75,7 +75,8 @@ class Finding:
     def __post_init__(self) -> None:
         # Drivers and JSON take neither NumPy's scalars nor NaN, so none may get past this point.
         for name in _FLOAT_FIELDS:
-            if (number := getattr(self, name)) is not None:
+            number = getattr(self, name)
+            if number is not None and not (type(number) is float and 0 < abs(number) < math.inf):
                 object.__setattr__(self, name, float(number) + 0.0 if math.isfinite(number) else None)
 
     def to_dict(self) -> dict[str, Any]:
@@ -140,7 +141,8 @@ class Run:
     def blocking_features(self) -> list[str]:
         """The features that block; a finding on the whole table goes by its measure."""
         blocking = (finding for finding in self.findings if finding.status == "block")
-        return list(dict.fromkeys(finding.feature or finding.measure for finding in blocking))
+        names = (name for each in blocking for name in (each.feature or each.measure, each.other_feature))
+        return list(dict.fromkeys(filter(None, names)))
 
     @property
     def feature_kinds(self) -> dict[str, FeatureKind]:

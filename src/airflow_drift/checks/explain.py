@@ -111,6 +111,8 @@ def _against_limit(finding: Finding) -> str | None:
     name = finding.reason if finding.measure == "fit" else finding.measure
     scale = " as Cohen's h" if name == "missing" and finding.gated_value != finding.size else ""
     value, limit_text = wording.change(finding.gated_value, limit).split(" -> ")
+    if finding.gated_value and finding.value == -finding.gated_value:
+        value = f"-{value}"
     doubt = ", but it may be noise" if finding.status == "inconclusive" else ""
     return f"{name} {value}{scale}, limit {limit_text}{doubt}"
 
@@ -193,13 +195,13 @@ def summarise_effects(findings: Sequence[Finding]) -> list[str]:
         "large": "The model would be judged on other data than it learnt from. "
         "Fix the source if it is at fault; otherwise re-split, stratify, rebalance or reweight.",
         "medium": "Test scores may be somewhat off where the model leans on these. "
-        "Watch their trend, and stratify the split or reweight if it lasts.",
+        "Watch their trend, and stratify or reweight if it lasts.",
         "small": "A shift of this size seldom matters to a model, and needs no action.",
     }
     if others := [feature for feature in by_size["small"] if feature in flagged]:
         meanings["small"] += f" But see the findings on {wording.listing(others)}."
     return [
-        f"{size.capitalize()} effects ({len(by_size[size]):,}): {wording.listing(by_size[size], 8)}. {meaning}"
+        f"{size.capitalize()} effects ({len(features):,}): {wording.listing(features, 8)}. {meaning}"
         for size, meaning in meanings.items()
-        if by_size[size]
+        if (features := by_size[size])
     ]

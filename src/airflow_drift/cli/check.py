@@ -120,7 +120,7 @@ def model(
     """Judge a model by its predictions. Exits 0 on pass or warn, 1 on block, 2 on error."""
     from airflow_drift.api import evaluate
 
-    columns = {
+    columns: dict[str, Any] = {
         "score": score,
         "prediction": prediction,
         "champion": champion,

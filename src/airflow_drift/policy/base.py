@@ -30,12 +30,16 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, given: Any) -> Any:
-        if isinstance(given, Mapping):
-            known = cls.known_keys()
-            for key in given:
-                if key not in known:
-                    raise ValueError(f"unknown key {key!r}.{did_you_mean(str(key), known)}")
-        return given
+        if not isinstance(given, Mapping):
+            return {} if given is None else given
+        known = cls.known_keys()
+        for key in given:
+            if key not in known:
+                hint = (
+                    " Write decimals with a point." if str(key).isdigit() else did_you_mean(str(key), known)
+                )
+                raise ValueError(f"unknown key {key!r}.{hint}")
+        return {key: value for key, value in given.items() if value is not None}
 
     @classmethod
     def known_keys(cls) -> list[str]:

@@ -65,6 +65,6 @@ class _TextLoader(yaml.BaseLoader):
             value = self.construct_object(value_node, deep=True)
             if key == "<<" and isinstance(value, dict):
                 merged = value
-            elif not (value in ("", "~", "null") and value_node.style is None):
-                own[key] = value
+            else:
+                own[key] = None if value in ("", "~", "null") and value_node.style is None else value
         return merged | own

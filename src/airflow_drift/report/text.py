@@ -142,7 +142,7 @@ def _notes(run: Run) -> Iterator[str]:
     health = [
         finding
         for finding in run.findings
-        if finding.status == "info"
+        if finding.status in ("info", "skipped")
         and finding.advice
         and finding.measure in ("collinearity", "vif", "rows_per_feature")
     ]

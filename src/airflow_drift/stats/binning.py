@@ -1,5 +1,7 @@
 """From values to bins, and from fine bins to coarse ones."""
 
+from bisect import bisect_right
+
 import numpy as np
 
 from airflow_drift.stats.profile import Bins, Floats
@@ -17,17 +19,18 @@ def exact_bins(ordered: Floats) -> Bins:
 def coarsen(bins: Bins, max_share: float) -> Bins:
     """Merge neighbours, so that no merged bin holds over `max_share` of the values.
 
-    Frequent values and infinities stay exact. At most ``2 / max_share`` bins remain, and about half of
-    that where no value is frequent.
+    Frequent values and infinities stay exact. About ``1 / max_share`` to ``2 / max_share`` bins remain.
     """
     capacity = int(bins.total * max_share)
-    if capacity < 2 or len(bins.counts) * max_share <= 1:
+    if capacity < 2 or len(bins.counts) * max_share <= 2:
         return bins
     finite_end = int(np.searchsorted(bins.high, np.inf))
     before = bins.cumulative
-    reach = np.minimum(np.searchsorted(before, before + capacity, "right") - 1, finite_end)
+    ranks = before.data  # Bisecting a memoryview is several times quicker than a call into NumPy.
     starts = [0, 1] if bins.low[0] == -np.inf else [0]
     while starts[-1] < len(bins.counts):
-        starts.append(max(starts[-1] + 1, reach.item(starts[-1])))
+        start = starts[-1]
+        reach = bisect_right(ranks, ranks[start] + capacity, start, min(start + capacity, finite_end) + 1) - 1
+        starts.append(max(start + 1, reach))
     edges = np.array(starts)
     return Bins(bins.low[edges[:-1]], bins.high[edges[1:] - 1], np.diff(before[edges]))

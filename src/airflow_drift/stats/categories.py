@@ -8,7 +8,7 @@ from scipy import special
 
 from airflow_drift.stats.estimate import Z_95, Estimate
 from airflow_drift.stats.profile import Floats, Levels
-from airflow_drift.stats.rates import Rate, rates_p_value
+from airflow_drift.stats.rates import Rate, rate_change, rates_p_value
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,31 +21,29 @@ class Contingency:
     error_bound: float = 0.0
     """How far not knowing the unnamed levels can have moved the total variation."""
 
+    @property
+    def is_exact(self) -> bool:
+        return len(self.names) == len(self.train) and not self.error_bound
+
 
 def cross(train: Levels, test: Levels) -> Contingency:
-    names = [
-        name
-        for name in sorted(train.counts.keys() | test.counts.keys())
-        if _count_is_known(name, train, test) and _count_is_known(name, test, train)
-    ]
+    names = sorted(train.counts.keys() | test.counts.keys())
+    # Where a side names only its frequent levels, those near its cut were named by luck or may be hidden.
+    # So keep the levels that both sides together show to be well above it.
+    for side in (train, test):
+        if side.unnamed_rows:
+            least = (2 * side.unnamed_ceiling + 4) * (train.total + test.total) / side.total
+            names = [name for name in names if train.counts.get(name, 0) + test.counts.get(name, 0) > least]
     counts = [np.array([side.counts.get(name, 0) for name in names], dtype=float) for side in (train, test)]
     rest = [side.total - named.sum() for side, named in zip((train, test), counts, strict=True)]
     if not any(rest):
-        return Contingency(names, *counts)
+        return Contingency(names, counts[0], counts[1])
     taken_as_absent = sum(
         min(side.unnamed_ceiling * int((named == 0).sum()), side.unnamed_rows) / side.total
         for side, named in zip((train, test), counts, strict=True)
     )
     bound = min(rest[0] / train.total, rest[1] / test.total) + taken_as_absent
     return Contingency(names, np.append(counts[0], rest[0]), np.append(counts[1], rest[1]), min(bound, 1.0))
-
-
-def _count_is_known(name: str, side: Levels, other: Levels) -> bool:
-    """A level that a side does not name may be among its unnamed ones, unless it is far too frequent."""
-    if name in side.counts or not side.unnamed_rows:
-        return True
-    expected = max(side.unnamed_ceiling * other.total / side.total, 1)
-    return other.counts[name] > 4 * expected + 10
 
 
 def total_variation(table: Contingency) -> tuple[Estimate, float]:
@@ -109,8 +107,8 @@ def jensen_shannon(train: Floats, test: Floats) -> float:
     return min(math.sqrt(max(nats, 0) / math.log(2)), 1.0)
 
 
-def unseen_rates(train: Levels, test: Levels, table: Contingency) -> tuple[Rate, Rate]:
-    """The share of rows expected in levels that train does not have, and test's share in them.
+def unseen_rates(train: Levels, test: Levels, table: Contingency) -> tuple[Rate, Rate, Estimate]:
+    """The share of rows expected in levels that train lacks, test's share in them, and the difference.
 
     The expectation is Good-Turing's: the train rows whose level would be unknown without that row.
     """
@@ -120,9 +118,11 @@ def unseen_rates(train: Levels, test: Levels, table: Contingency) -> tuple[Rate,
     maybe_known = test.unnamed_ceiling * len(train.counts.keys() - test.counts.keys())
     unknown = sum(count for name, count in test.counts.items() if name not in train.counts)
     unknown += max(test.unnamed_rows - maybe_known, 0)
+    clump = train.unnamed_ceiling + 1  # A level makes the cut or misses it with all its rows at once.
     if train.unnamed_rows:
         # A long unnamed tail would hide a frequent new level, which cannot be part of it.
         frequent = sum(test.counts[name] for name in table.names if name not in train.counts)
         if frequent / test.total > max(unknown / test.total - rare / train.total, 0):
-            return Rate(min(train.unnamed_ceiling, rare), train.total), Rate(frequent, test.total)
-    return Rate(rare, train.total), Rate(unknown, test.total)
+            rare, unknown, clump = min(train.unnamed_ceiling, rare), frequent, 1
+    expected, found = Rate(rare, train.total), Rate(unknown, test.total)
+    return expected, found, rate_change(expected.in_clumps_of(clump), found.in_clumps_of(clump))

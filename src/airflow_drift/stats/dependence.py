@@ -6,6 +6,7 @@ import numpy as np
 
 from airflow_drift.stats.profile import Floats
 
+_BLOCK_ROWS = 2048
 _EXACT = 1e-11
 """An eigenvalue of a correlation matrix under this is rounding error: the columns are exactly dependent."""
 
@@ -30,39 +31,45 @@ def midranks(values: Floats) -> Floats:
 
 def spearman(sample: Floats) -> Correlations:
     """Each column is ranked once, among all its values."""
-    return pearson(np.column_stack([midranks(column) for column in sample.T]))
+    return pearson(np.array([midranks(column) for column in sample.T]).T)
 
 
 def pearson(sample: Floats) -> Correlations:
-    present = np.isfinite(sample).astype(float)
-    z = standardise(sample)
-    squares = z * z
+    z, finite = standardise(sample), np.isfinite(sample)
+    sums = np.zeros((7, z.shape[1], z.shape[1]))
+    for start in range(0, len(z), _BLOCK_ROWS):
+        x, present = z[start : start + _BLOCK_ROWS], finite[start : start + _BLOCK_ROWS].astype(float)
+        squares = x * x
+        pairs = [(present, present), (x, present), (squares, present), (squares * squares, present)]
+        for total, (left, right) in zip(
+            sums, [*pairs, (x, x), (squares, squares), (squares * x, x)], strict=True
+        ):
+            total += left.T @ right
+    rows = sums[0]
     with np.errstate(invalid="ignore", divide="ignore"):
-        rows = present.T @ present
-        means = z.T @ present / rows
-        spread = squares.T @ present / rows - means**2
+        means, seconds, fourths, products, square_products, cube_products = sums[1:] / rows
+        spread = seconds - means**2
         spread[spread < _EXACT] = np.nan
-        r = np.clip((z.T @ z / rows - means * means.T) / np.sqrt(spread * spread.T), -1, 1)
+        r = np.clip((products - means * means.T) / np.sqrt(spread * spread.T), -1, 1)
         # The delta method on real fourth moments: sparse or tied columns are far noisier than normal ones.
-        cubes, fourths = (squares * z).T @ z, (squares * squares).T @ present
-        moments = (
-            (1 + r**2 / 2) * (squares.T @ squares) - r * (cubes + cubes.T) + r**2 / 4 * (fourths + fourths.T)
-        )
-        variance = np.maximum(moments / rows, 1.06 * (1 - r**2) ** 2) / (rows - 3)
+        moments = (1 + r**2 / 2) * square_products - r * (cube_products + cube_products.T)
+        moments += r**2 / 4 * (fourths + fourths.T)
+        variance = np.maximum(moments, 1.06 * (1 - r**2) ** 2) / (rows - 3)
     return Correlations(r, variance, rows)
 
 
 def standardise(sample: Floats) -> Floats:
     """Mean 0 and sd 1 over each column's finite values, and 0 elsewhere or if it does not vary."""
-    present = np.isfinite(sample)
-    counts = np.maximum(present.sum(axis=0), 1)
-    values = np.where(present, sample, 0)
-    # Scaling by a power of two is exact and rules out overflow; so is subtracting one of the values.
-    values = np.ldexp(values, -np.frexp(np.abs(values).max(axis=0))[1])
-    values = (values - values[present.argmax(axis=0), np.arange(values.shape[1])]) * present
-    values = (values - values.sum(axis=0) / counts) * present
-    sd = np.sqrt((values**2).sum(axis=0) / counts)
-    return np.asarray(values / np.where(sd > 0, sd, 1))
+    z = np.zeros(sample.shape, order="F")
+    for column, out in zip(sample.T, z.T, strict=True):
+        present = np.isfinite(column)
+        values = column[present]
+        if len(values) and values.min() < values.max():
+            # Scaling by a power of two is exact and rules out overflow; so is subtracting one of the values.
+            values = np.ldexp(values, -np.frexp(np.abs(values).max())[1])
+            values -= values[0]
+            out[present] = (values - values.mean()) / values.std()
+    return z
 
 
 def variance_inflation(correlations: Floats) -> Floats:

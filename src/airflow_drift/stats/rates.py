@@ -17,6 +17,10 @@ class Rate(NamedTuple):
     def share(self) -> float:
         return self.hits / self.total
 
+    def in_clumps_of(self, rows: int) -> "Rate":
+        """What it is worth as evidence if its hits come this many at a time."""
+        return Rate(self.hits // rows, -(-self.total // rows))
+
     @property
     def interval(self) -> tuple[float, float]:
         """Wilson's."""
@@ -45,7 +49,7 @@ def rates_p_value(train: Rate, test: Rate) -> float:
         return normal_p_value(test.share - train.share, variance)
     possible = np.arange(max(0, hits - train.total), min(hits, test.total) + 1)
     cells = (possible, test.total - possible, hits - possible, train.total - hits + possible)
-    chances = special.softmax(-sum(special.gammaln(cell + 1) for cell in cells))
+    chances = np.asarray(special.softmax(-special.gammaln(np.array(cells) + 1).sum(axis=0)))
     return min(
         1.0, 2 * float(min(chances[possible <= test.hits].sum(), chances[possible >= test.hits].sum()))
     )

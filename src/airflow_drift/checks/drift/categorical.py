@@ -42,13 +42,20 @@ def categorical_findings(train: Levels, test: Levels) -> Iterator[Finding]:
     if is_two_valued:
         last = table.names[1]
         yield odds_finding(_name(last, train, test), _rate(train, last), _rate(test, last))
-    yield measured("cramers_v", Estimate(categories.cramers_v(table)), message=message)
-    yield from divergences(table.train, table.test)
+    yield _stored("cramers_v", categories.cramers_v(table), table.is_exact)
+    yield from divergences(table.train, table.test, table.is_exact)
 
 
-def divergences(train: Floats, test: Floats) -> Iterator[Finding]:
-    yield measured("psi", Estimate(categories.population_stability(train, test)))
-    yield measured("jensen_shannon", Estimate(categories.jensen_shannon(train, test)))
+def divergences(train: Floats, test: Floats, is_exact: bool) -> Iterator[Finding]:
+    yield _stored("psi", categories.population_stability(train, test), is_exact)
+    yield _stored("jensen_shannon", categories.jensen_shannon(train, test), is_exact)
+
+
+def _stored(measure: str, value: float, is_exact: bool) -> Finding:
+    """No useful bound is known for these once cells are approximate, so none is claimed."""
+    if is_exact:
+        return measured(measure, Estimate(value))
+    return measured(measure, Estimate(value), error_bound=None, reason="approximate")
 
 
 def constant_finding(value: str, rates: list[Rate] | None) -> Finding:
@@ -63,7 +70,7 @@ def constant_finding(value: str, rates: list[Rate] | None) -> Finding:
         p_value=rates_p_value(train, test),
         train_value=train.share,
         test_value=test.share,
-        message=f"stopped varying: {value} {wording.percent_change(train.share, test.share)}",
+        message=f"stopped varying: every value is {value}, against {wording.percent(train.share)} in train",
         advice="It looks like a stuck feed, or a default written to every row. Fix the source.",
     )
 
@@ -106,8 +113,8 @@ def _describe_move(table: Contingency, train: Levels, test: Levels) -> tuple[str
 
 
 def _unseen(train: Levels, test: Levels, table: Contingency) -> Finding:
-    expected, found = categories.unseen_rates(train, test, table)
-    change, excess = rate_change(expected, found), max(found.share - expected.share, 0)
+    expected, found, change = categories.unseen_rates(train, test, table)
+    excess = max(found.share - expected.share, 0)
     low, high = change.interval or (0, 0)
     new = sorted(
         (name for name in table.names if name not in train.counts), key=lambda name: -test.counts[name]

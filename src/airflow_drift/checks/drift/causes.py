@@ -61,21 +61,28 @@ def describe_strays(train: Numbers, test: Numbers, fences: Fences) -> tuple[str,
     value, rows = float(strays.low[top]), int(strays.counts[top])
     if rows > strays.total / 2 and value == strays.high[top] and rows >= MIN_NAMED_ROWS:
         name = wording.number(value, train.origin, 12)
-        message = f"value {name} {_share_change(train.bins, test.bins, value)}"
+        message = f"share of {name}: {_share_change(train.bins, test.bins, value)}"
         if math.isinf(value):
             return message, "It looks like a division by zero or an overflow upstream. Fix the source."
         if rows >= 0.8 * strays.total and _is_sentinel(name, value, fences):
             return message, f"{name} looks like a sentinel for missing values. Store NULL instead."
         return range_message, None
-    usual, stray = _typical_size(train.bins), _typical_size(strays)
-    if usual and stray and not train.origin and strays.total < 0.9 * test.bins.total:
-        power = round(math.log10(stray / usual))
-        if power >= 1 and abs(math.log10(stray / usual) - power) < 0.25:
-            return (
-                message,
-                f"Some values look multiplied by {10**power:,}: mixed units. Convert them at the source.",
-            )
+    are_all = strays.total > 0.7 * (test.bins.total - count_of(test.bins, 0))
+    if not are_all and (factor := _partial_factor(train, strays, fences)):
+        return message, f"Some values look multiplied by {factor:,}. Use one unit at the source."
     return message, None
+
+
+def _partial_factor(train: Numbers, strays: Bins, fences: Fences) -> int | None:
+    """The power of ten that turns usual values into ones that are spread just like the strays."""
+    usual, stray = _typical_size(train.bins), _typical_size(strays)
+    if train.origin or not (usual and stray) or strays.total < MIN_NAMED_ROWS:
+        return None
+    factor: int = 10 ** min(max(round(math.log10(stray) - math.log10(usual)), 1), 12)
+    expected = fences.outside(_converted(train.bins, factor, 0))
+    if expected.total < (train.bins.total - count_of(train.bins, 0)) / 2:
+        return None
+    return factor if _agree(kolmogorov_smirnov(expected, strays, stray / 1e6)) else None
 
 
 def _is_sentinel(name: str, value: float, fences: Fences) -> bool:
@@ -98,7 +105,8 @@ def _new_spike(train: Numbers, test: Numbers, gap: Estimate) -> str | None:
     usual_peak = train.bins.counts.max() / train.bins.total
     if share < max(3 * usual_peak, 0.9 * (gap.value or 0)) or test.bins.counts[top] < MIN_NAMED_ROWS:
         return None
-    return f"The value {wording.number(value, train.origin, 12)} went {_share_change(train.bins, test.bins, value)}"
+    name = wording.number(value, train.origin, 12)
+    return f"The value {name} went {_share_change(train.bins, test.bins, value)}"
 
 
 def _is_standard(numbers: Numbers) -> bool:
@@ -129,8 +137,14 @@ def _unit_factor(old: Bins, new: Bins, gap: Estimate) -> str | None:
 
 
 def _explains(old: Bins, new: Bins, scale: float, shift: float, gap: Estimate) -> bool:
+    left = kolmogorov_smirnov(_converted(old, scale, shift), new, interquartile_range(new) / 100)
+    return _agree(left) and (left.value or 0) < (gap.value or 0) / 4
+
+
+def _converted(bins: Bins, scale: float, shift: float) -> Bins:
     with np.errstate(over="ignore"):
-        converted = Bins(old.low * scale + shift, old.high * scale + shift, old.counts)
-    left = kolmogorov_smirnov(converted, new, interquartile_range(new) / 100)
-    agrees = (left.p_value or 0) > 0.01 or (left.value or 0) < 0.03
-    return agrees and (left.value or 0) < (gap.value or 0) / 4
+        return Bins(bins.low * scale + shift, bins.high * scale + shift, bins.counts)
+
+
+def _agree(gap: Estimate) -> bool:
+    return (gap.p_value or 0) > 0.001 or (gap.value or 0) < 0.03

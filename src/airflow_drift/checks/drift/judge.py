@@ -15,6 +15,7 @@ FIRM_PRIMARY_VALUES = 100
 
 _Level = Literal["warn", "block"]
 _EITHER_MAY_BE_PRIMARY = ("cohens_d", "cliffs_delta")
+_STORED_ONLY = Measure()
 _GATED_WHEN_OFF = ("missing", "schema")
 _SEVERITY: tuple[Status, ...] = ("pass", "warn", "inconclusive", "block")
 
@@ -52,7 +53,7 @@ def judge_drift(findings: Sequence[Finding], policy: Policy) -> list[Finding]:
 def _has_defaults(finding: Finding) -> bool:
     if finding.measure in _EITHER_MAY_BE_PRIMARY:
         return finding.is_primary
-    measure = MEASURES.get(finding.measure, Measure())
+    measure = MEASURES.get(finding.measure, _STORED_ONLY)
     return measure.warn is not None or measure.block is not None
 
 
@@ -68,7 +69,7 @@ def _judge(finding: Finding, policy: Policy, critical: float) -> Finding:
     limits = [limit for level in ("block", "warn") if (limit := _limit(finding, level, policy))]
     if not limits:
         return ungated(finding)
-    direction = MEASURES.get(finding.measure, Measure()).direction
+    direction = MEASURES.get(finding.measure, _STORED_ONLY).direction
     outcomes = [(_outcome(finding, limit, direction, critical), limit) for limit in limits]
     status, decisive = max(outcomes, key=lambda outcome: (_SEVERITY.index(outcome[0]), outcome[1].in_policy))
     if finding.size is None and status == "pass":

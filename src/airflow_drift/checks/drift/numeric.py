@@ -33,8 +33,10 @@ def numeric_findings(
     yield from _effects(train, test, slack, all(side.is_normal for side in normality))
     yield _normality_finding(*normality)
     yield _out_of_range(train, test, slack)
-    yield from _single_values(train, test)
-    yield from divergences(*shape.counts_by_decile(train.bins, test.bins))
+    yield from _single_values(train, test, slack)
+    yield from divergences(
+        *shape.counts_by_decile(train.bins, test.bins), train.bins.is_exact and test.bins.is_exact
+    )
 
 
 def _effects(train: Numbers, test: Numbers, slack: float, both_normal: bool) -> Iterator[Finding]:
@@ -115,7 +117,7 @@ def _out_of_range(train: Numbers, test: Numbers, slack: float) -> Finding:
     )
 
 
-def _single_values(train: Numbers, test: Numbers) -> Iterator[Finding]:
+def _single_values(train: Numbers, test: Numbers, slack: float) -> Iterator[Finding]:
     """Findings on the share of one value: the only one left, the higher of two, or infinity."""
     sides = train.bins, test.bins
 
@@ -124,11 +126,11 @@ def _single_values(train: Numbers, test: Numbers) -> Iterator[Finding]:
 
     only = float(test.bins.low[0])
     stopped = is_constant(test.bins) and not is_constant(train.bins)
-    yield constant_finding(wording.number(only, test.origin, 12), rates(only) if stopped else None)
+    yield constant_finding(wording.number(only, test.origin, 6), rates(only) if stopped else None)
 
     if all(len(bins.counts) <= 2 and bins.is_exact for bins in sides):
         values = sorted({*train.bins.low, *test.bins.low})
-        if len(values) == 2:
+        if len(values) == 2 and values[1] > values[0] + slack:
             yield odds_finding(wording.number(values[1], test.origin, 12), *rates(values[1]))
 
     before, after = (Rate(bins.total - finite(bins).total, bins.total) for bins in sides)

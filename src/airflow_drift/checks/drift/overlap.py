@@ -44,9 +44,7 @@ def _beyond_twins(overlap: Overlap, train_rows: int, test_rows: int, chance: flo
     natural = Rate(round(natural.hits + chance * (natural.total - natural.hits)), natural.total)
     shared = Rate(overlap.shared, test_rows)
     # Twins come in pairs, so each counts as half an independent observation.
-    rates = [
-        Rate(rate.hits // 2, (rate.total + 1) // 2) if natural.hits else rate for rate in (natural, shared)
-    ]
+    rates = [rate.in_clumps_of(2) if natural.hits else rate for rate in (natural, shared)]
     low, high = rate_change(*rates).interval or (0, 0)
     excess = max(shared.share - natural.share, 0)
     message = f"{wording.percent(shared.share)} of test rows are also in train"
@@ -78,7 +76,7 @@ def _natural_twins(overlap: Overlap, train_rows: int, test_rows: int) -> Rate:
     Oversampling gives every train row a twin, so test's own rate stands in where it is clearly lower.
     """
     train = Rate(overlap.train_twins, train_rows)
-    most = Rate((overlap.test_twins + 1) // 2, (test_rows + 1) // 2).interval[1]
+    most = Rate(overlap.test_twins, test_rows).in_clumps_of(2).interval[1]
     scale = max(train_rows / test_rows, 1)
     if 1 - (1 - most) ** scale < train.share / 2:
         return Rate(round((1 - (1 - overlap.test_twins / test_rows) ** scale) * train_rows), train_rows)

@@ -1,0 +1,1 @@
+"""How often the default policy is right, beside its peers."""

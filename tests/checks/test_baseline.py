@@ -1,0 +1,81 @@
+"""Comparing with a stored profile."""
+
+import uuid
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from airflow_drift import Baseline, DriftError, compare
+from tests.support.findings import find
+
+
+def day(seed, rows=6000):
+    rng = np.random.default_rng(seed)
+    return pd.DataFrame(
+        {
+            "x": rng.normal(size=rows),
+            "flag": rng.random(rows) < 0.3,
+            "region": rng.choice(["north", "south"], rows),
+            "tail": rng.choice([f"c{level}" for level in range(900)], rows),
+            "zip": rng.choice([f"{code:05}" for code in range(900)], rows),
+            "as_text": rng.lognormal(size=rows).astype(str),
+            "date": f"2026-01-{seed + 1:02}",
+            "id": np.arange(rows) + seed * rows,
+            "uuid": [str(uuid.UUID(bytes=rng.bytes(16))) for _ in range(rows)],
+        }
+    )
+
+
+@pytest.fixture
+def daily(tmp_path):
+    history = f"sqlite:///{tmp_path}/history.sqlite"
+    return lambda table, **options: compare(Baseline("daily"), table, history=history, **options)
+
+
+def test_the_first_run_records_one_and_says_so(daily):
+    first = daily(day(0))
+    assert (first.verdict, find(first, "not_compared").reason) == ("warn", "baseline_recorded")
+    second = daily(day(1))
+    assert (second.verdict, second.details["baseline_id"]) == ("pass", first.history_id)
+    assert second.feature_kinds == compare(day(0), day(1)).feature_kinds
+    assert [find(second, measure).status for measure in ("overlap", "correlation_shift")] == ["skipped"] * 2
+
+
+def test_values_from_a_stored_profile_are_within_their_bounds(daily):
+    policy = {"segments": ["region"]}
+    daily(day(0), policy=policy)
+    today = day(1).assign(x=lambda table: table.x + 0.3)
+    stored, direct = daily(today, policy=policy), compare(day(0), today, policy=policy)
+    pairs = [
+        (find(stored, f.measure, f.feature, f.segment_value), f)
+        for f in direct.findings
+        if f.n_test and f.feature and not f.other_feature and f.error_bound is not None
+    ]
+    pairs = [(found, truth) for found, truth in pairs if found.reason != "approximate"]
+    assert any(found.error_bound for found, _ in pairs)
+    for found, truth in pairs:
+        assert abs(found.value - truth.value) <= found.error_bound + 1e-12, found
+        assert found.is_primary == truth.is_primary
+        assert found.error_bound <= 0.002 or found.measure not in ("cliffs_delta", "ks")
+
+
+def test_faults_block_and_a_blocked_run_is_not_the_next_baseline(daily):
+    first = daily(day(0))
+    broken = (
+        day(1)
+        .assign(x=lambda table: table.x + 1, region=lambda table: table.region.str.upper())
+        .drop(columns="flag")
+    )
+    broken.loc[:1199, "tail"] = "NEW"
+    assert set(daily(broken).blocking_features) == {"x", "region", "flag", "tail"}
+    again = daily(broken)
+    assert (again.verdict, again.details["baseline_id"]) == ("block", first.history_id)
+
+
+def test_a_mistyped_baseline_is_an_error_and_not_a_first_run(daily, tmp_path):
+    daily(day(0))
+    with pytest.raises(DriftError, match="Did you mean 'daily'"):
+        compare(Baseline("dayly"), day(1), name="other", history=f"sqlite:///{tmp_path}/history.sqlite")
+    with pytest.raises(DriftError, match="pass `history`"):
+        compare(Baseline("daily"), day(1))

@@ -1,0 +1,226 @@
+"""What the model gate decides."""
+
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from scipy import stats
+
+from airflow_drift import DriftError, Policy, evaluate
+from airflow_drift.checks.explain import explain
+from airflow_drift.checks.judge import judge
+from tests.support.findings import find
+
+
+def counted(tp, tn, fp, fn, classes=(0, 1)):
+    no, yes = classes
+    return pd.DataFrame(
+        [(yes, yes)] * tp + [(no, no)] * tn + [(no, yes)] * fp + [(yes, no)] * fn, columns=["y", "p"]
+    )
+
+
+def erring(rate, rows=500):
+    wrong = round(rate * rows)
+    return counted(rows - wrong, rows - wrong, wrong, wrong)
+
+
+def scored(separation, rows=2000, rate=0.5, seed=0):
+    rng = np.random.default_rng(seed)
+    y = rng.random(rows) < rate
+    return pd.DataFrame({"y": y, "p": stats.norm.cdf(rng.normal(separation * y - 1))})
+
+
+def regression(noise, rows=2000, seed=0):
+    rng = np.random.default_rng(seed)
+    y = rng.normal(size=rows)
+    return pd.DataFrame({"y": y, "p": y + rng.normal(0, noise, rows)})
+
+
+def hard(train, test, model=None, **options):
+    return evaluate(train, test, label="y", prediction="p", policy={"model": model or {}}, **options)
+
+
+def test_calling_every_tumour_benign_blocks():
+    report = hard(None, counted(0, 91, 0, 9, ("benign", "malignant")), positive="malignant")
+    assert [find(report, name).value for name in ("accuracy", "recall", "precision")] == [0.91, 0, None]
+    assert report.blocking_features == ["baseline"]
+
+
+@pytest.mark.parametrize("column", ["prediction", "score"])
+def test_accuracy_that_misleads_warns(column):
+    report = evaluate(test=counted(1, 90, 1, 8), label="y", **{column: "p"})
+    assert [find(report, name).value for name in ("precision", "recall")] == [0.5, 1 / 9]
+    assert (report.verdict, find(report, "baseline").reason) == ("warn", "accuracy_misleads")
+
+
+def test_a_rare_event_model_that_ranks_well_is_not_blocked_and_one_without_skill_is():
+    rare = scored(2, 20_000, rate=0.005).assign(p=lambda table: table.p / 10)
+    assert evaluate(test=rare, label="y", score="p").verdict == "warn"
+    assert evaluate(test=scored(0.03), label="y", score="p").blocking_features == ["baseline"]
+    assert hard(None, regression(0).assign(p=lambda table: table.y.mean())).blocking_features == ["baseline"]
+
+
+@pytest.mark.parametrize(
+    ("errors", "reason", "status", "advice"),
+    [
+        ((0.01, 0.30), "high_variance", "block", "regularisation, bagging, more data"),
+        ((0.40, 0.55), "high_bias_and_variance", "block", "boosting"),
+        ((0.40, 0.42), "high_bias", "block", "more capacity"),
+        ((0.006, 0.01), "good_fit", "pass", ""),
+        ((0.15, 0.16), "good_fit", "pass", ""),
+    ],
+)
+def test_fit(errors, reason, status, advice):
+    report = hard(*map(erring, errors))
+    fit = find(report, "fit")
+    assert (fit.reason, fit.status, report.verdict) == (reason, status, status)
+    assert (fit.train_value, fit.test_value) == pytest.approx(errors)
+    assert advice in (fit.advice or "")
+
+
+def test_fit_sees_overfitting_on_rare_events_and_in_regression():
+    assert find(hard(counted(50, 4950, 0, 0), counted(15, 4945, 5, 35)), "fit").reason == "high_variance"
+    assert find(hard(regression(0.1), regression(0.7, seed=1)), "fit").reason == "high_variance"
+    assert find(hard(regression(0.9), regression(0.9, seed=1)), "fit").reason == "high_bias"
+
+
+def test_fit_limits_are_settable_and_a_gap_within_noise_only_warns():
+    assert hard(erring(0.15), erring(0.16), {"fit": {"bias": 0.15}}).blocking_features == ["fit"]
+    assert hard(erring(0.01), erring(0.3), {"fit": "off"}).verdict == "pass"
+    assert find(hard(erring(0.1, 20), erring(0.25, 20)), "fit").status == "inconclusive"
+    assert find(hard(erring(0.1, 20), erring(0.25, 20), {"fit": {"variance": 0.1}}), "fit").status == "block"
+
+
+def test_a_gap_may_be_drift_where_the_labels_moved():
+    assert (
+        "labels drifted (positive 50% -> 20%)"
+        in find(hard(erring(0.01), counted(140, 560, 240, 60)), "fit").message
+    )
+    assert "drifted" not in find(hard(erring(0.01), erring(0.3)), "fit").message
+
+
+@pytest.mark.parametrize(
+    ("limits", "verdict"),
+    [
+        ({"accuracy": {"min": 0.8}}, "pass"),
+        ({"accuracy": {"min": 0.81}}, "block"),
+        ({"accuracy": {"min": {"warn": 0.9, "block": 0.7}}}, "warn"),
+        ({"fn": {"max": 0}}, "block"),
+        ({"recall": {"max_drop": 0.05}}, "pass"),
+        ({"recall": {"max_drop": 0}}, "block"),
+        ({"fp": {"max_drop": 10}}, "block"),
+    ],
+)
+def test_limits_on_metrics(limits, verdict):
+    assert hard(erring(0.15), erring(0.2), {"metrics": limits}).verdict == verdict
+
+
+def test_a_drop_in_a_negative_metric_is_taken_as_written():
+    train, test = regression(1.4), regression(1.6)
+    rules = {"baseline": "off", "fit": "off"}
+    drop = find(hard(train, test, rules | {"metrics": {"r2": {"max_drop": 1, "min": -2}}}), "r2_drop")
+    assert drop.test_value < drop.train_value < 0
+    assert (drop.status, drop.value) == ("pass", pytest.approx(drop.train_value - drop.test_value))
+    assert hard(train, test, rules | {"metrics": {"r2": {"max_drop": 0.1}}}).blocking_features == ["r2_drop"]
+
+
+def test_a_limit_that_cannot_act_does_not_pass():
+    assert hard(None, erring(0.1), {"metrics": {"f1": {"max_drop": 0.1}}}).blocking_features == ["f1_drop"]
+    with pytest.raises(DriftError, match="limits roc_auc, which these predictions do not have"):
+        hard(None, erring(0.1), {"metrics": {"roc_auc": {"min": 0.8}}})
+
+
+def test_limits_on_one_class():
+    table = pd.DataFrame({"y": ["a", "b", "c"] * 100, "p": ["a", "b", "c", "a", "b", "a"] * 50})
+    assert hard(None, table, {"classes": {"c": {"recall": {"min": 0.6}}}}).blocking_features == ["c"]
+
+
+@pytest.mark.parametrize("column", ["score", "classes", "numbers"])
+def test_a_challenger_blocks_only_when_worse_beyond_noise_and_margin(column):
+    better, alike, worse = {
+        "score": [scored(2).p, scored(2).p.where(np.arange(2000) > 3, 0.5), scored(1.5).p],
+        "classes": [scored(2).p >= 0.5, scored(2).p >= 0.501, scored(1.5).p >= 0.5],
+        "numbers": [regression(0.3).p, regression(0.3).p.round(1), regression(0.5).p],
+    }[column]
+    table = pd.DataFrame(
+        {
+            "y": (regression(0) if column == "numbers" else scored(2)).y,
+            "better": better,
+            "alike": alike,
+            "worse": worse,
+        }
+    )
+
+    def against(challenger, champion, **model):
+        output = {"score" if column == "score" else "prediction": challenger}
+        return evaluate(test=table, label="y", champion=champion, policy={"model": model}, **output)
+
+    assert against("better", "worse").verdict == against("better", "better").verdict == "pass"
+    blocked = against("worse", "better")
+    assert blocked.blocking_features == ["roc_auc_vs_champion" if column == "score" else "loss_vs_champion"]
+    assert (
+        against("worse", "better", **yaml.safe_load(explain(blocked.findings)[0].accept)["model"]).verdict
+        == "pass"
+    )
+    assert against("alike", "better", champion_margin=0.01).verdict == "pass"
+    if column == "numbers":
+        paired = stats.ttest_rel((worse - table.y) ** 2, (better - table.y) ** 2).confidence_interval()
+        loss = find(blocked, "loss_vs_champion")
+        assert (loss.ci_low, loss.ci_high) == pytest.approx(tuple(paired), rel=1e-3)
+
+
+def test_null_scores_and_labels_are_counted_and_reported():
+    table = scored(2).astype({"y": "boolean"})
+    table.loc[:99, "p"], table.loc[90:119, "y"] = np.nan, None
+    report = evaluate(test=table, label="y", score="p")
+    assert (report.verdict, find(report, "rows").value) == ("warn", 1880)
+    assert "100 of 2,000 test rows" in find(report, "missing", "p").message
+    assert find(report, "missing", "y").value == 0.015
+    assert evaluate(test=table.assign(p=np.nan), label="y", score="p").verdict == "block"
+    assert evaluate(test=table[:0], label="y", score="p").verdict == "block"
+    assert evaluate(test=table.assign(old=np.nan), label="y", score="p", champion="old").verdict == "block"
+
+
+@pytest.mark.parametrize(
+    "classes", [(0, 1), (False, True), (-1.0, 1.0), ("no", "yes"), ("False", "True"), ("0", "1")]
+)
+def test_an_evident_positive_class_needs_no_naming(classes):
+    assert find(hard(None, counted(40, 50, 3, 7, classes)), "tp").value == 40
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "message"),
+    [
+        (counted(40, 50, 3, 7, ("cat", "dog")), {}, "'cat', 'dog' is the positive one"),
+        (counted(40, 50, 3, 7, (1, 2)), {}, "Name it as `positive`"),
+        (counted(40, 50, 3, 7, ("cat", "dog")), {"positive": "Dog"}, "the classes are 'cat', 'dog'"),
+        (scored(2), {}, "Name it as `score`"),
+        (regression(0.1).mul(100).round(), {}, "Set `problem`"),
+        (erring(0.1).assign(p=lambda table: table.p.map({0: "no", 1: "yes"})), {}, "no class in common"),
+        (erring(0.1), {"champion": "pp"}, "no column 'pp'. Did you mean 'p'"),
+    ],
+)
+def test_what_is_ambiguous_is_asked_for(table, options, message):
+    with pytest.raises(DriftError, match=message):
+        hard(None, table, **options)
+
+
+def test_limits_hold_in_segments_that_are_large_enough():
+    table = pd.concat(
+        [erring(0.05).assign(s="good"), erring(0.4, 50).assign(s="poor"), erring(0.5, 10).assign(s="tiny")]
+    )
+    policy = {"segments": ["s"], "model": {"metrics": {"accuracy": {"min": 0.8}}}}
+    report = evaluate(test=table, label="y", prediction="p", policy=policy)
+    assert [(f.measure, f.segment_value) for f in report.findings if f.status == "block"] == [
+        ("accuracy", "poor")
+    ]
+    assert find(report, "rows", None, "tiny").status == "skipped"
+
+
+def test_judging_again_gives_what_a_new_run_would():
+    rules = {"fit": {"variance": 0.5}, "metrics": {"f1": {"max_drop": 0.1}}}
+    before, after = hard(erring(0.01), erring(0.3)), hard(erring(0.01), erring(0.3), rules)
+    assert judge(before.findings, Policy(model=rules), "model", date(2026, 1, 1)) == after.findings
+    assert judge(after.findings, Policy(), "model", date(2026, 1, 1)) == before.findings
