@@ -106,7 +106,7 @@ def _measured_columns(run: Run) -> set[str]:
 
 
 def _possible_columns(run: Run, new: Policy) -> set[str]:
-    """The columns that the run's table had, and those in the new policy that the old one would have hidden."""
+    """The columns that the run's table had, and those in the new policy that the old one would hide."""
     old = run.policy or Policy()
     known = {*_measured_columns(run), *old.keys, *old.segments}
     return known | set(_hidden_by(old, [name for name in _names_in(new) if find_column(name, known) is None]))
@@ -142,7 +142,10 @@ def _column_gaps(run: Run, old: Policy, new: Policy) -> Iterator[str]:
     checked = checked_columns(new, measured)
     # A wildcard stands in for the unknown columns that it hid.
     others = [name for name in {*old.ignore, *_names_in(new)} if find_column(name, measured) is None]
-    if unmeasured := [name for name in _hidden_by(old, sorted(others)) if checked_columns(new, [name])]:
+    # Nor can a newly named column be told from a typo, if the old policy would have hidden it.
+    newly_named = set(_names_in(new)) - {*_names_in(old), *new.ignore}
+    hidden = _hidden_by(old, sorted(others))
+    if unmeasured := [name for name in hidden if name in newly_named or checked_columns(new, [name])]:
         yield f"{_listed(unmeasured)}: left out then, so never measured"
     if old.columns is not None and new.columns is None:
         yield "whatever was outside the `columns` list then was never measured"

@@ -1,5 +1,6 @@
 """Profiles as bytes."""
 
+from base64 import b64decode
 from dataclasses import fields, is_dataclass
 
 import numpy as np
@@ -26,6 +27,17 @@ PROFILE = TableProfile(
     segments={"country": {None: SEGMENT, "null": profile_of([5])}},
 )
 
+PROFILE_AS_FIRST_STORED = """
+eAHVlM2O0zAQx1u4rDhx4AnmbCq7Lf3IlStCHLh1o8hN3a6FY0eOU3ZVRfBoPAaPsW+wjJPmq1vQLuoBoqq1p54Zz39+mQNYERu7gQA+87US
+n6zZSiWAgDVfMwimlEBsVJ5o3Bwg5dLiYrUCJ24dkEPr/r481fq7u1Rg1Ooc+F2keeJNe27jG257ORKZZVLvIBgT0HmyFj5NJ/rHo43AWlZX
+wd8oNrl2EEwKAongGgI6YsTHl1zHmIqOJicPAWPlTuLR6Yyx2WJG2WI6nk8W8yWdEuBKRRuZOaljjOtsLgj4eykRpSiUzKRB18qujU24ku6u
+f9HGSrD2DKNAdsNTaQ3WK7Oo8oJgy1XmgzvufL7YX3ZJII32XOV4dSbeTmiBhSmxF6ovxofK5DuD9Z80pmoRYeOQrOruEMb87jqnVCz9N6XX
+GgijYYgZ2oLndbXOeJGxF7n2TdtEFQ3vWkMspKoahhHWiusv2Adsg7wVCJNXqPApRZKiQE/gZKsMR6B6oGxMjkg2nCCKDSa4fjYmtIMJ+reY
+sBFuay5w2aeg7tQjDI5/dDjQuVKdlvltIw7GPYpT+pXqpFYippdRpxT/+BJhrmerM/631PFgZmKXiEeAl9DbEqpmHJVKd8bF2VmGOJ8dZe0k
+eUInnMQZdoIpdy2kmKSBFGdR04aKhfpl/jMZv6s9LEpqvHMPmrPVYvKz1V6SOczRFPs3zLH/gzmve+g/xatB5xkOXr4YDjuGyy3LqPdXV/ev
+3wx+tmEffnx/wN231vILELNuvw==
+"""
+
 
 def plain(value):
     if is_dataclass(value):
@@ -38,6 +50,10 @@ def plain(value):
 def test_every_part_of_a_profile_comes_back():
     for profile in (PROFILE, SEGMENT, TableProfile(0, {})):
         assert plain(unpack(pack(profile))) == plain(profile)
+
+
+def test_a_profile_stored_by_the_first_version_still_reads():
+    assert plain(unpack(b64decode(PROFILE_AS_FIRST_STORED))) == plain(PROFILE)
 
 
 @settings(derandomize=True, max_examples=50, deadline=None, database=None)

@@ -161,3 +161,10 @@ def test_neither_a_broken_run_nor_an_unknown_one_can_be_approved(sqlite_history)
         sqlite_history.record_override(broken, approved=True, by="ann", at=day(2))
     with pytest.raises(UsageError, match="no run 7"):
         sqlite_history.record_override(7, approved=True, by="ann", at=day(2))
+
+
+def test_one_features_trend_is_found_by_an_index_on_sqlite(sqlite_history, sqlite_url):
+    sqlite_history.save(make_run())
+    query = "SELECT * FROM drift_trend WHERE check_name = 'gate' AND feature = 'price'"
+    steps = [row[-1] for row in sql(sqlite_url, f"EXPLAIN QUERY PLAN {query}")]
+    assert sorted(step.split()[0] for step in steps if step.split()[1] in ("r", "f")) == ["SEARCH", "SEARCH"]

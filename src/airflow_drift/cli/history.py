@@ -95,9 +95,7 @@ def pin(
     """Fix a run's test side as its check's baseline."""
     with existing_history(history, history_conn_id, history_schema) as store:
         run = store.pin(history_id)
-    echo(
-        f"Run {history_id} ({run.verdict}, {minute(run.data_time)}) is now the baseline of {run.check_name!r}."
-    )
+    echo(f"Run {history_id} (verdict {run.verdict}) is now the baseline of {run.check_name!r}.")
 
 
 @app.command()

@@ -63,23 +63,26 @@ TREND_COLUMNS = """verdict, checked_at, data_time, check_name, dag_id, task_id, 
        feature, other_feature, segment_column, segment_value, measure, is_primary,
        value, gated_value, warn_at, block_at, status, train_value, test_value, message"""
 
-# Along a streak, a finding's place in its series and its place among those of its status rise together.
+# A streak is numbered by the changes of status before it. One window a level, or SQLite would filter last.
 TREND = f"""
 SELECT history_id, {TREND_COLUMNS}, previous_value, previous_status,
        ROW_NUMBER() OVER same_streak AS streak,
        FIRST_VALUE(data_time) OVER same_streak AS streak_since
 FROM (
-    SELECT r.history_id, {TREND_COLUMNS}, check_key, series_key,
-           LAG(value) OVER same_series AS previous_value,
-           LAG(status) OVER same_series AS previous_status,
-           ROW_NUMBER() OVER same_series - ROW_NUMBER() OVER same_status AS streak_id
-    FROM drift_runs r
-    JOIN drift_findings f ON f.history_id = r.history_id
-    WHERE {IS_LAST_ATTEMPT}
-    WINDOW same_series AS (PARTITION BY {SERIES} ORDER BY data_time, r.history_id),
-           same_status AS (PARTITION BY {SERIES}, status ORDER BY data_time, r.history_id)
+    SELECT paired.*, SUM(CASE WHEN status = previous_status THEN 0 ELSE 1 END) OVER (
+        PARTITION BY {SERIES} ORDER BY data_time, history_id ROWS UNBOUNDED PRECEDING
+    ) AS streak_id
+    FROM (
+        SELECT r.history_id, {TREND_COLUMNS}, check_key, series_key,
+               LAG(value) OVER same_series AS previous_value,
+               LAG(status) OVER same_series AS previous_status
+        FROM drift_runs r
+        JOIN drift_findings f ON f.history_id = r.history_id
+        WHERE {IS_LAST_ATTEMPT}
+        WINDOW same_series AS (PARTITION BY {SERIES} ORDER BY data_time, r.history_id)
+    ) paired
 ) numbered
-WINDOW same_streak AS (PARTITION BY {SERIES}, status, streak_id ORDER BY data_time, history_id)
+WINDOW same_streak AS (PARTITION BY {SERIES}, streak_id ORDER BY data_time, history_id)
 """
 
 
