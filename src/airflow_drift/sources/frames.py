@@ -129,7 +129,7 @@ def _readable(array: pa.Array) -> tuple[ValueType | Literal["dynamic"], pa.Array
     if types.is_boolean(kind):
         return "boolean", array
     if _is_text(kind):
-        return "text", array
+        return "text", array.cast(pa.large_string()) if types.is_string_view(kind) else array
     return "time" if types.is_temporal(kind) else "other", array
 
 

@@ -21,7 +21,7 @@ def frame():
     random, rows = np.random.default_rng(0), 9000
     return pd.DataFrame(
         {
-            "country": random.choice(np.array(["de", "fr", "", None]), rows),
+            "country": pd.Categorical(random.choice(np.array(["de", "fr", "", None]), rows)),
             "label": random.choice([1.0, 0.0, -0.0], rows),
             "score": np.where(random.random(rows) < 0.1, np.nan, random.random(rows).round(2)),
             "champion": np.where(random.random(rows) < 0.1, np.nan, random.random(rows)),
@@ -78,7 +78,7 @@ def test_counts_match_pandas(frame, limit):
         engine.profile(ProfileRequest())
         counts = engine.counts("train", ["label", "country"])
         assert engine.counts("train", []) == {(): len(frame)}
-    expected = frame.groupby(["label", "country"], dropna=False).size()
+    expected = frame.groupby(["label", "country"], dropna=False, observed=True).size()
     assert counts == {
         (str(int(label)), None if pd.isna(country) else country): size
         for (label, country), size in expected.items()
@@ -89,7 +89,7 @@ def test_too_many_combinations_are_refused(monkeypatch):
     monkeypatch.setattr(groups, "MAX_GROUPS", 99)
     with engine_on(pa.table({"x": range(100)})) as engine:
         engine.profile(ProfileRequest())
-        with pytest.raises(UsageError, match="'x' make over 99 combinations"):
+        with pytest.raises(UsageError, match=r"'x'.*combinations"):
             engine.counts("train", ["x"])
 
 

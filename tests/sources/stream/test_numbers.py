@@ -4,8 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from airflow_drift.sources.contract import Column
 from airflow_drift.stats.profile import EXACT_VALUES, MAX_BIN_SHARE
-from tests.support.stream import AMPLE, TIGHT, column_of, profile_of
+from tests.support.stream import AMPLE, TIGHT, Dynamic, column_of, profile_of
 
 LIMITS = pytest.mark.parametrize("limit", [AMPLE, TIGHT], ids=["in_memory", "spilled"])
 
@@ -103,6 +104,13 @@ def test_unsigned_integers_past_the_signed_range_stay_apart():
 )
 def test_all_distinct(values, expected, limit):
     assert column_of(values, limit).numbers.all_distinct is expected
+
+
+def test_a_column_may_turn_out_to_be_unsigned():
+    reader = Dynamic([2**63 - 1], [None], pa.array([2**63 + 1], pa.uint64()))
+    reader.columns = [Column("x", "integer", "bigint")]
+    numbers = column_of(reader).numbers
+    assert (numbers.origin, list(numbers.bins.low)) == (2**63 - 1, [0, 2])
 
 
 def test_booleans_are_rates():

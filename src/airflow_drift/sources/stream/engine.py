@@ -54,7 +54,7 @@ class StreamEngine:
     def profile(self, request: ProfileRequest) -> dict[Side, TableProfile]:
         self._budget = Budget.within(self._memory_limit, has_segments=bool(request.segments))
         reads = {side: partial(self._read, side, request.segments) for side in self._selections}
-        self._tables = self._crew.run(reads, workers=len(reads))
+        self._tables = self._crew.run(reads, workers=2)
 
         groupings = {
             side: {

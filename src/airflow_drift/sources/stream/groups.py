@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from airflow_drift.errors import UsageError
 from airflow_drift.sources.contract import MAX_GROUPS
+from airflow_drift.sources.limits import too_many_groups
 from airflow_drift.sources.stream import cells
 from airflow_drift.sources.stream.memory import Chunks, Shelf, Workspace
 from airflow_drift.sources.stream.reading import StoredTable
@@ -33,10 +33,7 @@ def group_rows(table: StoredTable, by: Sequence[str], shelf: Shelf) -> Grouping:
         groups = zip(*(cells.names_of(cells.decode(chunk.take(examples))) for chunk in chunks), strict=True)
         known = np.array([code_of.setdefault(group, len(code_of)) for group in groups])
         if len(code_of) > MAX_GROUPS:
-            raise UsageError(
-                f"The values of {', '.join(map(repr, by))} make over {MAX_GROUPS:,} combinations, too many "
-                "for classes. Name columns that hold classes, or judge the model as a regression."
-            )
+            raise too_many_groups(by)
         coded = known.astype(np.min_scalar_type(len(code_of)))[local]
         codes.add(shelf.put(pa.array(coded)), len(coded))
         sizes = np.pad(sizes, (0, len(code_of) - len(sizes)))

@@ -16,6 +16,7 @@ from airflow_drift.stats.profile import MAX_LEVELS, Counts, Levels
 Tally = tuple[pa.Array, Counts]
 """Values, and how many rows have each."""
 
+_MOST_PARTS = 2**16
 _HASH_TABLE_BYTES = 64
 """What counting takes for each value, beside three copies of the value itself."""
 
@@ -24,17 +25,16 @@ def tally_text(chunks: Chunks, workspace: Workspace) -> Iterator[Tally]:
     """Yield every distinct string once, in as many parts as memory calls for."""
     tallies = map(_tally_chunk, chunks)
     held: list[Tally] = []
-    size = rows = 0
+    size = 0
     for values, counts in tallies:
         held.append((values, counts))
         size += _working_size(values)
-        rows += int(counts.sum())
         if size > workspace.size // 2:
             held = [_add_up(held)]
             size = _working_size(held[0][0])
             if size > workspace.size // 4:
-                # As many parts as would do if the rest of the column went on as it began.
-                parts = min(-(-size * chunks.rows // rows) * 2 // workspace.size + 2, 1024)
+                whole = sum(_working_size(chunk.dictionary) for chunk in chunks)
+                parts = min(2 * whole // workspace.size + 1, _MOST_PARTS)
                 yield from _tally_in_parts(chain(_drain(held), tallies), parts, workspace)
                 return
     if held:

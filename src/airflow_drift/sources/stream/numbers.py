@@ -95,15 +95,19 @@ def _exact_parts(ordered: Ordered, allowance: int, origin: int) -> list[Bins]:
 def _fine_parts(ordered: Ordered, allowance: int, origin: int) -> list[Bins]:
     """Cut each window at even steps. A repeated value on a cut, as any frequent one is, gets its own bin."""
     step = max(1, int(ordered.finite * min(MAX_BIN_SHARE, 16 / allowance)))
-    outermost = np.r_[:_OUTERMOST, ordered.finite - _OUTERMOST - 1 : ordered.finite]
     parts, before = [], 0
     for window in _windows(ordered, origin):
-        size, ends = len(window), outermost - before
+        size, after = len(window), ordered.finite - before - len(window)
+        is_cut = np.zeros(size, dtype=bool)
+        is_cut[::step] = True
         # The window's own first and last values are exact too, since they may go on in its neighbours.
-        cuts = window[np.r_[0:size:step, ends[(ends >= 0) & (ends < size)], size - 1]]
+        is_cut[: max(_OUTERMOST - before, 1)] = is_cut[-max(_OUTERMOST + 1 - after, 2) :] = True
+        cuts = window[is_cut]
         left, right = window.searchsorted(cuts, "left"), window.searchsorted(cuts, "right")
-        edges = np.unique(np.concatenate(([0], right, left[(right - left > 1) | (right == size)])))
-        parts.append(Bins(window[edges[:-1]] + 0.0, window[edges[1:] - 1] + 0.0, np.diff(edges)))
+        is_edge = np.zeros(size + 1, dtype=bool)
+        is_edge[0] = is_edge[right] = is_edge[left[right - left > 1]] = True
+        edges = np.flatnonzero(is_edge)
+        parts.append(Bins(window[edges[:-1]] + 0.0, window[edges[1:] - 1] + 0.0, edges[1:] - edges[:-1]))
         before += size
     return parts
 

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from airflow_drift.errors import UsageError
 from airflow_drift.sources.contract import MAX_SEGMENTS, Column, Selection
+from airflow_drift.sources.limits import too_many_segments
 from airflow_drift.sources.stream import cells
 from airflow_drift.sources.stream.memory import Chunks, Shelf
 from airflow_drift.stats.profile import ValueType
@@ -71,11 +72,7 @@ def _note_segments(seen: dict[str, set[str | None]], column: Column, name: str, 
     seen[name].update(cells.names_of(chunk if pa.types.is_struct(chunk.type) else chunk.unique()))
     seen[name].discard(None)
     if sum(map(len, seen.values())) > MAX_SEGMENTS:
-        largest = max(seen, key=lambda name: len(seen[name]))
-        raise UsageError(
-            f"The segment columns have over {MAX_SEGMENTS} values between them, most of them in {largest!r}. "
-            "Segment by a column with fewer values, or group its values in a query."
-        )
+        raise too_many_segments(max(seen, key=lambda name: len(seen[name])))
 
 
 class _Builder:
@@ -85,9 +82,11 @@ class _Builder:
         self.column = column
         self._chunks = Chunks()
         self._seen: set[str] = set()
+        self._types: set[pa.DataType] = set()
 
     def add(self, values: pa.Array, shelf: Shelf) -> pa.Array:
         chunk = _compact(values, self.column)
+        self._types.add(chunk.type)
         if self.column.type == "dynamic":
             self._seen.update(_kinds_in(chunk))
         self._chunks.add(shelf.put(chunk), len(chunk))
@@ -95,6 +94,11 @@ class _Builder:
 
     def finish(self) -> StoredColumn:
         column, chunks, seen = self.column, self._chunks, self._seen
+        if column.type in ("integer", "boolean", "float") and len(self._types) > 1:
+            # A driver may learn only from a later batch that, say, a column is unsigned.
+            whole = pa.uint64() if pa.uint64() in self._types else pa.int64()
+            widest = pa.float64() if column.type == "float" else whole
+            chunks = chunks.map(lambda chunk: chunk.cast(widest, safe=column.type != "float"))
         if column.type != "dynamic":
             return StoredColumn(column, column.type, chunks)
         has_numbers = bool(seen & {"integer", "float"})
@@ -112,7 +116,7 @@ def _compact(values: pa.Array, column: Column) -> pa.Array:
     kind, types = values.type, pa.types
     if column.type == "other" or (column.type == "dynamic" and types.is_binary(kind)):
         return cells.presence(values)
-    is_text = kind in (pa.string(), pa.large_string(), pa.string_view()) or types.is_dictionary(kind)
+    is_text = kind in (pa.string(), pa.large_string()) or types.is_dictionary(kind)
     if is_text or column.type == "text":
         return cells.encode(values if is_text else values.cast(pa.string()))
     if column.type == "time" and not (types.is_primitive(kind) and 32 <= kind.bit_width <= 64):

@@ -28,8 +28,11 @@ class Crew:
     def run(
         self, jobs: Mapping[Key, Callable[[], Result]], workers: int, step: str | None = None
     ) -> dict[Key, Result]:
-        """Return each job's result, or raise the first failure once no job is running."""
-        if workers == 1 or len(jobs) == 1:
+        """Return each job's result, or raise the first failure once no job is running.
+
+        With more than one worker this thread only waits, so it hears a signal even if a driver would not.
+        """
+        if workers == 1:
             results = {}
             for done, (key, job) in enumerate(jobs.items(), start=1):
                 results[key] = job()
