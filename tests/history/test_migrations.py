@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
 import pytest
@@ -128,3 +129,9 @@ def test_a_schema_holds_a_history_of_its_own(request, server, name):
 def test_sqlite_has_no_schemas(sqlite_url):
     with pytest.raises(UsageError, match="Drop history_schema 'monitoring'"):
         History(sqlite_url, "monitoring").prepare()
+
+
+def test_threads_may_create_different_histories_at_once(tmp_path):
+    histories = [History(f"sqlite:///{tmp_path}/{number}.db", create=True) for number in range(4)]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(lambda history: history.save(make_run()), histories)) == [1] * 4

@@ -5,6 +5,7 @@ safe to run twice, since some databases cannot roll back a half-finished one: `s
 """
 
 from pathlib import Path
+from threading import Lock
 
 import sqlalchemy as sa
 
@@ -15,6 +16,7 @@ from airflow_drift.version import __version__
 VERSION_TABLE = "drift_version"
 """Not Alembic's default, which Airflow or the warehouse may be using in the same database."""
 
+_ALEMBIC_IN_USE = Lock()  # it keeps the running migration in a global
 _FOLDER = Path(__file__).parent
 REVISIONS = sorted(path.name[1:5] for path in _FOLDER.glob("versions/v*.py"))
 
@@ -49,7 +51,8 @@ def upgrade(connection: sa.Connection, schema: str | None, revision: str = "head
         connection.execute(sa.schema.CreateSchema(schema))
     config = Config(attributes={"connection": connection, "schema": schema})
     config.set_main_option("script_location", f"{__name__.rpartition('.')[0]}:{_FOLDER.name}")
-    command.upgrade(config, revision)
+    with _ALEMBIC_IN_USE:
+        command.upgrade(config, revision)
 
 
 def _revision(connection: sa.Connection, schema: str | None) -> str | None:
