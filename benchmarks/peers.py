@@ -33,9 +33,10 @@ def python_for(peer: str) -> Path | None:
 
 
 def environment() -> dict[str, str]:
-    """This process's environment, with every peer's telemetry off."""
+    """This process's environment, with every peer's telemetry off and bytecode cached."""
     return {
         **os.environ,
+        "PYTHONDONTWRITEBYTECODE": "",
         "DO_NOT_TRACK": "1",
         "DISABLE_LATEST_VERSION_CHECK": "True",
         "DISABLE_DEEPCHECKS_ANONYMOUS_TELEMETRY": "True",

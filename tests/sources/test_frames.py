@@ -1,4 +1,5 @@
 import datetime
+import enum
 import uuid
 from decimal import Decimal
 
@@ -69,6 +70,7 @@ def test_text_in_any_dtype(dtype):
         (pd.Series([1, "a", None], dtype="category"), {"1": 1, "a": 1}),
         (pd.Series(["\udcff", None], dtype=object), {"\\udcff": 1}),
         (pd.Series([uuid.UUID(int=0), None]), {str(uuid.UUID(int=0)): 1}),
+        (pd.Series([enum.Enum("Size", ["S"]).S, None]), {"Size.S": 1}),
         (pd.cut([1, 5, 99], [0, 2, 9]), {"(0, 2]": 1, "(2, 9]": 1}),
     ],
 )
@@ -94,9 +96,10 @@ NOON = pd.Timestamp("2024-01-02 12:00")
         ([NOON.date(), datetime.date.max, datetime.date.min, None], object, "time"),
         ([NOON.time(), None], object, "time"),
         ([NOON - NOON, None], None, "time"),
-        ([datetime.timedelta(1), None], object, "time"),
+        ([datetime.timedelta(1), np.timedelta64(1, "D"), None], object, "time"),
         ([NOON.to_period("M"), None], None, "time"),
         ([NOON, None], "category", "time"),
+        (pd.arrays.ArrowExtensionArray(pa.array([pa.MonthDayNano([1, 2, 3]), None])), None, "time"),
         ([[1, 2], ["a"], None], object, "other"),
         ([np.zeros(2), np.zeros(2), None], object, "other"),
         ([{"number": 1.0, "text": "a"}, None], object, "other"),
@@ -152,6 +155,10 @@ def test_the_frame_is_left_as_it_was():
     [
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), "2 columns named 'a'"),
         (pd.DataFrame([[1, 2]], columns=[1, "1"]), "2 columns named '1'"),
+        (
+            pd.DataFrame({"a": pd.Series([10**400], dtype=object)}),
+            "'a' holds object values that cannot be read",
+        ),
         (np.zeros(3), r"shape \(3,\).*reshape"),
         (pd.Series([1]), "not a Series"),
         ([[1]], "not a list"),

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
+from enum import Enum
 from numbers import Real
 from typing import Any, Literal
 from uuid import UUID
@@ -17,7 +18,7 @@ from airflow_drift.stats.profile import ValueType
 
 _BATCH_ROWS = 65_536
 _NUMBER = Real | Decimal | np.bool_
-_TEXT = str | UUID | pd.Interval
+_TEXT = str | UUID | Enum | pd.Interval
 
 
 class FrameReader:
@@ -52,15 +53,28 @@ def _columns_of(data: Any) -> tuple[int, list[tuple[str, str, pa.Array]]]:
             )
         data = pd.DataFrame(data) if data.dtype.names else pd.DataFrame(data).add_prefix("feature_")
     if isinstance(data, pd.DataFrame):
-        return len(data), [(str(name), str(cells.dtype), _from_pandas(cells)) for name, cells in data.items()]
+        return len(data), [(str(name), str(cells.dtype), _to_arrow(cells)) for name, cells in data.items()]
     if isinstance(data, pd.Series) or not hasattr(data, "__arrow_c_stream__"):
         raise UsageError(f"Pass a DataFrame, a 2-D array or an Arrow table, not a {type(data).__name__}.")
     table = pa.table(data)
     return len(table), [(field.name, str(field.type), table[i]) for i, field in enumerate(table.schema)]
 
 
+def _to_arrow(cells: "pd.Series[Any]") -> pa.Array:
+    try:
+        return _from_pandas(cells)
+    except (ArithmeticError, TypeError, ValueError, pa.ArrowException):
+        # Not chained, since the first error may quote a value.
+        raise UsageError(
+            f"Column {cells.name!r} holds {cells.dtype} values that cannot be read. "
+            "Convert it to numbers or text, or drop it from the DataFrame."
+        ) from None
+
+
 def _from_pandas(cells: "pd.Series[Any]") -> pa.Array:
     dtype = cells.dtype
+    if isinstance(dtype, pd.ArrowDtype):
+        return pa.array(cells)
     if isinstance(dtype, pd.CategoricalDtype):
         codes = cells.cat.codes.to_numpy()
         return _from_pandas(dtype.categories.to_series()).take(pa.array(codes, mask=codes < 0))
@@ -90,7 +104,9 @@ def _from_objects(cells: "np.ndarray[Any, Any]") -> pa.Array:
             pass  # integers past 64 bits, or text with lone surrogates
     if inferred in ("date", "datetime", "datetime64"):
         return pa.array(pd.to_datetime(cells, utc=True, errors="coerce"), mask=missing)
-    if inferred in ("time", "timedelta"):
+    if inferred in ("timedelta", "timedelta64"):
+        return pa.array(pd.to_timedelta(cells))
+    if inferred == "time":
         return pa.array(cells, mask=missing)
     if not all(issubclass(kind, _NUMBER | _TEXT) for kind in kinds):
         return pa.array(np.full(len(cells), b"", dtype=object), pa.binary(), mask=missing)
