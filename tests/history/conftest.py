@@ -3,6 +3,14 @@ import pytest
 from airflow_drift.history import History
 
 
+@pytest.fixture(
+    params=["sqlite", *(pytest.param(name, marks=pytest.mark.slow) for name in ("postgres", "mysql"))]
+)
+def history_url(request):
+    """Each test here migrates a new database, so only SQLite counts as quick."""
+    return request.getfixturevalue(f"{request.param}_url")
+
+
 @pytest.fixture
 def history(history_url):
     """An empty history, on each database in turn."""

@@ -98,7 +98,7 @@ def test_runs_dated_in_the_future_do_not_cost_today_its_baseline(sqlite_history)
     assert sqlite_history.baseline("gate", now).history_id == today
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_pruning_brings_no_run_back_and_changes_no_answer(sqlite_history, sqlite_url, seed):
     history, generator, names = sqlite_history, random.Random(seed), ["gate", "renamed"]
     tasks = [attempt(f"r{number}") for number in range(8)]

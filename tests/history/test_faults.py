@@ -98,6 +98,7 @@ def test_a_full_sqlite_file_leaves_no_partial_run_and_the_retry_succeeds(sqlite_
     assert sqlite_history.save(bulky_run()) == 2
 
 
+@pytest.mark.slow
 def test_a_full_postgres_table_leaves_no_partial_run_and_the_retry_succeeds(postgres_url):
     with History(postgres_url) as history:
         history.save(make_run("block"))
@@ -144,7 +145,8 @@ def test_a_read_only_file_can_be_read_and_says_why_it_cannot_be_written(sqlite_h
             history.prepare()
 
 
-@pytest.mark.parametrize("server", ["postgres_url", pytest.param("mysql_url", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("server", ["postgres_url", "mysql_url"])
 def test_reading_needs_only_select_and_saving_only_insert_besides(request, server):
     url = sa.make_url(request.getfixturevalue(server))
     user = f"user_{uuid.uuid4().hex[:8]}"
@@ -184,6 +186,7 @@ def test_a_missing_file_is_made_only_when_asked_for(tmp_path):
     assert History(url, create=True).save(make_run()) == 1
 
 
+@pytest.mark.slow
 def test_an_outage_is_not_an_empty_history(postgres_url, tmp_path):
     nowhere = sa.make_url(postgres_url).set(host=None, query={"host": str(tmp_path)})
     with pytest.raises(OutageError, match="history could not be read"):

@@ -102,6 +102,7 @@ def test_the_database_may_use_alembic_itself(history, history_url):
     assert column(history_url, "SELECT * FROM alembic_version") == ["theirs"]
 
 
+@pytest.mark.slow
 def test_an_up_to_date_history_does_not_import_alembic(sqlite_history, sqlite_url):
     sqlite_history.prepare()
     code = (
@@ -111,7 +112,8 @@ def test_an_up_to_date_history_does_not_import_alembic(sqlite_history, sqlite_ur
     assert subprocess.check_output([sys.executable, "-c", code, str(sqlite_url)], text=True) == "False\n"
 
 
-@pytest.mark.parametrize("server", ["postgres_url", pytest.param("mysql_url", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("server", ["postgres_url", "mysql_url"])
 @pytest.mark.parametrize("name", ["monitoring", "Drift's 100% :odd drift_runs"])
 def test_a_schema_holds_a_history_of_its_own(request, server, name):
     url = request.getfixturevalue(server)

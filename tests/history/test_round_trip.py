@@ -94,6 +94,7 @@ def test_doubles_come_back_bit_for_bit(history):
     assert [finding.value for finding in history.load(history.save(run)).findings] == numbers
 
 
+@pytest.mark.slow
 def test_doubles_survive_a_session_that_rounds_them(postgres_url):
     url = sa.make_url(postgres_url).update_query_dict({"options": "-c extra_float_digits=0"})
     with History(url) as history:
