@@ -95,14 +95,14 @@ def test_names_stay_text(cli, sqlite_history, tmp_path):
     finding = Finding(feature=name, measure="ks", value=1, size=1, status="block", message=name)
     history_id = sqlite_history.save(make_run(name=name, findings=(finding,), task=attempt(name)))
     sqlite_history.record_override(history_id, approved=False, by=name, at=day(2))
-    (tmp_path / "empty.yaml").touch()
+    (tmp_path / "new.yaml").write_text("min_rows: 30")
     for command in (
         ["history", "list"],
         ["history", "show", history_id],
         ["history", "pin", history_id],
         ["history", "unpin", name],
         ["history", "prune", "--older-than", 0],
-        ["backtest", "--policy", tmp_path / "empty.yaml"],
+        ["backtest", "--policy", tmp_path / "new.yaml"],
     ):
         output = cli(*command)
         assert r"[red]x\x1b[2J\n[/]" in output
