@@ -21,6 +21,7 @@ MEASURES = {
     "cliffs_delta": Measure(0.33, 0.474, largest=1),
     "ks": Measure(0.08, 0.2, largest=1),
     "out_of_range": Measure(0.005, 0.02, largest=1),
+    "train_out_of_range": Measure(warn=0.02, largest=1),
     "total_variation": Measure(0.08, 0.2, largest=1),
     "unseen": Measure(0.01, 0.05, largest=1),
     "missing": Measure(0.2, 0.5, largest=1),

@@ -151,3 +151,26 @@ def test_the_suggested_policy_lines_do_accept_the_run(case):
     assert "block" not in {
         f.status for f in judge(report.findings, Policy(**settings), "drift", date(2026, 1, 1))
     }
+
+
+@pytest.mark.parametrize("classes", [["a", "b", "c"], [0, 1, 2]])
+def test_a_class_that_vanishes_from_the_target_blocks(classes):
+    train, test = sides(2000, y=choice(classes, [0.48, 0.48, 0.04]))
+    assert compare(train, test, policy={"target": "y"}).verdict == "pass"
+    odds = find(compare(train, test[test.y != classes[2]], policy={"target": "y"}), "odds_ratio", "y")
+    assert (odds.status, odds.test_value) == ("block", 0)
+
+
+def test_sentinels_in_train_alone_warn():
+    train, test = sides()
+    train.loc[:49, "x"] = -9999
+    strays = find(compare(train, test), "train_out_of_range", "x")
+    assert (strays.status, strays.message) == ("warn", "share of -9999: 5% -> 0%")
+
+
+@pytest.mark.parametrize(
+    ("kind", "values"), [("categorical", pd.Timestamp("2026-01-01")), ("boolean", np.arange(1000) % 3)]
+)
+def test_a_declared_kind_that_the_column_cannot_have_blocks(kind, values):
+    report = compare(*sides(v=lambda rng, rows: values), policy={"features": {"v": {"kind": kind}}})
+    assert (report.blocking_features, find(report, "schema", "v").reason) == (["v"], "wrong_kind")

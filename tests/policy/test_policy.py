@@ -68,6 +68,7 @@ def test_a_file_as_people_save_it(tmp_path, encoding, newline):
         (b"waivers: [{feature: a, reason: b, until: 01/02/2027}]", "01/02/2027"),
         (b"features:\n\ta: {gate: off}", "line 2"),
         (b"target: caf\xe9", "Save it as UTF-8"),
+        (b"", "is empty"),
         (b"- target", "must hold `key: value` lines"),
         (b"#" * 1_000_001, "the limit for a policy file"),
     ],
@@ -80,7 +81,7 @@ def test_a_wrong_file_is_refused_with_the_cause(tmp_path, content, message):
     assert message in str(caught.value)
 
 
-def test_an_empty_file_is_the_default_and_a_missing_one_is_an_error(tmp_path):
+def test_a_file_of_comments_is_the_default_and_a_missing_one_is_an_error(tmp_path):
     with pytest.raises(PolicyError, match="Cannot read the policy file"):
         load_policy(tmp_path / "policy.yaml")
     (tmp_path / "policy.yaml").write_text("# nothing yet\n")

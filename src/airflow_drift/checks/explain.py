@@ -27,6 +27,7 @@ _RESTATED_BY = {
     "total_variation": {"unseen", "constant"},
     "odds_ratio": {"unseen", "constant", "total_variation"},
     "infinite": {"out_of_range"},
+    "train_out_of_range": {"out_of_range", "constant", "ks"},
     **{measure: {"constant"} for measure in ("cohens_d", "cliffs_delta", "ks")},
 }
 _GENERAL_ADVICE = (

@@ -35,7 +35,10 @@ def load_policy(policy: PolicyLike, relative_to: Path | None = None) -> Policy:
 
 def _read_yaml(path: Path) -> dict[str, Any]:
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
+        if not (size := path.stat().st_size):
+            # It may be a failed copy, and the defaults may be laxer than what it held.
+            raise PolicyError(f"{path} is empty. Restore it, or name no policy to get the defaults.")
+        if size > MAX_FILE_BYTES:
             raise PolicyError(f"{path} is over {MAX_FILE_BYTES:,} bytes, the limit for a policy file.")
         with path.open("rb") as file:
             settings = yaml.load(file, _TextLoader)

@@ -92,7 +92,10 @@ class FeatureRules(Section):
 
 def _read_date(given: Any) -> Any:
     # Pydantic would take a bare 20270131 as seconds since 1970.
-    return date.fromisoformat(given) if isinstance(given, str) else given
+    try:
+        return date.fromisoformat(given) if isinstance(given, str) else given
+    except ValueError:
+        raise ValueError(f"write the date as year-month-day, such as 2027-04-30, not {given!r}") from None
 
 
 class Waiver(Section):

@@ -116,6 +116,13 @@ class ColumnProfile:
     mixed: bool = False
     """Some rows are stored as numbers and some as non-blank text, as SQLite allows. `type` is then text."""
 
+    @property
+    def distinct(self) -> int:
+        """At least this many values differ; exactly, unless bins are inexact."""
+        if self.levels:
+            return self.levels.distinct
+        return len(self.numbers.bins.counts) if self.numbers else 0
+
 
 NUMBER_PATTERN = r"^ *[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?|[Ii]nf|Infinity) *$"
 BLANK_PATTERN = r"^ *(NA|N/A|n/a|NaN|nan|NULL|null|None|\\N)? *$"

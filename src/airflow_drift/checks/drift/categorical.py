@@ -14,7 +14,7 @@ from airflow_drift.stats import categories
 from airflow_drift.stats.categories import Contingency
 from airflow_drift.stats.estimate import Estimate
 from airflow_drift.stats.profile import MIN_NAMED_ROWS, Floats, Levels
-from airflow_drift.stats.rates import Rate, odds_ratio, rate_change, rates_p_value
+from airflow_drift.stats.rates import Rate, odds_ratio, rates_p_value
 
 
 def categorical_findings(train: Levels, test: Levels) -> Iterator[Finding]:
@@ -85,6 +85,19 @@ def odds_finding(value: str, train: Rate, test: Rate) -> Finding:
         test_value=test.share,
         message=f"{value} {wording.percent_change(train.share, test.share)}",
     )
+
+
+def most_moved_class(train: Levels, test: Levels) -> Iterator[Finding]:
+    """For a target with over two classes, the odds ratio of one against the rest.
+
+    A class of 4% that vanishes hardly shows in the total variation, yet the model goes untested on it.
+    """
+    table = categories.cross(train, test)
+    common = [name for name in table.names if max(_rate(train, name).share, _rate(test, name).share) >= 0.01]
+    found = [odds_finding(_name(name, train, test), _rate(train, name), _rate(test, name)) for name in common]
+    if found and len(table.train) > 2:
+        worst = max(found, key=lambda each: ((each.p_value or 0) * len(found) < 0.01, each.size))
+        yield replace(worst, p_value=min((worst.p_value or 0) * len(found), 1))
 
 
 def _rate(side: Levels, name: str) -> Rate:

@@ -49,28 +49,35 @@ def cause_of_move(train: Numbers, test: Numbers, gap: Estimate) -> str | None:
     return None
 
 
-def describe_strays(train: Numbers, test: Numbers, fences: Fences) -> tuple[str, str | None]:
-    """The message and the likely cause for values beyond the fences."""
-    strays = fences.outside(test.bins)
-    shares = wording.percent_change(fences.rate(train.bins).share, fences.rate(test.bins).share)
-    low, high = (wording.number(fence, train.origin, 3) for fence in (fences.low, fences.high))
-    message = range_message = f"outside {low} to {high}: {shares}"
-    if not strays.total:
-        return message, None
-    top = int(np.argmax(strays.counts * (strays.low == strays.high)))
-    value, rows = float(strays.low[top]), int(strays.counts[top])
-    if rows > strays.total / 2 and value == strays.high[top] and rows >= MIN_NAMED_ROWS:
+def describe_strays(train: Numbers, test: Numbers, fences: Fences, suspect: Numbers) -> str:
+    """The values beyond the fences, by name if one of them is most of those on the `suspect` side."""
+    if (value := _main_stray(fences.outside(suspect.bins))) is not None:
         name = wording.number(value, train.origin, 12)
-        message = f"share of {name}: {_share_change(train.bins, test.bins, value)}"
+        return f"share of {name}: {_share_change(train.bins, test.bins, value)}"
+    low, high = (wording.number(fence, train.origin, 3) for fence in (fences.low, fences.high))
+    shares = wording.percent_change(fences.rate(train.bins).share, fences.rate(test.bins).share)
+    return f"outside {low} to {high}: {shares}"
+
+
+def cause_of_strays(usual: Numbers, suspect: Numbers, fences: Fences) -> str | None:
+    strays = fences.outside(suspect.bins)
+    if (value := _main_stray(strays)) is not None:
         if math.isinf(value):
-            return message, "It looks like a division by zero or an overflow upstream. Fix the source."
-        if rows >= 0.8 * strays.total and _is_sentinel(name, value, fences):
-            return message, f"{name} looks like a sentinel for missing values. Store NULL instead."
-        return range_message, None
-    are_all = strays.total > 0.7 * (test.bins.total - count_of(test.bins, 0))
-    if not are_all and (factor := _partial_factor(train, strays, fences)):
-        return message, f"Some values look multiplied by {factor:,}. Use one unit at the source."
-    return message, None
+            return "It looks like a division by zero or an overflow upstream. Fix the source."
+        name = wording.number(value, usual.origin, 12)
+        advice = f"{name} looks like a sentinel for missing values. Store NULL instead."
+        return advice if _is_sentinel(name, value, fences) else None
+    are_all = strays.total > 0.7 * (suspect.bins.total - count_of(suspect.bins, 0))
+    if not are_all and (factor := _partial_factor(usual, strays, fences)):
+        return f"Some values look multiplied by {factor:,}. Use one unit at the source."
+    return None
+
+
+def _main_stray(strays: Bins) -> float | None:
+    exact_counts = strays.counts * (strays.low == strays.high)
+    if exact_counts.max(initial=0) < max(0.8 * strays.total, MIN_NAMED_ROWS):
+        return None
+    return float(strays.low[exact_counts.argmax()])
 
 
 def _partial_factor(train: Numbers, strays: Bins, fences: Fences) -> int | None:

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 
-from airflow_drift.checks.drift.categorical import categorical_findings
-from airflow_drift.checks.drift.kinds import COMPARED_KINDS, non_numbers
+from airflow_drift.checks.drift.categorical import categorical_findings, most_moved_class
+from airflow_drift.checks.drift.kinds import COMPARED_KINDS, levels_of
 from airflow_drift.checks.drift.numeric import numeric_findings
 from airflow_drift.checks.drift.structure import missing_finding
 from airflow_drift.findings import NOT_COMPARED, FeatureKind, Finding
 from airflow_drift.policy import Policy
-from airflow_drift.stats.profile import ColumnProfile, Levels, level_name
+from airflow_drift.stats.profile import ColumnProfile
+
+_MOST_TARGET_CLASSES = 20
 
 
 def column_findings(
@@ -35,6 +38,8 @@ def column_findings(
         where = "either side" if not any(counts) else "test" if counts[0] else "train"
         yield not_compared(name, kind, "no_values", f"no values in {where}")
         return
+    if name == policy.target and 2 < max(train.distinct, test.distinct) <= _MOST_TARGET_CLASSES:
+        findings = chain(findings, most_moved_class(levels_of(train, kind), levels_of(test, kind)))
     for finding in findings:
         yield replace(finding, feature=name, feature_kind=kind, n_train=counts[0], n_test=counts[1])
 
@@ -42,27 +47,4 @@ def column_findings(
 def not_compared(name: str, kind: FeatureKind | None, reason: str, why: str) -> Finding:
     return Finding(
         feature=name, feature_kind=kind, measure=NOT_COMPARED, reason=reason, message=f"not compared: {why}"
-    )
-
-
-def levels_of(column: ColumnProfile, kind: FeatureKind) -> Levels:
-    """A column's levels; those of a boolean come from its numbers, so that '1', 1.0 and true agree."""
-    numbers = column.numbers
-    if column.levels and (kind != "boolean" or numbers is None or non_numbers(column)):
-        return column.levels
-    if numbers is None:
-        return Levels({}, 0, 0)
-    bins = numbers.bins
-    exact = bins.low == bins.high
-    counts = {
-        level_name(value + numbers.origin): count
-        for value, count in zip(bins.low[exact].tolist(), bins.counts[exact].tolist(), strict=True)
-    }
-    unnamed = bins.counts[~exact]
-    return Levels(
-        counts,
-        len(bins.counts),
-        int((bins.counts == 1).sum()),
-        int(unnamed.sum()),
-        int(unnamed.max(initial=0)),
     )

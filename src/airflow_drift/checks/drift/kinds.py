@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 from airflow_drift.findings import FeatureKind
 from airflow_drift.stats.ordered import finite
-from airflow_drift.stats.profile import ColumnProfile, Levels, Numbers
+from airflow_drift.stats.profile import ColumnProfile, Levels, Numbers, level_name
 
 Content: TypeAlias = Literal["numbers", "formatted numbers", "labels", "times", "identifiers", "other values"]
 """What one side holds, however it is stored."""
@@ -36,6 +36,29 @@ def has_values(column: ColumnProfile) -> bool:
 def non_numbers(column: ColumnProfile) -> int:
     """How many values are neither missing nor readable as a number."""
     return column.rows - column.missing - column.blank - (column.numbers.bins.total if column.numbers else 0)
+
+
+def levels_of(column: ColumnProfile, kind: FeatureKind) -> Levels:
+    """A column's levels; those of a number or boolean come from its bins, so that '1', 1.0 and true agree."""
+    numbers = column.numbers
+    if column.levels and (kind == "categorical" or numbers is None or non_numbers(column)):
+        return column.levels
+    if numbers is None:
+        return Levels({}, 0, 0)
+    bins = numbers.bins
+    exact = bins.low == bins.high
+    counts = {
+        level_name(value + numbers.origin): count
+        for value, count in zip(bins.low[exact].tolist(), bins.counts[exact].tolist(), strict=True)
+    }
+    unnamed = bins.counts[~exact]
+    return Levels(
+        counts,
+        len(bins.counts),
+        int((bins.counts == 1).sum()),
+        int(unnamed.sum()),
+        int(unnamed.max(initial=0)),
+    )
 
 
 def content_of(column: ColumnProfile) -> Content:

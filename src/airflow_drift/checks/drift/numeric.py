@@ -7,7 +7,7 @@ from typing import Literal
 
 from airflow_drift.checks import wording
 from airflow_drift.checks.drift.categorical import constant_finding, divergences, odds_finding
-from airflow_drift.checks.drift.causes import cause_of_move, describe_move, describe_strays
+from airflow_drift.checks.drift.causes import cause_of_move, cause_of_strays, describe_move, describe_strays
 from airflow_drift.checks.recording import measured
 from airflow_drift.findings import Finding
 from airflow_drift.measures import MEASURES
@@ -32,7 +32,7 @@ def numeric_findings(
     slack = min(shape.negligible_move(side.bins, side.origin) for side in (train, test))
     yield from _effects(train, test, slack, all(side.is_normal for side in normality))
     yield _normality_finding(*normality)
-    yield _out_of_range(train, test, slack)
+    yield from _out_of_range(train, test, slack)
     yield from _single_values(train, test, slack)
     yield from divergences(
         *shape.counts_by_decile(train.bins, test.bins), train.bins.is_exact and test.bins.is_exact
@@ -101,20 +101,20 @@ def _normality_finding(train: Normality, test: Normality) -> Finding:
     )
 
 
-def _out_of_range(train: Numbers, test: Numbers, slack: float) -> Finding:
-    fences = shape.Fences.around(train.bins, slack)
-    before, after = fences.rate(train.bins), fences.rate(test.bins)
-    message, advice = describe_strays(train, test, fences)
-    return measured(
-        "out_of_range",
-        rate_change(before, after),
-        size=max(after.share - before.share, 0),
-        error_bound=fences.unresolved_share(train.bins) + fences.unresolved_share(test.bins),
-        train_value=before.share,
-        test_value=after.share,
-        message=message,
-        advice=advice,
-    )
+def _out_of_range(train: Numbers, test: Numbers, slack: float) -> Iterator[Finding]:
+    for measure, usual, suspect in (("out_of_range", train, test), ("train_out_of_range", test, train)):
+        fences = shape.Fences.around(usual.bins, slack)
+        expected, found = fences.rate(usual.bins), fences.rate(suspect.bins)
+        yield measured(
+            measure,
+            rate_change(expected, found),
+            size=max(found.share - expected.share, 0),
+            error_bound=fences.unresolved_share(train.bins) + fences.unresolved_share(test.bins),
+            train_value=(expected if usual is train else found).share,
+            test_value=(found if usual is train else expected).share,
+            message=describe_strays(train, test, fences, suspect),
+            advice=cause_of_strays(usual, suspect, fences),
+        )
 
 
 def _single_values(train: Numbers, test: Numbers, slack: float) -> Iterator[Finding]:

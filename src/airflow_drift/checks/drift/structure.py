@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from airflow_drift.checks import wording
-from airflow_drift.checks.drift.kinds import COMPARED_KINDS, content_of, has_values, non_numbers
+from airflow_drift.checks.drift.kinds import COMPARED_KINDS, content_of, has_values, levels_of, non_numbers
 from airflow_drift.checks.recording import measured
 from airflow_drift.findings import FeatureKind, Finding
 from airflow_drift.stats.profile import ColumnProfile
@@ -44,8 +44,10 @@ def schema_finding(
     if not is_declared and len(sides) == 2 and _is_retyped(train, test, kind):
         remedy = "Cast it at the source, or set its `kind` in the policy: `numeric` reads text as numbers."
         return _schema("retyped", f"type {types}", remedy)
-    if kind == "numeric" and any(side.type in ("time", "other") for side in sides):
-        return _schema("not_numbers", f"type {types} cannot be read as numbers", "Cast it in a query.")
+    if kind in COMPARED_KINDS and any(side.type in ("time", "other") for side in sides):
+        return _schema("wrong_kind", f"type {types} cannot be compared as {kind}", "Cast it in a query.")
+    if kind == "boolean" and any(levels_of(side, kind).distinct > 2 for side in sides):
+        return _schema("wrong_kind", "has over two values, so it is not boolean", "Fix it, or its `kind`.")
     if kind == "numeric" and any(map(non_numbers, sides)):
         return _stray_text(train, test, is_declared)
     if not is_declared and (train.mixed or test.mixed):

@@ -40,9 +40,8 @@ def outputs_of(columns: ModelColumns, sides: list[TableProfile]) -> Outputs:
                     f"Column {name!r} must hold numbers, but {wording.plural(rows, 'value')} of it "
                     "cannot be read as one. Cast it in a query; if it holds classes, name it as `prediction`."
                 )
-    if (
-        kind != "numbers"
-        and max(map(_distinct, labels if kind == "scores" else labels + outputs)) > MAX_CLASSES
+    if kind != "numbers" and any(
+        c.distinct > MAX_CLASSES for c in (labels if kind == "scores" else labels + outputs)
     ):
         raise UsageError(
             f"There are over {MAX_CLASSES:,} classes, the limit. Check that `label` is the right column; "
@@ -56,7 +55,7 @@ def _infer(columns: ModelColumns, labels: list[ColumnProfile], outputs: list[Col
         return "numbers" if columns.problem == "regression" else "classes"
     if any(map(non_numbers, labels)) or not any(map(has_values, labels)):
         return "classes"
-    classes = max(map(_distinct, labels))
+    classes = max(label.distinct for label in labels)
     if all(map(_is_whole, labels + outputs)):
         if classes <= _FEW_CLASSES:
             return "classes"
@@ -70,12 +69,6 @@ def _infer(columns: ModelColumns, labels: list[ColumnProfile], outputs: list[Col
             "Name it as `score`, or set `problem` to regression."
         )
     return "numbers"
-
-
-def _distinct(column: ColumnProfile) -> int:
-    if column.levels:
-        return column.levels.distinct
-    return len(column.numbers.bins.counts) if column.numbers else 0
 
 
 def _is_whole(column: ColumnProfile) -> bool:
