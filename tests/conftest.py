@@ -50,7 +50,9 @@ def trino_server():
 
 @pytest.fixture
 def postgres_url(postgres_server):
-    return postgres_server.create_database()
+    url = postgres_server.create_database()
+    yield url
+    postgres_server.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
 
 
 @pytest.fixture

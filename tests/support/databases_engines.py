@@ -1,6 +1,7 @@
 """Opening an engine on a test database, and holding its answers against NumPy's."""
 
 from contextlib import ExitStack, contextmanager
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from airflow_drift.monitor import Monitor
 from airflow_drift.sources.contract import Selection
 from airflow_drift.sources.database import Database
 from airflow_drift.sources.engines import open_engine
+from airflow_drift.sources.reader import SqlReader
 from airflow_drift.specs import as_source
 from airflow_drift.stats.profile import EXACT_VALUES, MAX_BIN_SHARE
 
@@ -41,6 +43,29 @@ class Recorder(Monitor):
 
     def show_sql(self, sql):
         self.statements.append(sql)
+
+
+def read(db, source):
+    """All of a source, as lists by column."""
+    database = db if isinstance(db, Database) else Database(db)
+    with database.open(as_source(source), Monitor()) as reader:
+        names = [column.name for column in reader.columns]
+        batches = list(reader.batches(names))
+    return {name: [value for batch in batches for value in batch[name].to_pylist()] for name in names}
+
+
+@contextmanager
+def counting_fetches():
+    """Yield a list that gets the number of values in each result of a push-down query."""
+    values, fetch = [], SqlReader.fetch
+
+    def counting(reader, query):
+        batches = fetch(reader, query)
+        values.append(sum(batch.num_rows * batch.num_columns for batch in batches))
+        return batches
+
+    with mock.patch.object(SqlReader, "fetch", counting):
+        yield values
 
 
 @contextmanager

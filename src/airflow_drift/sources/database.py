@@ -1,5 +1,6 @@
 """A database that sources are read from, or that a history is kept in."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from datetime import UTC, date, datetime, time
@@ -11,7 +12,7 @@ import sqlalchemy as sa
 from airflow_drift.errors import UsageError
 from airflow_drift.monitor import Monitor
 from airflow_drift.sources.dialects import dialect_for
-from airflow_drift.sources.dialects.base import Dialect
+from airflow_drift.sources.dialects.base import Dialect, Session
 from airflow_drift.sources.failures import translated
 from airflow_drift.sources.reader import SqlReader
 from airflow_drift.sources.statement import Statement
@@ -48,7 +49,7 @@ class Database:
         with ExitStack() as stack:
             with translated(self._dialect, source, monitor):
                 session = stack.enter_context(self._dialect.session())
-                stack.enter_context(monitor.interrupting(session.interrupt))
+                stack.enter_context(_interruptible(session, monitor))
                 reader = stack.enter_context(closing(SqlReader(self._dialect, session, source, monitor)))
             yield reader
 
@@ -87,6 +88,30 @@ class Database:
     def translate_errors(self) -> AbstractContextManager[None]:
         """Turn a driver's exceptions into this package's, with no secret in them."""
         return translated(self._dialect)
+
+
+@contextmanager
+def _interruptible(session: Session, monitor: Monitor) -> Iterator[None]:
+    """Once interrupted, go on until the session closes: a query that was just about to start missed it."""
+    closed, turn, once = threading.Event(), threading.RLock(), threading.Lock()
+
+    def interrupt() -> None:
+        with turn:
+            if not closed.is_set():
+                session.interrupt()
+        if once.acquire(blocking=False):
+            threading.Thread(target=repeat, name="drift-cancel", daemon=True).start()
+
+    def repeat() -> None:
+        while not closed.wait(0.5):
+            interrupt()
+
+    try:
+        with monitor.interrupting(interrupt):
+            yield
+    finally:
+        with turn:
+            closed.set()
 
 
 def _only_value(reader: SqlReader, query: Statement) -> Any:

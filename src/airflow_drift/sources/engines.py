@@ -7,7 +7,7 @@ from airflow_drift.errors import UsageError, did_you_mean
 from airflow_drift.monitor import Monitor
 from airflow_drift.sources.contract import Engine, Selection
 from airflow_drift.sources.dialects import PUSHING_DOWN
-from airflow_drift.sources.pushdown import PushdownEngine, as_sources
+from airflow_drift.sources.reader import SqlReader
 from airflow_drift.sources.stream import StreamEngine
 from airflow_drift.stats.profile import Side
 
@@ -19,15 +19,21 @@ def open_engine(
 ) -> AbstractContextManager[Engine]:
     if choice not in _CHOICES:
         raise UsageError(f"There is no engine {choice!r}.{did_you_mean(str(choice), _CHOICES)}")
-    sources = as_sources(selections)
-    if choice == "pushdown" and not sources:
+    readers = [each.reader for each in selections.values() if isinstance(each.reader, SqlReader)]
+    vocabularies = [reader.dialect.vocabulary for reader in readers if reader.dialect.vocabulary]
+    can_push_down = len(vocabularies) == len(selections)
+    if choice == "pushdown" and not can_push_down:
         raise UsageError(
             f"The pushdown engine needs every side in {PUSHING_DOWN}. Use the engine auto or stream."
         )
-    if (
-        sources
-        and choice != "stream"
-        and (choice == "pushdown" or any(each.sql.is_default_engine for each in sources.values()))
-    ):
-        return nullcontext(PushdownEngine(sources, memory_limit, monitor))
-    return StreamEngine(selections, memory_limit, monitor)
+    pushes_down = choice == "pushdown" or (
+        choice == "auto" and can_push_down and any(each.is_default_engine for each in vocabularies)
+    )
+    for reader in readers:
+        reader.limit_memory(memory_limit * 2 // 3 if pushes_down else memory_limit // 8)
+    if not pushes_down:
+        return StreamEngine(selections, memory_limit, monitor)
+
+    from airflow_drift.sources.pushdown import PushdownEngine  # a streamed check need not wait for this
+
+    return nullcontext(PushdownEngine(selections, memory_limit, monitor))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from difflib import get_close_matches
 from urllib.parse import quote, quote_plus
 
 import sqlalchemy as sa
@@ -52,6 +53,8 @@ def _explain(dialect: Dialect, failure: Failure, source: Table | Query | None) -
         if isinstance(source, Table) and source.name.lower().endswith(name.rpartition(".")[2].lower()):
             name = source.name
         advice = _nearest_table(dialect, name) if source else ""
+        if re.match(r"(?i)\s*(select|with)\s", name):
+            advice = " If that is SQL, give it as a Query."
         return MissingSourceError(f"{dialect.name} has no table or view {name!r}.{advice}")
     if failure.kind == "column":
         advice = _nearest_column(dialect, failure.name, source) if source else ""
@@ -68,10 +71,12 @@ def _scrub(message: str, dialect: Dialect) -> str:
 
 def _nearest_table(dialect: Dialect, name: str) -> str:
     with suppress(Exception), dialect.session() as session:  # advice must not hide the error that it is for
-        tables = session.tables()
-        return did_you_mean(
-            name, {f"{schema}.{table}" if "." in name or table == name else table for schema, table in tables}
-        )
+        # With its schema if it was given one, or if that is what it lacks.
+        spelt = {table: f"{schema}.{table}" for schema, table in sorted(session.tables())}
+        bare = name.rpartition(".")[2]
+        if nearest := get_close_matches(bare, spelt, n=1, cutoff=0.5):
+            return f" Did you mean {spelt[nearest[0]] if '.' in name or nearest == [name] else nearest[0]!r}?"
+        return did_you_mean(bare, spelt)
     return ""
 
 

@@ -39,13 +39,18 @@ class SqlReader:
         raise SourceError(f"The source has no column {name!r}.{did_you_mean(name, self._by_name)}")
 
     def batches(self, names: Sequence[str]) -> Iterator[pa.RecordBatch]:
-        values = [f"{self.dialect.value(self.column(name))} AS c{i}" for i, name in enumerate(names)]
-        for batch in self._start(self.statement.inside(f"SELECT {', '.join(values) or '1'} FROM")):
-            yield batch.rename_columns(names) if names else batch.select([])
+        values, unpack = self.dialect.select(list(map(self.column, names)))
+        selected = ", ".join(f"{value} AS c{i}" for i, value in enumerate(values))
+        for batch in self._start(self.statement.inside(f"SELECT {selected or '1'} FROM")):
+            yield unpack(batch).rename_columns(names) if names else batch.select([])
 
     def fetch(self, query: Statement) -> list[pa.RecordBatch]:
         """Run a query with a small result, in this side's snapshot."""
         return list(self._start(query))
+
+    def limit_memory(self, size: int) -> None:
+        with translated(self.dialect, self._source, self._monitor):
+            self._session.limit_memory(size)
 
     def close(self) -> None:
         """Stop the query whose rows were not all taken, if there is one."""

@@ -3,7 +3,12 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from datetime import date, datetime
+from decimal import Decimal
 from typing import Any
+from uuid import UUID
+
+import numpy as np
 
 from airflow_drift.errors import UsageError, did_you_mean
 
@@ -86,11 +91,28 @@ def _parameter(name: str, params: Mapping[str, Any], placeholder: Callable[[Any]
         raise UsageError(f"The source uses :{name}, which is not in its params.{did_you_mean(name, params)}")
     value = params[name]
     if not isinstance(value, list | tuple):
-        return placeholder(value)
+        return placeholder(_plain(name, value))
     if not value:
         raise UsageError(f"The parameter :{name} is an empty list, which SQL cannot hold. Give it a value.")
-    items = _joined(", ", [placeholder(item) for item in value])
+    items = _joined(", ", [placeholder(_plain(name, item)) for item in value])
     return Statement(f"({items.sql})", items.values)
+
+
+def _plain(name: str, value: Any) -> Any:
+    """A value of a type that every driver quotes."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, datetime):  # not pandas' or Pendulum's subclass
+        return datetime.fromisoformat(value.isoformat())
+    if isinstance(value, date):
+        return date(value.year, value.month, value.day)
+    if isinstance(value, UUID):
+        return str(value)
+    if value is None or isinstance(value, str | int | float | Decimal | bytes):
+        return value
+    raise UsageError(
+        f"The parameter :{name} is a {type(value).__name__}. Give text, a number, a date or a list."
+    )
 
 
 def _joined(separator: str, pieces: list[Statement]) -> Statement:

@@ -1,7 +1,7 @@
 """One module for each kind of database. Each is imported on use, as its driver is optional."""
 
 from importlib import import_module
-from types import ModuleType
+from typing import Protocol
 
 import sqlalchemy as sa
 
@@ -23,22 +23,26 @@ _MODULES = {
 }
 
 
+class _DialectModule(Protocol):
+    def from_url(self, url: sa.URL) -> Dialect: ...
+
+    def from_engine(self, engine: sa.Engine) -> Dialect: ...
+
+    def from_connection(self, connection: AirflowConnection, get_hook: GetHook) -> Dialect: ...
+
+
 def dialect_for(db: str | sa.URL | sa.Engine) -> Dialect:
-    dialect: Dialect
     if isinstance(db, sa.Engine):
-        dialect = _module(db.url.get_backend_name()).from_engine(db)
-    else:
-        url = _parse(db)
-        dialect = _module(url.get_backend_name()).from_url(url)
-    return dialect
+        return _module(db.url.get_backend_name()).from_engine(db)
+    url = _parse(db)
+    return _module(url.get_backend_name()).from_url(url)
 
 
 def dialect_for_connection(conn_type: str, connection: AirflowConnection, get_hook: GetHook) -> Dialect:
-    dialect: Dialect = _module(conn_type).from_connection(connection, get_hook)
-    return dialect
+    return _module(conn_type).from_connection(connection, get_hook)
 
 
-def _module(scheme: str) -> ModuleType:
+def _module(scheme: str) -> _DialectModule:
     name = _MODULES.get(scheme, "plain")
     try:
         return import_module(f"{__name__}.{name}")

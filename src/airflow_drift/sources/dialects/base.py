@@ -18,6 +18,7 @@ from airflow_drift.sources.dialects.vocabulary import Vocabulary
 from airflow_drift.sources.statement import Statement, Syntax
 
 Batches: TypeAlias = Generator[pa.RecordBatch, None, None]
+Unpack: TypeAlias = Callable[[pa.RecordBatch], pa.RecordBatch]
 GetHook: TypeAlias = Callable[[], Any]
 """Gives the Airflow hook of a connection, which needs its provider to be installed."""
 
@@ -61,6 +62,9 @@ class Session(ABC):
     def prepare(self, source: Statement) -> Statement:
         """Adapt a bound source to the database, before it first runs."""
         return source
+
+    def limit_memory(self, size: int) -> None:  # noqa: B027
+        """Keep to about this many bytes, if the database runs in this process."""
 
     @abstractmethod
     def describe(self, source: Statement) -> list[Column]: ...
@@ -111,6 +115,10 @@ class Dialect(ABC):
         """Select a column as the Arrow type that `Reader.batches` promises."""
         name = self.quote(column.name)
         return f"CASE WHEN {name} IS NOT NULL THEN 1 END" if column.type == "other" else name
+
+    def select(self, columns: Sequence[Column]) -> tuple[list[str], Unpack]:
+        """What to select to stream these columns, and what turns the result into them."""
+        return list(map(self.value, columns)), lambda batch: batch
 
     def limit(self, query: Statement, rows: int) -> Statement:
         return Statement(f"{query.sql} LIMIT {int(rows)}", query.values)

@@ -1,8 +1,10 @@
 """DuckDB, through its native connection, opened read-only."""
 
+import os
 import re
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +29,9 @@ from airflow_drift.sources.dialects.vocabulary import Cell, Vocabulary
 from airflow_drift.sources.statement import ESCAPED_AND_DOLLAR_QUOTES, STANDARD_QUOTES, Statement, Syntax
 
 _BATCH_CELLS = 1_000_000
+_LEAST_MEMORY = 384 << 20
+_MEMORY_A_COLUMN = 2 << 20
+"""Each thread of each side's scan holds a block of every column."""
 _INTEGER = re.compile(r"U?(TINYINT|SMALLINT|INTEGER|BIGINT)|DECIMAL\((\d|1[0-8]),0\)")
 _FLOAT = re.compile(r"FLOAT|DOUBLE|U?HUGEINT|BIGNUM|DECIMAL\(\d+,\d+\)")
 _TEXT = re.compile(r"VARCHAR|UUID|ENUM")
@@ -36,7 +41,9 @@ _TIME = re.compile(r"DATE|INTERVAL|TIME[A-Z_ ]*")
 def from_url(url: sa.URL) -> Dialect:
     location = url.database or ":memory:"
     config: dict[str, Any] = {key: value for key, value in url.query.items() if key != "access_mode"}
-    return DuckDB(location, lambda: duckdb.connect(location, _is_on_disk(location), config), secrets_of(url))
+    return DuckDB(
+        location, lambda: duckdb.connect(location, _is_on_disk(location), config), config, secrets_of(url)
+    )
 
 
 def from_connection(connection: AirflowConnection, get_hook: GetHook) -> Dialect:
@@ -44,7 +51,7 @@ def from_connection(connection: AirflowConnection, get_hook: GetHook) -> Dialect
     location = hook.get_database()
     hook.connection_extra = {**connection.extra_dejson, "read_only": _is_on_disk(location)}
     tokens = (connection.password, connection.extra_dejson.get("motherduck_token"))
-    return DuckDB(location, hook.get_conn, [token for token in tokens if token])
+    return DuckDB(location, hook.get_conn, hook.get_connect_config(), [token for token in tokens if token])
 
 
 def from_engine(engine: sa.Engine) -> Dialect:
@@ -73,20 +80,26 @@ class DuckDB(Dialect):
     syntax = Syntax(quotes=f"{ESCAPED_AND_DOLLAR_QUOTES}|{STANDARD_QUOTES}")
 
     def __init__(
-        self, location: str, connect: Callable[[], duckdb.DuckDBPyConnection], secrets: list[str]
+        self,
+        location: str,
+        connect: Callable[[], duckdb.DuckDBPyConnection],
+        config: dict[str, Any],
+        secrets: list[str],
     ) -> None:
         self._location = location
         self._connect = connect
+        self._config = config
         self.secrets = secrets
 
     @contextmanager
     def session(self) -> Iterator[Session]:
         if not re.match(r"\w*:", self._location):  # not in memory, and not remote
             require_file(Path(self._location).expanduser().absolute(), self.name)
-        with closing(self._connect()) as connection:
+        with closing(self._connect()) as connection, ExitStack() as restore:
             # Or a missing table would be looked for among this package's Python variables.
             connection.execute("SET python_enable_replacements = false")
-            yield _Session(connection)
+            connection.execute("SET enable_progress_bar = false")  # it would draw on standard output
+            yield _Session(connection, self._config, restore)
 
     def value(self, column: Column) -> str:
         name, type_name = self.quote(column.name), column.type_name
@@ -119,12 +132,36 @@ class DuckDB(Dialect):
 
 
 class _Session(Session):
-    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+    def __init__(
+        self, connection: duckdb.DuckDBPyConnection, config: dict[str, Any], restore: ExitStack
+    ) -> None:
         self._connection = connection
+        self._config = config
+        self._restore = restore
+        self._least_memory = _LEAST_MEMORY
+
+    def limit_memory(self, size: int) -> None:
+        """DuckDB would keep every block that it reads, and spill beside a file that we may not write to."""
+        if "temp_directory" not in self._config:
+            with suppress(duckdb.NotImplementedException):  # it is already spilling elsewhere
+                self._set("temp_directory", f"{tempfile.gettempdir()}/airflow-drift-duckdb-{os.getpid()}")
+        if "memory_limit" not in self._config:
+            # The setting is shared with any other connection that this process has to the file.
+            (before,) = self._connection.execute("SELECT current_setting('memory_limit')").fetchall()[0]
+            self._restore.callback(self._put_back, before)
+            self._set("memory_limit", f"{max(size, self._least_memory)}B")
+
+    def _put_back(self, memory_limit: str) -> None:
+        with suppress(duckdb.Error):
+            self._set("memory_limit", memory_limit)
+
+    def _set(self, name: str, value: str) -> None:
+        self._connection.execute(f"SET {name} = ?", [value])
 
     def describe(self, source: Statement) -> list[Column]:
         # Not as a subquery, where a second column of one name would be renamed.
         fields = self._connection.execute(f"DESCRIBE ({source.sql}\n)", source.values).fetchall()
+        self._least_memory = _LEAST_MEMORY + _MEMORY_A_COLUMN * len(fields)
         return [_column(name, type_name) for name, type_name, *_ in fields]
 
     def read(self, query: Statement) -> Batches:

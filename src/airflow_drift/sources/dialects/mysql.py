@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import pyarrow as pa
@@ -138,10 +138,11 @@ class MySQL(Dialect):
 
     @contextmanager
     def session(self) -> Iterator[Session]:
-        with closing(self._engine.raw_connection()) as pooled:
-            connection = pooled.driver_connection
-            pooled.detach()  # its settings must not go back into the caller's pool
-            yield _Session(self, connection)
+        pooled = self._engine.raw_connection()
+        try:
+            yield _Session(self, pooled.driver_connection)
+        finally:
+            pooled.invalidate()  # its settings must not go back into the caller's pool
 
     def kill_query(self, thread_id: int) -> None:
         with suppress(Exception), self._engine.connect() as connection:
@@ -229,7 +230,9 @@ class _Session(Session):
             self.interrupt()  # or closing the cursor would read every row that is left
             raise
         finally:
-            with suppress(pymysql.Error, AttributeError):  # the latter, if the socket is gone
+            if not self._connection.open:
+                cursor._result.unbuffered_active = False  # or PyMySQL would read on from a closed socket
+            with suppress(pymysql.Error):
                 cursor.close()
 
     def interrupt(self) -> None:

@@ -18,10 +18,12 @@ from airflow_drift.sources.dialects.base import (
     Failure,
     GetHook,
     Session,
+    Unpack,
     private_engine,
     refusal,
     secrets_of,
 )
+from airflow_drift.sources.dialects.postgres_packing import Packing
 from airflow_drift.sources.dialects.postgres_session import PostgresSession
 from airflow_drift.sources.dialects.vocabulary import Cell, Vocabulary
 from airflow_drift.sources.statement import ESCAPED_AND_DOLLAR_QUOTES, STANDARD_QUOTES, Statement, Syntax
@@ -110,6 +112,10 @@ class PostgreSQL(Dialect):
         if column.type in ("text", "time") and type_name != "text":
             return f"{name}::text"
         return super().value(column)
+
+    def select(self, columns: Sequence[Column]) -> tuple[list[str], Unpack]:
+        packing = Packing(columns, self.value)
+        return packing.values, packing.unpack
 
     def failure(self, error: Exception) -> Failure | None:
         if not isinstance(error, psycopg.Error | adbc.Error | self._engine.dialect.loaded_dbapi.Error):

@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from typing import Any, cast
 
@@ -11,6 +11,7 @@ import adbc_driver_postgresql
 import psycopg
 import pyarrow as pa
 import sqlalchemy as sa
+from adbc_driver_manager._reader import AdbcRecordBatchReader
 from psycopg import sql
 from psycopg.conninfo import make_conninfo
 
@@ -41,7 +42,9 @@ WHERE name = 'client_connection_check_interval' AND setting = '0' AND version() 
 
 class PostgresSession(Session):
     def __init__(self, connection: sa.Connection) -> None:
-        self._first = connection.execution_options(isolation_level="READ COMMITTED", postgresql_readonly=True)
+        self._first = connection
+        connection.exec_driver_sql("SET TRANSACTION READ ONLY")
+        self._settings = connection.exec_driver_sql(_SETTINGS).all()
         self._driver = cast("Any", connection.connection.driver_connection)
         self._source: Statement | None = None
         self._arrow: adbc.AdbcConnection | None = None
@@ -71,17 +74,17 @@ class PostgresSession(Session):
         with adbc.AdbcStatement(arrow) as statement:
             statement.set_options(**{"adbc.postgresql.batch_size_hint_bytes": str(_BATCH_BYTES)})
             statement.set_sql_query(query.sql)
-            with pa.RecordBatchReader.from_stream(statement.execute_query()[0]) as batches:
+            # Arrow's own reader would drop the SQLSTATE of a failure in mid-stream.
+            stream, _ = statement.execute_query()
+            with closing(AdbcRecordBatchReader._import_from_c(stream.address)) as batches:
                 try:
-                    yield from batches
+                    yield from _each(batches)
                 except GeneratorExit:
                     self.interrupt()
-                    with suppress(OSError, pa.ArrowException):
-                        for _ in batches:  # what was already on its way
+                    with suppress(adbc.Error):
+                        for _ in _each(batches):  # what was already on its way
                             pass
                     raise
-                except (OSError, pa.ArrowException) as error:
-                    raise _as_driver_error(error) from None
 
     def tables(self) -> list[tuple[str, str]]:
         return [(schema, name) for schema, name in self._first.exec_driver_sql(TABLES)]
@@ -98,14 +101,13 @@ class PostgresSession(Session):
     def _hand_over(self) -> adbc.AdbcConnection:
         """Open an ADBC connection that is set up as the first one is, and take the snapshot."""
         conninfo = _conninfo(self._driver)
-        settings = self._first.exec_driver_sql(_SETTINGS).all()
         database = self._opened.enter_context(adbc_driver_postgresql.connect(conninfo))
         arrow: adbc.AdbcConnection = self._opened.enter_context(adbc.AdbcConnection(database))
         with self._closing:
             self._arrow, self._cancel = arrow, arrow.cancel
         self._first.close()
         _run(arrow, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
-        for name, value in settings:
+        for name, value in self._settings:
             _run(arrow, sql.SQL("SELECT set_config({}, {}, true)").format(name, value).as_string())
         if self._source:  # locks its tables against TRUNCATE, which a snapshot does not hide
             _run(arrow, self._source.inside("SELECT FROM", "LIMIT 0").sql)
@@ -127,10 +129,10 @@ def _conninfo(driver: Any) -> str:
     return make_conninfo(**{"application_name": "airflow-drift", **given, **fixed})
 
 
-def _as_driver_error(error: Exception) -> adbc.Error:
-    """Arrow turns a failure in mid-stream into one of its own, and leaves the SQLSTATE in the text."""
-    state = re.search(r"\[([0-9A-Z]{5})\]", str(error))
-    return adbc.OperationalError(str(error), status_code=adbc.AdbcStatusCode.IO, sqlstate=state and state[1])
+def _each(batches: Any) -> Iterator[pa.RecordBatch]:
+    with suppress(StopIteration):
+        while True:
+            yield batches.read_next_batch()
 
 
 def _modifier(field: Any) -> int | None:

@@ -12,7 +12,6 @@ from airflow_drift.sources.pushdown import predictions, rows
 from airflow_drift.sources.pushdown.groups import Groups
 from airflow_drift.sources.pushdown.profiles import Profiler
 from airflow_drift.sources.pushdown.source import Source, as_double
-from airflow_drift.sources.reader import SqlReader
 from airflow_drift.sources.stream import StreamEngine
 from airflow_drift.sources.stream.threads import Crew
 from airflow_drift.stats.predictions import Errors, Group, Scores
@@ -21,23 +20,13 @@ from airflow_drift.stats.profile import Floats, Overlap, Side, TableProfile
 Result = TypeVar("Result")
 
 
-def as_sources(selections: Mapping[Side, Selection]) -> dict[Side, Source] | None:
-    """The sides, if every one of them is in a database that can summarise it."""
-    sources = {
-        side: Source(reader, selection.columns, reader.dialect.vocabulary)
-        for side, selection in selections.items()
-        if isinstance(reader := selection.reader, SqlReader) and reader.dialect.vocabulary
-    }
-    return sources if len(sources) == len(selections) else None
-
-
 class PushdownEngine:
     """Queries both sides at once, each in its own snapshot."""
 
     name = "pushdown"
 
-    def __init__(self, sources: Mapping[Side, Source], memory_limit: int, monitor: Monitor) -> None:
-        self._sources = sources
+    def __init__(self, selections: Mapping[Side, Selection], memory_limit: int, monitor: Monitor) -> None:
+        self._sources = {side: Source(selection) for side, selection in selections.items()}
         self._memory_limit = memory_limit
         self._monitor = monitor
         self._profilers: dict[Side, Profiler] = {}

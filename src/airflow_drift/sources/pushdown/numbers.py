@@ -166,6 +166,8 @@ def _cut(groups: Groups, pieces: Sequence[_Piece]) -> None:
         ]
         for index, piece in enumerate(pieces)
     ]
+    # No piece holds 0. Naming x there keeps a planner from joining the two lists first, which would have it
+    # try every piece on every value.
     _fetch(
         groups,
         list(index_of),
@@ -173,7 +175,7 @@ def _cut(groups: Groups, pieces: Sequence[_Piece]) -> None:
   count(*) AS n, 0 AS total, 0 AS squares
 FROM ({_on_grid(groups, list(index_of))}) located
 JOIN {_values(rows)} heavy (piece, its_series, its_cell, first_x, last_x, cuts)
-  ON series = its_series AND cell = its_cell AND x BETWEEN first_x AND last_x
+  ON CASE WHEN x <> 0 THEN series END = its_series AND cell = its_cell AND x BETWEEN first_x AND last_x
 GROUP BY series, piece, floor((x - first_x) / (last_x - first_x) * cuts)""",
     )
 

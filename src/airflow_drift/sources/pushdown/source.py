@@ -1,6 +1,6 @@
 """One side as the push-down queries see it: a table, and expressions for its columns."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
@@ -9,8 +9,7 @@ from typing import Any, TypeVar
 import pyarrow as pa
 
 from airflow_drift.errors import OutageError
-from airflow_drift.sources.contract import Column
-from airflow_drift.sources.dialects.vocabulary import Vocabulary
+from airflow_drift.sources.contract import Selection
 from airflow_drift.sources.reader import SqlReader
 from airflow_drift.sources.statement import Statement
 from airflow_drift.stats.profile import NUMBER_PATTERN, level_name
@@ -62,15 +61,15 @@ class Number:
         return replace(self, sql=f"CASE WHEN {condition} THEN {self.sql} END")
 
 
-@dataclass(frozen=True)
 class Source:
-    reader: SqlReader
-    columns: Mapping[str, Column]
-    sql: Vocabulary
-
-    @property
-    def table(self) -> str:
-        return self.reader.statement.inside("").sql.lstrip()
+    def __init__(self, selection: Selection) -> None:
+        reader = selection.reader
+        assert isinstance(reader, SqlReader)
+        assert reader.dialect.vocabulary
+        self.reader = reader
+        self.columns = selection.columns
+        self.sql = reader.dialect.vocabulary
+        self.table = reader.statement.inside("").sql.lstrip()
 
     def fetch(self, query: str, scans: int = 1) -> list[pa.RecordBatch]:
         """Run a query that holds `table` `scans` times."""

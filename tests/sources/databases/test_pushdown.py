@@ -1,0 +1,78 @@
+"""What push-down costs, and when it is chosen."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from airflow_drift import Query, compare
+from airflow_drift.errors import UsageError
+from airflow_drift.sources.contract import ProfileRequest
+from tests.support.databases_engines import Recorder, counting_fetches, engine_on, on, pushing_down
+
+
+def wide(columns, rows=60):
+    rng = np.random.default_rng(0)
+    numbers = {f"n{i}": rng.normal(i, size=rows) for i in range(columns)}
+    return pd.DataFrame(numbers | {f"s{i}": rng.choice(list("abc"), rows) for i in range(columns)})
+
+
+@pushing_down
+def test_columns_and_segments_share_three_scans(database):
+    database.write("t", wide(10))
+    monitor = Recorder()
+
+    with engine_on(database.url, "pushdown", monitor, test="t") as engine:
+        engine.profile(ProfileRequest(segments=("s0", "s1")))
+
+    assert [sql.count('FROM "t"') for sql in monitor.statements] == [1, 1, 1]
+
+
+@pytest.mark.slow
+@pushing_down
+def test_a_table_too_wide_for_one_scan(database):
+    data = wide(130)
+    database.write("t", data)
+
+    with engine_on(database.url, "pushdown", train="t", test="t") as engine:
+        columns = engine.profile(ProfileRequest())["test"].columns
+        assert engine.overlap(list(data)).shared == len(data)
+
+    assert [columns[f"n{i}"].numbers.mean for i in range(130)] == pytest.approx(
+        list(data.mean(numeric_only=True))
+    )
+    assert columns["s129"].levels.counts == data.s129.value_counts().to_dict()
+
+
+@pytest.mark.slow
+def test_what_is_fetched_does_not_grow_with_the_rows():
+    fetched = []
+    for rows in (100_000, 1_000_000):
+        source = Query(f"SELECT sin(range) AS x, exp(cos(range)) AS y, range % 7 AS z FROM range({rows})")
+        with counting_fetches() as values:
+            compare(source, source, db="duckdb://", engine="pushdown")
+        fetched.append(sum(values))
+    assert fetched[1] == pytest.approx(fetched[0], rel=0.15)
+
+
+def test_auto_pushes_down_on_trino_alone(database):
+    with engine_on(database.url, "auto", test=Query("SELECT 1 AS n")) as engine:
+        assert engine.name == ("pushdown" if database.name == "trino" else "stream")
+
+
+@on("sqlite")
+def test_push_down_where_there_is_none_is_refused(database):
+    for source, db in ((Query("SELECT 1 AS n"), database.url), (wide(1), None)):
+        with pytest.raises(UsageError, match="needs every side in PostgreSQL, DuckDB or Trino"):
+            compare(source, source, db=db, engine="pushdown")
+
+
+@on("postgres")
+def test_push_down_needs_only_the_right_to_select(database):
+    database.write("t", wide(2))
+    name = database.url.rpartition("/")[2]
+    database.execute(f"REVOKE TEMP ON DATABASE {name} FROM public")
+    database.execute(f"CREATE USER {name} PASSWORD 'pw'; GRANT SELECT ON t TO {name}")
+
+    report = compare("t", "t", db=database.url.replace("postgres@", f"{name}:pw@"), engine="pushdown")
+
+    assert [finding.value for finding in report.findings if finding.measure == "overlap"] == [1]
