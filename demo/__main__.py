@@ -19,7 +19,7 @@ FROM drift_history
 WHERE status IN ('warn', 'block')
 ORDER BY history_id, status, feature, measure"""
 
-console = Console(markup=False, highlight=False)
+console = Console(markup=False, highlight=False, soft_wrap=True)
 
 
 def demo(home: Path) -> None:
@@ -32,12 +32,12 @@ def demo(home: Path) -> None:
     console.print("[2/4] Loaded the flights out of New York in 2013, with their weather, into SQLite.")
     run_dag(airflow, "[3/4] January against February", month=2, should_retrain=True)
     run_dag(airflow, "[4/4] January against July", month=7, should_retrain=False)
-    console.print(f"\nEvery finding is in {history}:\n\n{HISTORY_SQL};\n", soft_wrap=True)
+    console.print(f"\nEvery finding is in {history}:\n\n{HISTORY_SQL};\n")
     columns, rows = query(history, HISTORY_SQL)
     table = Table(*columns, box=None)
     for row in rows:
         table.add_row(*("" if value is None else str(value) for value in row))
-    console.print(table)
+    console.print(table, soft_wrap=False)
 
 
 def run_dag(airflow: LocalAirflow, title: str, *, month: int, should_retrain: bool) -> None:

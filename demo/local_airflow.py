@@ -64,7 +64,12 @@ class LocalAirflow:
 
     def run(self, job: str, *arguments: str, check: bool = True) -> None:
         """Run a job of the entry script, or any `airflow` command, to its end."""
-        if self._start(job, *arguments).wait() and check:
+        with self._start(job, *arguments) as process:
+            try:
+                process.wait()
+            finally:
+                process.kill()
+        if process.returncode and check:
             raise AirflowError(f"`{job}` failed. Its log is {self.log_of(job)}.")
 
     @contextmanager

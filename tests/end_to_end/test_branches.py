@@ -62,7 +62,7 @@ def test_a_template_that_fails_is_stored_as_an_error(run, history):
     assert history.latest("branches.needs_ds").verdict == "error"
 
 
-def test_a_blocked_branch_announces_nothing(run):
+def test_a_block_or_a_rejection_announces_nothing(run):
     announced = {asset: extra["verdict"] for asset, extra in run.asset_events().items()}
     assert announced == {
         "warning": "warn",
@@ -71,6 +71,13 @@ def test_a_blocked_branch_announces_nothing(run):
         "to_group": "pass",
         "stale": "pass",
     }
+
+
+def test_an_answer_is_stored_with_the_mapped_run_that_blocked(run, history):
+    assert run.task("unanswered")["state"] == "success", run.log("unanswered")
+    assert history.latest("branches.asked.warned").override is None
+    override = history.latest("branches.asked.bad").override
+    assert (override.approved, override.by) == (False, "the default, after response_timeout")
 
 
 def test_mapped_checks_are_named_after_their_tables(run, history):

@@ -53,12 +53,12 @@ def test_a_failed_gate_links_to_its_report(api, run):
 
 
 def test_skipping_holds_whatever_the_trigger_rule_and_after_clearing(run):
-    later = ["after_skips", "lenient_child", "lenient_grandchild", "mapped_child"]
+    later = ["after_skips", "lenient_child", "mapped_child", "grandchild"]
 
     def states():
         return {state for task, state in run.states().items() if task.split("[")[0] in later}
 
-    assert states() == {"skipped"}
+    assert states() == {run.task("lenient_grandchild")["state"]} == {"skipped"}
     run.clear(*later).wait()
     assert states() == {"skipped"}
 

@@ -62,3 +62,4 @@ def test_a_vain_wait_ends_alike_in_every_mode(vain_waits, mode, sensor, state, r
     task = vain_waits.task(f"{mode}.{sensor}")
     assert (task["state"], task["try_number"]) == (state, 1)
     assert reason in vain_waits.log(f"{mode}.{sensor}")
+    assert "hunter" not in vain_waits.log(f"{mode}.{sensor}")

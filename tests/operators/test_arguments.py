@@ -1,14 +1,16 @@
 """What the operators do while a DAG file is read. tests/end_to_end runs them."""
 
+import re
 import subprocess
 import sys
 from datetime import UTC, date, datetime
 
 import pytest
+from airflow.providers.smtp.notifications.smtp import SmtpNotifier
 from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import DAG
 
-from airflow_drift import DriftError, Policy, Query, Table
+from airflow_drift import DriftError, Policy, Query, Table, operators
 from airflow_drift.operators import (
     DriftApprovalOperator,
     DriftBranchOperator,
@@ -95,7 +97,13 @@ def test_a_dag_serialises_alike_on_every_parse():
     def parse():
         with DAG("again", default_args={"conn_id": "db"}) as dag:
             DriftCheckOperator(task_id="gate", train=Table("a"), test=Query("b"), policy=Policy(target="y"))
-            ModelCheckOperator.partial(task_id="models", label="y", score="p").expand(test=[Table("a")])
+            alerts = {
+                "on_warn_callback": lambda _: None,
+                "on_block_callback": [SmtpNotifier(to="a@example.com")],
+            }
+            ModelCheckOperator.partial(task_id="models", label="y", score="p", **alerts).expand(
+                test=[Table("a")]
+            )
         return dag, DagSerialization.to_json(dag)
 
     (_, first), (_, second) = parse(), parse()
@@ -128,6 +136,21 @@ def test_the_history_is_the_tasks_own_then_the_configured_then_the_sources(monke
     monkeypatch.setenv("AIRFLOW__DRIFT__HISTORY_SCHEMA", "monitoring")
     assert history_place(None, None, "source") == ("configured", "monitoring")
     assert history_place("own", "mine", "source") == ("own", "mine")
+    assert history_place("own", "", "source") == ("own", None)
+
+
+def test_the_manuals_examples_make_valid_dags(pytestconfig):
+    examples = re.findall(
+        "```python\n(.*?)```", (pytestconfig.rootpath / "docs/airflow.md").read_text(), re.DOTALL
+    )
+    gated = 0
+    for example in examples:
+        with DAG("example") as dag:
+            retrain = EmptyOperator(task_id="retrain")
+            exec(example, {**vars(operators), "retrain": retrain})
+        dag.validate()
+        gated += bool(retrain.upstream_task_ids)
+    assert gated == 3
 
 
 def test_airflow_lists_the_provider():

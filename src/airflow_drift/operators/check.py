@@ -173,12 +173,12 @@ class CheckOperator(BaseOperator):
         self.check_wiring(context)
         # Connections are looked up here: only this thread talks to Airflow.
         with ExitStack() as opened:
+            db = opened.enter_context(database_for(self.conn_id))
+            test_db = opened.enter_context(database_for(self.test_conn_id)) if self.test_conn_id else None
             options = {
                 "policy": self._load_policy(),
-                "db": opened.enter_context(database_for(self.conn_id)),
-                "test_db": opened.enter_context(database_for(self.test_conn_id))
-                if self.test_conn_id
-                else None,
+                "db": db,
+                "test_db": test_db,
                 "engine": self.engine,
                 "memory_limit": self.memory_limit,
                 "name": attempt.name,

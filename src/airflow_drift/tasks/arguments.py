@@ -76,4 +76,5 @@ def history_place(
         raise UsageError(
             "Name the history's connection: pass history_conn_id, or set [drift] history_conn_id."
         )
-    return chosen, history_schema or conf.get("drift", "history_schema", fallback=None) or None
+    schema = conf.get("drift", "history_schema", fallback=None) if history_schema is None else history_schema
+    return chosen, schema or None

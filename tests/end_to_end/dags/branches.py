@@ -7,6 +7,7 @@ from airflow.sdk import DAG, Asset, TaskGroup, task, task_group
 
 from airflow_drift import Table
 from airflow_drift.operators import (
+    DriftApprovalOperator,
     DriftBranchOperator,
     DriftCheckOperator,
     ModelCheckOperator,
@@ -49,6 +50,16 @@ with DAG("branches", default_args={"conn_id": "lab", "retries": 1, "retry_delay"
         VerdictBranchOperator, "all_fine"
     )
     checks("one_bad", ["good", Table("bad")]) >> fork(VerdictBranchOperator, "any_bad")
+    (
+        checks("asked", ["warned", "bad"], on_block="continue")
+        >> VerdictBranchOperator(task_id="ask", if_pass=None, if_block="unanswered")
+        >> DriftApprovalOperator(
+            task_id="unanswered",
+            defaults="Reject",
+            response_timeout=timedelta(seconds=20),
+            outlets=[Asset("approved")],
+        )
+    )
     checks("one_broken", ["good", "absent"]) >> fork(VerdictBranchOperator, "any_broken")
     checks("empty", listed.override(task_id="nothing")()) >> fork(VerdictBranchOperator, "none_mapped")
     fork(VerdictBranchOperator, "no_checks")

@@ -43,7 +43,8 @@ with DAG("gates", default_args=DEFAULTS):
     gate("blocks", train="marked_train", test="marked_bad", on_block_callback=[mail, mail])
     gate("continues", test="bad", on_block="continue", history_conn_id="new_history")
     skips = DriftCheckOperator(task_id="skips", test="bad", on_block="skip", outlets=[Asset("skips")])
-    skips >> EmptyOperator(task_id="after_skips") >> lenient.override(task_id="lenient_grandchild")()
+    child = skips >> EmptyOperator(task_id="after_skips")
+    child >> [EmptyOperator(task_id="grandchild"), lenient.override(task_id="lenient_grandchild")()]
     skips >> lenient.override(task_id="lenient_child")()
     skips >> lenient.override(task_id="mapped_child").expand(number=[1, 2])
 

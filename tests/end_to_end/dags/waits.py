@@ -9,7 +9,12 @@ from airflow_drift import Table
 from airflow_drift.operators import DriftBranchOperator
 from airflow_drift.sensors import DataReadySensor, DriftSensor
 
-MODES = {"poke": {}, "reschedule": {"mode": "reschedule"}, "deferred": {"deferrable": True}}
+# Airflow fails a task that is rescheduled before its last process has ended, so that mode waits longer.
+MODES = {
+    "poke": {},
+    "reschedule": {"mode": "reschedule", "poke_interval": 20},
+    "deferred": {"deferrable": True},
+}
 DEFAULTS = {"conn_id": "lab", "poke_interval": 3, "retries": 1, "retry_delay": timedelta(0)}
 HOUR = timedelta(hours=1)
 
