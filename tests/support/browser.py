@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-PATIENCE_MILLISECONDS = 120_000
+PATIENCE_MILLISECONDS = 90_000
 OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",

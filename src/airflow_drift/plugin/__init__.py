@@ -23,14 +23,12 @@ class LazyApp:
         await self._app(scope, receive, send)
 
 
-def _icon(colour: str) -> str:
-    """Two bell curves, one moved off the other."""
-    return "data:image/svg+xml," + quote(
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24" fill="none" stroke="{colour}" '
-        'stroke-width="2" stroke-linecap="round"><path d="M1 20C6 20 5 4 9 4s3 16 8 16" opacity=".5"/>'
-        '<path d="M7 20c5 0 4-16 8-16s3 16 8 16"/></svg>'
-    )
-
+# Two bell curves, in a blue that shows on a light, a dark and a selected button.
+_ICON = "data:image/svg+xml," + quote(
+    '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24" fill="none" stroke="#6b93d1" '
+    'stroke-width="2.2" stroke-linecap="round"><path d="M1 20C6 20 5 4 9 4s3 16 8 16" opacity=".6"/>'
+    '<path d="M7 20c5 0 4-16 8-16s3 16 8 16"/></svg>'
+)
 
 # The UI resolves these paths against its own base, so they hold under any `[api] base_url`.
 _TABS = {
@@ -50,8 +48,7 @@ class DriftPlugin(AirflowPlugin):
             "destination": "nav",
             "url_route": "drift",
             "nav_top_level": True,
-            "icon": _icon("#3f4a5c"),
-            "icon_dark_mode": _icon("#d5dbe5"),
+            "icon": _ICON,
         },
         *(
             {"name": "Drift", "href": href, "destination": place, "url_route": f"drift_{place}"}

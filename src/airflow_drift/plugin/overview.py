@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from airflow_drift.findings import Status
 from airflow_drift.history import FeatureTrend, History, RunSummary, TrendRun
-from airflow_drift.report.grouping import WORST_FIRST, is_flagged, share_of_limit
+from airflow_drift.report.grouping import WORST_FIRST, is_flagged, share_of_limit, status_of
 
 RUNS = 30
 MAX_HEAT_MAPS = 6
@@ -62,7 +62,7 @@ def _cell(feature: FeatureTrend | None) -> Cell | None:
     # A size that passes at or over its limit has a limit to stay above, or is within noise.
     shares = {measure: share_of_limit(reading) or 0 for measure, reading in feature.readings.items()}
     under = {measure: share for measure, share in shares.items() if share < 1}
-    return Cell(feature.status, feature.worst_measure, max(under.values(), default=0))
+    return Cell(status_of(feature), feature.worst_measure, max(under.values(), default=0))
 
 
 def _rank(cells: Sequence[Cell | None]) -> tuple[int, int, float]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import pairwise
 
 import numpy as np
 
@@ -50,7 +51,7 @@ class WindowAxis:
     @property
     def labels(self) -> list[str]:
         edges = self._edge_labels
-        inside = [f"{low} to under {high}" for low, high in zip(edges, edges[1:], strict=False)]
+        inside = [f"{low} to under {high}" for low, high in pairwise(edges)]
         return [*[f"< {edges[0]}", ""] * self.has_below, *inside, *["", f"≥ {edges[-1]}"] * self.has_above]
 
     @property

@@ -5,7 +5,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from airflow_drift.checks.drift.columns import levels_of
+from airflow_drift.checks.drift.kinds import levels_of
+from airflow_drift.checks.wording import percent
 from airflow_drift.findings import FeatureKind, Finding, Run
 from airflow_drift.report.axes import choose_axis
 from airflow_drift.report.formats import clip, segment_name
@@ -31,9 +32,13 @@ def distribution_charts(run: Run, finding: Finding) -> list[Chart]:
     """Level bars, or a histogram and a Q-Q plot, of the feature and the rows that a finding is on."""
     columns = {side: found for side in _SIDES if (found := _column(run.profiles.get(side), finding))}
     charts = _charts(columns, finding.feature_kind or run.feature_kinds.get(finding.feature or ""))
-    if finding.segment_column is None:
-        return charts
-    return [{**chart, "segment": segment_name(finding)} for chart in charts]
+    if charts and any(column.missing for column in columns.values()):
+        charts[0]["missing"] = {
+            side: percent(each.missing / (each.rows or 1)) for side, each in columns.items()
+        }
+    if finding.segment_column is not None:
+        return [{**chart, "segment": segment_name(finding)} for chart in charts]
+    return charts
 
 
 def _column(table: TableProfile | None, finding: Finding) -> ColumnProfile | None:
@@ -46,7 +51,9 @@ def _charts(columns: Mapping[Side, ColumnProfile], kind: FeatureKind | None) -> 
     if kind in ("categorical", "boolean"):
         levels = {side: found for side, each in columns.items() if (found := levels_of(each, kind)).total}
         return [_level_bars(levels)] if levels else []
-    numbers = {side: found for side, each in columns.items() if (found := each.numbers) and found.bins.total}
+    numbers = {
+        side: each.numbers for side, each in columns.items() if each.numbers and each.numbers.bins.total
+    }
     return _numeric_charts(numbers) if numbers and kind == "numeric" else []
 
 

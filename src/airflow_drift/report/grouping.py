@@ -5,14 +5,19 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from airflow_drift.checks.explain import Explanation, explain
-from airflow_drift.findings import WARNING_STATUSES, FeatureKind, Finding, Status
-from airflow_drift.history import Reading
+from airflow_drift.findings import NOT_COMPARED, WARNING_STATUSES, FeatureKind, Finding, Status
+from airflow_drift.history import FeatureTrend, Reading
 
 WORST_FIRST: tuple[Status, ...] = ("block", "waived", "warn", "inconclusive", "pass", "info", "skipped")
 
 
 def is_flagged(status: Status) -> bool:
     return status == "block" or status in WARNING_STATUSES
+
+
+def status_of(feature: FeatureTrend) -> Status:
+    """As `Group.status`, for a feature in an earlier run."""
+    return "skipped" if feature.status == "pass" and NOT_COMPARED in feature.readings else feature.status
 
 
 def share_of_limit(finding: Finding | Reading) -> float | None:
@@ -29,6 +34,8 @@ def worst_first(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(
         findings,
         key=lambda finding: (
+            # A feature that was not compared must not look as if it had passed.
+            not (is_flagged(finding.status) or finding.measure == NOT_COMPARED),
             WORST_FIRST.index(finding.status),
             finding.segment_column is not None,
             not (finding.is_primary or (finding.measure == "total_variation" and finding.status == "pass")),
@@ -60,16 +67,20 @@ class Group:
         return [finding for finding in self.findings if is_flagged(finding.status)]
 
     @property
+    def elsewhere(self) -> list[Finding]:
+        """Those in segments and on pairs."""
+        return [finding for finding in self.findings if not _is_own(finding)]
+
+    @property
     def on_all_rows(self) -> list[Finding]:
-        return [each for each in self.findings if each.segment_column is None and each.other_feature is None]
+        return list(filter(_is_own, self.findings))
 
 
 def by_feature(findings: Sequence[Finding]) -> dict[str, Group]:
     """Each feature's findings; those of its segments and pairs only where they are flagged."""
     found = defaultdict(list)
     for finding in findings:
-        is_own = finding.segment_column is None and finding.other_feature is None
-        if finding.feature is not None and (is_own or is_flagged(finding.status)):
+        if finding.feature is not None and (_is_own(finding) or is_flagged(finding.status)):
             found[finding.feature].append(finding)
     groups = {name: Group(worst_first(each)) for name, each in found.items()}
     return dict(sorted(groups.items(), key=lambda item: _rank(item[1])))
@@ -95,6 +106,10 @@ def explained(findings: Sequence[Finding]) -> list[tuple[Explanation, Finding]]:
     )
     pairs = sorted(zip(explain(findings), groups, strict=True), key=lambda pair: _rank(pair[1]))
     return [(explanation, group.lead) for explanation, group in pairs]
+
+
+def _is_own(finding: Finding) -> bool:
+    return finding.segment_column is None and finding.other_feature is None
 
 
 def _rank(group: Group) -> tuple[int, float]:

@@ -25,9 +25,9 @@ _MOST = {
     "reasons_with_charts": 3,
     "features": 2000,
     "features_with_details": 60,
-    "findings_per_feature": 20,
+    "findings_elsewhere": 3,
     "segments": 300,
-    "findings_per_segment": 3,
+    "findings_per_segment": 2,
     "table_findings": 40,
     "pairs": 10,
 }
@@ -77,6 +77,8 @@ def _render(
 ) -> str:
     features = grouping.by_feature(run.findings)
     on_all_rows = [finding for finding in run.findings if finding.segment_column is None]
+    reasons = grouping.explained(run.findings)
+    blocking = (each.feature or each.measure for _, each in reasons if each.status == "block")
     return render_page(
         "report.html",
         with_charts=True,
@@ -86,7 +88,8 @@ def _render(
         notices=notices,
         most=_MOST,
         past=Past.of(run, trend),
-        reasons=grouping.explained(run.findings),
+        reasons=reasons,
+        blocking=list(blocking),
         effects=summarise_effects(run.findings) if run.kind == "drift" else [],
         forests=forests(features.values()),
         features=features,

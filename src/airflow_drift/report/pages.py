@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from airflow_drift.checks import wording
 from airflow_drift.report import formats
-from airflow_drift.report.grouping import WORST_FIRST, share_of_limit
+from airflow_drift.report.grouping import WORST_FIRST, share_of_limit, worst_first
 
 _TEMPLATES = Environment(
     loader=PackageLoader(__package__),
@@ -30,7 +30,11 @@ _TEMPLATES.filters |= {
     "plural": wording.plural,
     "segment_name": formats.segment_name,
 }
-_TEMPLATES.globals |= {"WORST_FIRST": WORST_FIRST, "share_of_limit": share_of_limit}
+_TEMPLATES.globals |= {
+    "WORST_FIRST": WORST_FIRST,
+    "share_of_limit": share_of_limit,
+    "worst_first": worst_first,
+}
 
 
 class Link(NamedTuple):

@@ -10,7 +10,7 @@ from airflow_drift.findings import Finding, Run, Status, TaskAttempt
 from airflow_drift.history import Reading, TrendRun
 from airflow_drift.report.distributions import Chart
 from airflow_drift.report.formats import moment, number
-from airflow_drift.report.grouping import is_flagged
+from airflow_drift.report.grouping import is_flagged, status_of
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,10 @@ class Past:
     def statuses(self, finding: Finding) -> list[tuple[datetime, Status | None]]:
         """The status in each run of the finding's feature, or of its measure if it has no feature."""
         if finding.feature is None:
-            before = [reading and reading.status for reading in self._readings(finding)]
+            before = [reading.status if reading else None for reading in self._readings(finding)]
         else:
-            before = [(found := each.features.get(finding.feature)) and found.status for each in self.earlier]
+            features = (each.features.get(finding.feature) for each in self.earlier)
+            before = [status_of(feature) if feature else None for feature in features]
         return list(zip(self._times, [*before, finding.status], strict=True))
 
     def since(self, finding: Finding) -> str | None:
@@ -60,7 +61,7 @@ class Past:
         span = " to ".join(dict.fromkeys([number(min(sizes)), number(max(sizes))]))
         blocked = sum(each.status == "block" for each in readings)
         return (
-            f"In {plural(len(readings), 'earlier run')}, {finding.measure} was {span} "
+            f"In {plural(len(readings), 'earlier run')}, {finding.measure} was judged at {span} "
             f"and blocked {plural(blocked, 'time') if blocked else 'none'}."
         )
 
@@ -71,10 +72,10 @@ class Past:
             return None
         readings: list[Reading | Finding | None] = [*earlier, finding]
         fields = ["value"] if finding.gated_value is None else ["gated_value", "warn_at", "block_at"]
-        lines = [[_rounded(each and getattr(each, field)) for each in readings] for field in fields]
+        lines = [[_rounded(getattr(each, field, None)) for each in readings] for field in fields]
         return {
             "type": "trend",
-            "measure": finding.measure,
+            "title": f"{finding.measure} {'by run' if finding.gated_value is None else 'against its limits'}",
             "statuses": [each and each.status for each in readings],
             **dict(zip(["values", "warn", "block"], lines, strict=False)),
         }

@@ -76,4 +76,6 @@ addEventListener("click", (event) => {
 
 // Details fold here and not in the markup, so that they show where scripts are off.
 for (const row of document.querySelectorAll(".details")) unfold(row.parentElement, false);
+// A heat map that does not fit opens on its newest runs.
+for (const map of document.querySelectorAll(".heat")) map.parentElement.scrollLeft = map.scrollWidth;
 reveal(location.hash.slice(1));
