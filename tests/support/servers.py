@@ -177,7 +177,9 @@ class TrinoServer(Server):
     container = "SCHEMA"
     stop_signal = signal.SIGKILL
 
-    def __init__(self, heap_gb=2):
+    def __init__(self, heap_gb=2, is_short_lived=True):
+        # The optimising compiler pays only on long queries.
+        self._compiler = f"-XX:TieredStopAtLevel={1 if is_short_lived else 4}"
         self._heap_gb = heap_gb
         default = Path(__file__).parents[2] / ".tools" / "trino"
         prefix = Path(os.environ.get("TRINO_PREFIX", default))
@@ -217,7 +219,7 @@ class TrinoServer(Server):
         }
         config = self.folder / f"{name}.properties"
         config.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
-        java = [self._prefix / "bin/java", f"-Xmx{self._heap_gb}G", "-XX:+UseG1GC", "-XX:TieredStopAtLevel=1"]
+        java = [self._prefix / "bin/java", f"-Xmx{self._heap_gb}G", "-XX:+UseG1GC", self._compiler]
         java += ["-XX:ReservedCodeCacheSize=256M", "-Djdk.attach.allowAttachSelf=true", f"-Dconfig={config}"]
         classes = self._prefix / "opt/trino-server/lib/*"
         self._launch([*java, "-cp", classes, "io.trino.server.TrinoServer"], cwd=self.folder)

@@ -50,7 +50,7 @@ def _explain(dialect: Dialect, failure: Failure, source: Table | Query | None) -
         )
     if failure.kind == "table":
         name = failure.name
-        if isinstance(source, Table) and source.name.lower().endswith(name.rpartition(".")[2].lower()):
+        if isinstance(source, Table) and name.rpartition(".")[2].lower() in source.name.lower():
             name = source.name
         advice = _nearest_table(dialect, name) if source else ""
         if re.match(r"(?i)\s*(select|with)\s", name):

@@ -1,0 +1,1 @@
+"""Push-down against streaming, on generated tables: ``python -m benchmarks.pushdown``."""
