@@ -116,6 +116,40 @@ def test_it_says_since_when_from_earlier_runs_of_its_own_dag_only(history):
     assert trend["statuses"] == ["block", "pass", "block", "block"]
 
 
+def test_it_names_the_measure_that_began_a_streak(history):
+    train = orders(0)
+    gappy = orders(2).assign(price=lambda rows: rows["price"].where(rows.index % 2 == 0))
+    for number, test in enumerate([orders(1), gappy, orders(3, shift=2)], start=1):
+        run = compare(train, test, history=history, data_time=day(number))
+    assert "since 2026-03-02, at first on missing." in stored_page(history, run)
+
+
+_ROWS = np.arange(200)
+AWKWARD = {
+    "all_null": np.full(200, np.nan),
+    "constant": np.full(200, 0.1),
+    "infinite": np.where(_ROWS % 2, np.inf, -np.inf),
+    "huge": _ROWS * 8e305,
+    "tiny": _ROWS * 5e-324,
+    "far_from_zero": _ROWS % 90 + 9 * 10**18,
+    "boolean": _ROWS % 3 == 0,
+    "numbers_as_text": (_ROWS % 70 / 7).astype(str),
+    "rare_levels": [f"level {row % 40}" for row in _ROWS],
+    "time": pd.date_range("2026", periods=200),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("in_train", AWKWARD)
+def test_any_pairing_of_awkward_columns_gives_a_page_of_finite_numbers(in_train):
+    page = compare(pd.DataFrame(dict.fromkeys(AWKWARD, AWKWARD[in_train])), pd.DataFrame(AWKWARD)).to_html()
+    assert page.count('<tbody id="feature-') == len(AWKWARD)
+    assert not re.search(r"\b(nan|None)\b", part(page))
+    for chart in charts(page, "histogram") + charts(page, "levels"):
+        for shares in chart["sides"].values():
+            assert sum(shares) == pytest.approx(1, abs=0.01)
+
+
 def test_a_stored_run_gives_the_page_that_it_gave_at_first(history):
     run = check_on(1, history, 2, policy={"segments": ["country"]})
     assert stored_page(history, run) == render_html(run)

@@ -50,7 +50,10 @@ class Past:
             return f"New in this run: not {word.lower()} on {moment(known[-2][0])}."
         if len(streak) == len(known):
             return f"{word} in all {len(streak)} runs shown, back to {moment(streak[-1][0])}."
-        return f"{word} in {len(streak)} runs in a row, since {moment(streak[-1][0])}."
+        start = streak[-1][0]
+        return (
+            f"{word} in {len(streak)} runs in a row, since {moment(start)}{self._at_first(finding, start)}."
+        )
 
     def record(self, finding: Finding) -> str | None:
         """How the measure stood in earlier runs, by which to tell whether its limit is sensible."""
@@ -87,6 +90,15 @@ class Past:
     @property
     def _times(self) -> list[datetime]:
         return [*(each.run.data_time for each in self.earlier), self.run.data_time]
+
+    def _at_first(self, finding: Finding, start: datetime) -> str:
+        """Name the measure that began a streak, if the trend that is drawn would not show it."""
+        first = next(each for each in reversed(self.earlier) if each.run.data_time == start)
+        feature = first.features.get(finding.feature)
+        if finding.feature is None or feature is None or feature.worst_measure == finding.measure:
+            return ""
+        own = feature.readings.get(finding.measure)
+        return "" if own and own.status == feature.status else f", at first on {feature.worst_measure}"
 
     def _readings(self, finding: Finding) -> list[Reading | None]:
         """The same finding in each earlier run. A trend keeps none of segments or pairs."""
