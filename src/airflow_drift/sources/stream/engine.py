@@ -52,7 +52,8 @@ class StreamEngine:
         self._shelves.close()
 
     def profile(self, request: ProfileRequest) -> dict[Side, TableProfile]:
-        self._budget = Budget.within(self._memory_limit, has_segments=bool(request.segments))
+        columns = sum(len(selection.columns) for selection in self._selections.values())
+        self._budget = Budget.within(self._memory_limit, columns, has_segments=bool(request.segments))
         reads = {side: partial(self._read, side, request.segments) for side in self._selections}
         self._tables = self._crew.run(reads, workers=2)
 

@@ -17,6 +17,8 @@ Ticket: TypeAlias = Callable[[], pa.Array]
 
 _LIBRARIES = 300 * 2**20
 """Left for the interpreter, its libraries and the drivers' buffers."""
+_PER_COLUMN = 300 * 2**10
+"""Left for each column of each side: a driver's buffers for it, and its profile."""
 _LEAST_WORKSPACE = 2**16
 _ROOMY_WORKSPACE = 64 * 2**20
 
@@ -33,8 +35,8 @@ class Budget:
     batch: int
 
     @classmethod
-    def within(cls, memory_limit: int, has_segments: bool) -> Self:
-        free = max(memory_limit - _LIBRARIES, memory_limit // 4)
+    def within(cls, memory_limit: int, columns: int, has_segments: bool) -> Self:
+        free = max(memory_limit - _LIBRARIES - columns * _PER_COLUMN, memory_limit // 4)
         for_work = free // 3
         workers = max(1, min(pa.cpu_count(), 8, for_work // _ROOMY_WORKSPACE))
         workspace = max(for_work // workers, _LEAST_WORKSPACE)
