@@ -15,6 +15,7 @@ from airflow_drift.sources.dialects import dialect_for
 from airflow_drift.sources.dialects.base import Dialect, Session
 from airflow_drift.sources.failures import translated
 from airflow_drift.sources.reader import SqlReader
+from airflow_drift.sources.secrets import checking_settings
 from airflow_drift.sources.statement import Statement
 from airflow_drift.specs import Query, Table
 
@@ -47,10 +48,13 @@ class Database:
         """Open one side, read-only. `monitor.cancel` stops its queries on the server."""
         monitor.raise_if_cancelled()
         with ExitStack() as stack:
-            with translated(self._dialect, source, monitor):
+            with checking_settings(self._dialect.secrets), translated(self._dialect, source, monitor):
                 session = stack.enter_context(self._dialect.session())
+            with translated(self._dialect, source, monitor):
                 stack.enter_context(_interruptible(session, monitor))
-                reader = stack.enter_context(closing(SqlReader(self._dialect, session, source, monitor)))
+                reader = stack.enter_context(
+                    closing(SqlReader(self._db, self._dialect, session, source, monitor))
+                )
             yield reader
 
     def count_rows(self, source: Table | Query, monitor: Monitor, at_most: int) -> int:

@@ -3,22 +3,20 @@
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 
-from airflow_drift.errors import UsageError, did_you_mean
+from airflow_drift.errors import UsageError
 from airflow_drift.monitor import Monitor
+from airflow_drift.options import require_engine
 from airflow_drift.sources.contract import Engine, Selection
 from airflow_drift.sources.dialects import PUSHING_DOWN
 from airflow_drift.sources.reader import SqlReader
 from airflow_drift.sources.stream import StreamEngine
 from airflow_drift.stats.profile import Side
 
-_CHOICES = ("auto", "stream", "pushdown")
-
 
 def open_engine(
     choice: str, selections: Mapping[Side, Selection], memory_limit: int, monitor: Monitor
 ) -> AbstractContextManager[Engine]:
-    if choice not in _CHOICES:
-        raise UsageError(f"There is no engine {choice!r}.{did_you_mean(str(choice), _CHOICES)}")
+    require_engine(choice)
     readers = [each.reader for each in selections.values() if isinstance(each.reader, SqlReader)]
     vocabularies = [reader.dialect.vocabulary for reader in readers if reader.dialect.vocabulary]
     can_push_down = len(vocabularies) == len(selections)

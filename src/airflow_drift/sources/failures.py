@@ -4,17 +4,21 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from difflib import get_close_matches
-from urllib.parse import quote, quote_plus
 
 import sqlalchemy as sa
 
-from airflow_drift.errors import DriftError, MissingSourceError, OutageError, SourceError, did_you_mean
+from airflow_drift.errors import (
+    DriftError,
+    MissingSourceError,
+    OutageError,
+    SourceError,
+    did_you_mean,
+)
 from airflow_drift.monitor import Monitor
 from airflow_drift.sources.dialects.base import Dialect, Failure
+from airflow_drift.sources.secrets import scrub
 from airflow_drift.sources.statement import Statement
 from airflow_drift.specs import Query, Table
-
-_MAX_MESSAGE = 400
 
 
 @contextmanager
@@ -39,7 +43,7 @@ def translated(
 
 
 def _explain(dialect: Dialect, failure: Failure, source: Table | Query | None) -> DriftError:
-    said = _scrub(failure.message, dialect).rstrip(". ")
+    said = scrub(failure.message, dialect.secrets).rstrip(". ")
     if failure.kind == "outage":
         return OutageError(f"{dialect.name} is not available: {said}. Check the database, then try again.")
     if failure.kind == "value":
@@ -60,13 +64,6 @@ def _explain(dialect: Dialect, failure: Failure, source: Table | Query | None) -
         advice = _nearest_column(dialect, failure.name, source) if source else ""
         return SourceError(f"{dialect.name} found no column {failure.name!r}.{advice}")
     return SourceError(f"{dialect.name} refused: {said}. Check the SQL, the connection and its rights.")
-
-
-def _scrub(message: str, dialect: Dialect) -> str:
-    for secret in dialect.secrets:
-        for spelling in (secret, quote(secret, safe=""), quote_plus(secret)):
-            message = message.replace(spelling, "***")
-    return re.sub(r"\w[\w+]*://\S+", "<URL>", message)[:_MAX_MESSAGE]
 
 
 def _nearest_table(dialect: Dialect, name: str) -> str:

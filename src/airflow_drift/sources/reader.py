@@ -18,7 +18,10 @@ from airflow_drift.specs import Query, Table
 class SqlReader:
     """The `Reader` protocol, and `fetch` for those who summarise in SQL."""
 
-    def __init__(self, dialect: Dialect, session: Session, source: Table | Query, monitor: Monitor) -> None:
+    def __init__(
+        self, address: object, dialect: Dialect, session: Session, source: Table | Query, monitor: Monitor
+    ) -> None:
+        self._address = address
         self.dialect = dialect
         self._session = session
         self._source = source
@@ -30,6 +33,9 @@ class SqlReader:
         for name, count in Counter(column.name for column in self.columns).items():
             if count > 1:
                 raise duplicate_column(name)
+
+    def shares_database_with(self, other: "SqlReader") -> bool:
+        return self._address == other._address
 
     def column(self, name: str) -> Column:
         """Find a column by its name, in any letter case."""

@@ -17,7 +17,7 @@ from airflow_drift import Query
 from airflow_drift.errors import MissingSourceError, SourceError, UsageError
 from tests.support.databases import SampleDatabase
 from tests.support.databases_engines import on, read
-from tests.support.servers import MariaDbServer, PostgresServer
+from tests.support.servers import MariaDbServer, PostgresServer, free_port
 
 PASSWORD = "p@ss/w:rd#% 'é\\+?"
 IS_ENCRYPTED = Query("SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()")
@@ -86,6 +86,20 @@ def test_a_malformed_url_is_not_repeated(url):
     with pytest.raises(UsageError) as raised:
         read(url, "t")
     assert "sec" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "mysql://me:secret@{}/db?sslmod=on",
+        "trino://me:secret@{}/a/b/c",
+        "postgresql://me:secret@{}/db?sslmod=on",
+    ],
+)
+def test_a_wrong_setting_is_named_and_is_no_outage(address):
+    with pytest.raises((UsageError, SourceError), match=r"sslmod|a/b/c") as raised:
+        read(address.format(f"127.0.0.1:{free_port()}"), "t")
+    assert "secret" not in str(raised.value)
 
 
 @pytest.mark.parametrize("scheme", ["postgres", "postgresql", "postgresql+psycopg2"])

@@ -54,6 +54,17 @@ def test_what_is_fetched_does_not_grow_with_the_rows():
     assert fetched[1] == pytest.approx(fetched[0], rel=0.15)
 
 
+@on("postgres", "duckdb")
+def test_no_row_is_streamed(database):
+    database.write("t", wide(2))
+    monitor = Recorder()
+
+    with counting_fetches() as summaries:
+        compare("t", "t", db=database.url, engine="pushdown", monitor=monitor)
+
+    assert len(summaries) == len(monitor.statements)
+
+
 def test_auto_pushes_down_on_trino_alone(database):
     with engine_on(database.url, "auto", test=Query("SELECT 1 AS n")) as engine:
         assert engine.name == ("pushdown" if database.name == "trino" else "stream")

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from airflow_drift.errors import UsageError
 from airflow_drift.sources.dialects.base import AirflowConnection, Dialect, GetHook
+from airflow_drift.sources.secrets import checking_settings, secrets_of
 
 PUSHING_DOWN = "PostgreSQL, DuckDB or Trino"
 """The databases that have a `Vocabulary`, for messages."""
@@ -35,11 +36,13 @@ def dialect_for(db: str | sa.URL | sa.Engine) -> Dialect:
     if isinstance(db, sa.Engine):
         return _module(db.url.get_backend_name()).from_engine(db)
     url = _parse(db)
-    return _module(url.get_backend_name()).from_url(url)
+    with checking_settings(secrets_of(url)):
+        return _module(url.get_backend_name()).from_url(url)
 
 
 def dialect_for_connection(conn_type: str, connection: AirflowConnection, get_hook: GetHook) -> Dialect:
-    return _module(conn_type).from_connection(connection, get_hook)
+    with checking_settings([connection.password] if connection.password else []):
+        return _module(conn_type).from_connection(connection, get_hook)
 
 
 def _module(scheme: str) -> _DialectModule:
@@ -48,7 +51,8 @@ def _module(scheme: str) -> _DialectModule:
         return import_module(f"{__name__}.{name}")
     except ModuleNotFoundError as error:
         raise UsageError(
-            f"This database needs the package {error.name}. Run: pip install 'airflow-drift[{name}]'"
+            f"This database needs the package {error.name}. Install airflow-drift again, from the same"
+            f" folder or git URL, with the extra [{name}]."
         ) from None
 
 

@@ -125,7 +125,7 @@ class Dialect(ABC):
 
     def history_engine(self, create: bool) -> sa.Engine:
         raise UsageError(
-            f"The history cannot be kept in {self.name}. Point history_conn_id (or --history) at a SQLite,"
+            f"{self.name} cannot hold the history. Point history_conn_id (or --history) at a SQLite,"
             " PostgreSQL or MySQL database."
         )
 
@@ -136,14 +136,6 @@ class Dialect(ABC):
 def private_engine(url: sa.URL, **options: Any) -> sa.Engine:
     """An engine that keeps no idle connection, and no values in its errors."""
     return sa.create_engine(url, poolclass=sa.NullPool, hide_parameters=True, **options)
-
-
-def secrets_of(url: sa.URL) -> list[str]:
-    settings = url.normalized_query.items()
-    hidden = [
-        value for key, values in settings if re.search("(?i)pass|pwd|token|secret", key) for value in values
-    ]
-    return [str(secret) for secret in (url.password, *hidden) if secret]
 
 
 def require_file(path: Path, product: str) -> None:

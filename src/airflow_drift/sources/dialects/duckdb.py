@@ -23,9 +23,9 @@ from airflow_drift.sources.dialects.base import (
     Session,
     refusal,
     require_file,
-    secrets_of,
 )
 from airflow_drift.sources.dialects.vocabulary import Cell, Vocabulary
+from airflow_drift.sources.secrets import secrets_of
 from airflow_drift.sources.statement import ESCAPED_AND_DOLLAR_QUOTES, STANDARD_QUOTES, Statement, Syntax
 
 _BATCH_CELLS = 1_000_000
@@ -120,6 +120,8 @@ class DuckDB(Dialect):
         kind, _, detail = message.partition(" Error: ")
         if kind in ("Conversion", "Out of Range", "Invalid Input"):
             return Failure("value", detail)
+        if kind == "Out of Memory":
+            return Failure("refused", "it ran out of memory, so raise the check's memory_limit")
         if "Could not set lock" in message:
             return Failure("outage", "another process has the file open for writing")
         if "different configuration" in message:

@@ -22,9 +22,9 @@ from airflow_drift.sources.dialects.base import (
     duplicate_column,
     private_engine,
     refusal,
-    secrets_of,
 )
 from airflow_drift.sources.rows import row_batches
+from airflow_drift.sources.secrets import secrets_of
 from airflow_drift.sources.statement import Statement, Syntax
 
 _LOCK_SECONDS = 600

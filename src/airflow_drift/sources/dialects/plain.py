@@ -17,9 +17,9 @@ from airflow_drift.sources.dialects.base import (
     GetHook,
     Session,
     private_engine,
-    secrets_of,
 )
 from airflow_drift.sources.rows import row_batches
+from airflow_drift.sources.secrets import secrets_of
 from airflow_drift.sources.statement import Statement
 
 _PROBED_ROWS = 1000

@@ -21,11 +21,11 @@ from airflow_drift.sources.dialects.base import (
     Unpack,
     private_engine,
     refusal,
-    secrets_of,
 )
 from airflow_drift.sources.dialects.postgres_packing import Packing
 from airflow_drift.sources.dialects.postgres_session import PostgresSession
 from airflow_drift.sources.dialects.vocabulary import Cell, Vocabulary
+from airflow_drift.sources.secrets import secrets_of
 from airflow_drift.sources.statement import ESCAPED_AND_DOLLAR_QUOTES, STANDARD_QUOTES, Statement, Syntax
 
 _HISTORY_LOCK = 0x6472696674  # "drift"
@@ -59,7 +59,7 @@ def from_engine(engine: sa.Engine) -> Dialect:
 
 class _Vocabulary(Vocabulary):
     def double(self, value: float) -> str:
-        return f"'{value!r}'::float8"
+        return f"'{float(value)!r}'::float8"
 
     def as_large(self, rows: str) -> str:
         # With no statistics on a fresh table, the planner may expect one row and choose a nested loop. It
@@ -140,4 +140,6 @@ class PostgreSQL(Dialect):
 
 
 def _is_refusal(error: Exception) -> bool:
-    return isinstance(error, psycopg.ProgrammingError) or bool(_LOGIN_REFUSED.search(str(error)))
+    return isinstance(error, psycopg.ProgrammingError | psycopg.DataError) or bool(
+        _LOGIN_REFUSED.search(str(error))
+    )

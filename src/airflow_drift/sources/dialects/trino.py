@@ -23,10 +23,10 @@ from airflow_drift.sources.dialects.base import (
     Session,
     private_engine,
     refusal,
-    secrets_of,
 )
 from airflow_drift.sources.dialects.vocabulary import Cell, Vocabulary
 from airflow_drift.sources.rows import row_batches
+from airflow_drift.sources.secrets import secrets_of
 from airflow_drift.sources.statement import Statement
 
 _INTEGER = re.compile(r"tinyint|smallint|integer|bigint|decimal\((\d|1[0-8]), ?0\)")

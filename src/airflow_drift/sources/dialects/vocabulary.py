@@ -16,7 +16,8 @@ class Vocabulary(ABC):
 
     def double(self, value: float) -> str:
         """A finite constant."""
-        return f"{value!r}" if "e" in repr(value) else f"{value!r}e0"
+        digits = repr(float(value))
+        return digits if "e" in digits else f"{digits}e0"
 
     def without_nan(self, number: str) -> str:
         return f"NULLIF({number}, 'NaN')"

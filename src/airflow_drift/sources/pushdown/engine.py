@@ -47,7 +47,7 @@ class PushdownEngine:
 
     def overlap(self, names: Sequence[str]) -> Overlap:
         train, test = self._sources["train"], self._sources["test"]
-        if train.reader.dialect is test.reader.dialect:
+        if train.reader.shares_database_with(test.reader):
             return self._run(
                 {"test": partial(rows.overlap, self._sources, self._profiles, names)}, "comparing rows"
             )["test"]

@@ -104,7 +104,7 @@ class Series:
 
 @dataclass(frozen=True)
 class _Piece:
-    """A bin to cut."""
+    """A stretch of one cell, to be cut evenly."""
 
     series: Series
     cell: float
@@ -238,11 +238,24 @@ GROUP BY series, piece, CASE
 
 
 def _take_pieces(series: Series) -> list[_Piece]:
-    to_cut = series.to_cut()
-    taken, series.found = series.found[to_cut], series.found[~to_cut]
-    cuts = max(_LEAST_CUTS, _GRID // max(len(taken), 1))
+    """Take the bins to cut out of a series.
+
+    Those that lie close together in one cell become one piece, with any light bins between them, since the
+    database tries every piece of a cell on every value in it.
+    """
+    found, places = series.found, np.flatnonzero(series.to_cut())
+    if not len(places):
+        return []
+    cell, low, high = found[places][:, [_CELL, _LOW, _HIGH]].T
+    width = high - low
+    with np.errstate(over="ignore"):
+        is_close = (cell[1:] == cell[:-1]) & (low[1:] - high[:-1] <= 4 * np.maximum(width[1:], width[:-1]))
+    runs = np.split(places, np.flatnonzero(~is_close) + 1)
+    cuts = max(_LEAST_CUTS, _GRID // len(places))
+    series.found = np.delete(found, np.concatenate([np.arange(run[0], run[-1] + 1) for run in runs]), axis=0)
     return [
-        _Piece(series, cell, low, high, cuts) for cell, low, high in taken[:, [_CELL, _LOW, _HIGH]].tolist()
+        _Piece(series, found[run[0], _CELL], found[run[0], _LOW], found[run[-1], _HIGH], cuts * len(run))
+        for run in runs
     ]
 
 
