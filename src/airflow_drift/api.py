@@ -112,7 +112,12 @@ def _measure_against_baseline(baseline: Baseline, test: Data, session: Session) 
     stored = _find_baseline(baseline, session)
     train = stored.profiles["test"] if stored else None
     reader = session.read("test", test)
-    plan = Plan.make(list(train.columns) if train else [], _names(reader), session.policy)
+    plan = Plan.make(
+        list(train.columns) if train else [],
+        _names(reader),
+        session.policy,
+        stored.policy if stored else None,
+    )
     engine = session.engine({"test": plan.select(reader, plan.test)})
     today = engine.profile(plan.request(has_train=False))["test"]
     kinds = decide_kinds(plan, [train, today] if train else [today], stored.feature_kinds if stored else {})

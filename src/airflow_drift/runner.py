@@ -67,6 +67,7 @@ class Session:
         self._engine = options.get("engine", "auto")
         require_engine(self._engine)
         self._options, self._opened = options, opened
+        self._databases: dict[DatabaseLike, Database] = {}
 
     def read(self, side: Side, data: Data) -> Reader:
         if not is_source(data):
@@ -79,8 +80,9 @@ class Session:
         db = (self._options.get("test_db") if side == "test" else None) or self._options.get("db")
         if db is None:
             raise UsageError(f"The {side} side is in a database, so pass `db`: a SQLAlchemy URL or engine.")
-        database = db if isinstance(db, Database) else self._opened.enter_context(Database(db))
-        return self._opened.enter_context(database.open(source, self.monitor))
+        if db not in self._databases:  # One for both sides, which in SQLite must share a connection.
+            self._databases[db] = db if isinstance(db, Database) else self._opened.enter_context(Database(db))
+        return self._opened.enter_context(self._databases[db].open(source, self.monitor))
 
     def engine(self, selections: dict[Side, Selection]) -> Engine:
         return self._opened.enter_context(

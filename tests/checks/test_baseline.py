@@ -79,3 +79,32 @@ def test_a_mistyped_baseline_is_an_error_and_not_a_first_run(daily, tmp_path):
         compare(Baseline("dayly"), day(1), name="other", history=f"sqlite:///{tmp_path}/history.sqlite")
     with pytest.raises(DriftError, match="pass `history`"):
         compare(Baseline("daily"), day(1))
+
+
+def test_a_waived_run_is_no_baseline_so_the_block_returns_with_the_waivers_end(daily):
+    daily(day(0))
+    moved = day(1).assign(x=lambda table: table.x + 2)
+    assert (
+        daily(moved, policy={"waivers": [{"feature": "x", "reason": "sale", "until": "2999-01-01"}]}).verdict
+        == "warn"
+    )
+    assert daily(moved).blocking_features == ["x"]
+
+
+def test_a_column_that_was_lost_and_ignored_stays_known(daily):
+    daily(day(0))
+    later = [daily(day(seed).drop(columns="flag"), policy={"ignore": "flag"}).verdict for seed in (1, 2, 3)]
+    assert later == ["pass"] * 3
+
+
+def test_kinds_follow_the_data_from_one_baseline_to_the_next(daily):
+    def table(levels, rooms):
+        return pd.DataFrame({"level": levels, "rooms": rooms, "x": np.linspace(0, 1, 200)})
+
+    rooms = ["1", "2", "3", "4"] * 50
+    daily(table([f"v{index}" for index in range(200)], rooms))
+    second = daily(table(["a", "b"] * 100, [*rooms[1:], "5+"]))
+    assert [(f.feature, f.reason) for f in second.findings if f.status in ("warn", "block")] == [
+        ("level", "not_in_baseline")
+    ]
+    assert daily(table("BROKEN", rooms)).blocking_features == ["level"]

@@ -87,3 +87,15 @@ def test_numbers_keep_the_digits_that_matter():
         "99.95%",
         "100%",
     ]
+
+
+@pytest.mark.parametrize(
+    ("make", "change"),
+    [
+        (normal(2000, 350), lambda v: v + 280),
+        (normal(150, 20), lambda v: 2 * v),
+        (normal(5, 0), lambda v: v + 2),
+    ],
+)
+def test_a_coincidence_is_not_named_as_the_cause(make, change):
+    assert explained(change, make).advice.startswith("If the source is right")

@@ -174,3 +174,30 @@ def test_sentinels_in_train_alone_warn():
 def test_a_declared_kind_that_the_column_cannot_have_blocks(kind, values):
     report = compare(*sides(v=lambda rng, rows: values), policy={"features": {"v": {"kind": kind}}})
     assert (report.blocking_features, find(report, "schema", "v").reason) == (["v"], "wrong_kind")
+
+
+@pytest.mark.parametrize("sentinel", [-9999, 999])
+def test_a_frequent_sentinel_on_both_sides_does_not_hide_a_shift(sentinel):
+    train, test = sides(3000, v=normal(40, 10))
+    test["v"] += 50
+    train.loc[:999, "v"] = test.loc[:999, "v"] = sentinel
+    assert compare(train, test).blocking_features == ["v"]
+
+
+@pytest.mark.parametrize("sentinel", [-9999, -1, 0, 99999])
+def test_a_sentinel_blocks_even_within_reach_of_a_wide_column(sentinel):
+    train, test = sides(3000, income=normal(50_000, 15_000))
+    test.loc[:149, "income"] = sentinel
+    (only,) = explain(compare(train, test).findings)
+    assert (only.status, only.advice.startswith(f"{sentinel} looks like a sentinel")) == ("block", True)
+
+
+def test_the_suggested_line_allows_for_segments_and_correlations():
+    train, test = (
+        t.assign(y=t.y + 2 * t.x) for t in sides(1500, y=normal(), s=choice(list("abcdefghijklmnopqrst")))
+    )
+    test["y"] = test.y.to_numpy()[::-1] + 1.5
+    (only,) = explain(compare(train, test, policy={"segments": "s"}).findings)
+    assert (
+        compare(train, test, policy={"segments": "s", **yaml.safe_load(only.accept)}).blocking_features == []
+    )

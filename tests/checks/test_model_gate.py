@@ -224,3 +224,34 @@ def test_judging_again_gives_what_a_new_run_would():
     before, after = hard(erring(0.01), erring(0.3)), hard(erring(0.01), erring(0.3), rules)
     assert judge(before.findings, Policy(model=rules), "model", date(2026, 1, 1)) == after.findings
     assert judge(after.findings, Policy(), "model", date(2026, 1, 1)) == before.findings
+
+
+def test_a_champion_that_does_not_hold_classes_is_refused():
+    table = erring(0.3).assign(old=lambda table: table.y.where(table.index % 2 == 0, 0.7))
+    with pytest.raises(DriftError, match="other than a class in 500 rows"):
+        hard(None, table, champion="old")
+
+
+def test_no_limit_lies_idle_or_takes_a_default_away():
+    table = scored(2)
+    table.loc[:1199, "p"] = np.nan
+    rules = {"model": {"metrics": {"missing": {"max_drop": 0.05}}}}
+    assert evaluate(table, table, label="y", score="p", policy=rules).blocking_features == ["p"]
+    rules = {"thresholds": {"missing": {"block": 0.05}}}
+    assert evaluate(test=table[1000:], label="y", score="p", policy=rules).blocking_features == ["p"]
+    with pytest.raises(DriftError, match="needs predictions on train"):
+        hard(None, erring(0.1), {"fit": {"variance": 0}})
+
+
+def test_an_infinite_prediction_blocks():
+    table = regression(0.1)
+    table.loc[0, "p"] = np.inf
+    assert find(hard(None, table), "infinite", "p").status == "block"
+
+
+@pytest.mark.parametrize(
+    "limits", [{"accuracy": {"min": 0.9}}, {"fn": {"max": 0}}, {"recall": {"max_drop": 0}}]
+)
+def test_the_suggested_line_accepts_a_metric(limits):
+    (only,) = explain(hard(erring(0.15), erring(0.2), {"metrics": limits}).findings)
+    assert hard(erring(0.15), erring(0.2), yaml.safe_load(only.accept)["model"]).verdict == "pass"

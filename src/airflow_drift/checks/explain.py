@@ -1,15 +1,12 @@
 """Findings in words: one line for each feature that needs attention, and what the effects mean."""
 
-import json
-import math
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from airflow_drift.checks import wording
+from airflow_drift.checks.accepting import accept_drift, accept_model
 from airflow_drift.findings import WARNING_STATUSES, Finding, Status
-from airflow_drift.measures import MEASURES
 
 _TELLING_FIRST = (
     "schema",
@@ -46,23 +43,30 @@ class Explanation:
     advice: str | None
     accept: str | None
     """The policy line under which it would not block."""
+    findings: list[Finding]
+    """Those that warn or block."""
 
 
 def explain(findings: Iterable[Finding]) -> list[Explanation]:
     """Blocks first."""
-    groups: dict[tuple[str | None, str], list[Finding]] = defaultdict(list)
+    related: dict[tuple[str | None, str], list[Finding]] = defaultdict(list)
+    flagged: dict[tuple[str | None, str], list[Finding]] = defaultdict(list)
     is_model = False
     for finding in findings:
-        is_model |= finding.measure == "baseline" or (
-            finding.measure == "missing" and finding.feature_kind is None
-        )
+        # Every model check counts missing values, and only a drift check gives its columns a kind.
+        is_model |= finding.measure == "missing" and finding.feature_kind is None
+        subject = finding.feature, finding.measure if finding.feature is None else ""
+        related[subject].append(finding)
+        if finding.other_feature is not None:
+            related[finding.other_feature, ""].append(finding)
         if finding.status == "block" or finding.status in WARNING_STATUSES:
-            groups[finding.feature, finding.measure if finding.feature is None else ""].append(finding)
-    explanations = [_explain(feature, group, is_model) for (feature, _), group in groups.items()]
+            flagged[subject].append(finding)
+    explanations = [_explain(group, related[subject], is_model) for subject, group in flagged.items()]
     return sorted(explanations, key=lambda explanation: explanation.status != "block")
 
 
-def _explain(feature: str | None, group: list[Finding], is_model: bool) -> Explanation:
+def _explain(group: list[Finding], related: list[Finding], is_model: bool) -> Explanation:
+    feature = group[0].feature
     blocking = [finding for finding in group if finding.status == "block"]
     worst = blocking or [finding for finding in group if finding.status == "waived"] or group
     places: dict[tuple[str | None, str | None], list[Finding]] = defaultdict(list)
@@ -78,8 +82,10 @@ def _explain(feature: str | None, group: list[Finding], is_model: bool) -> Expla
         advice = (
             _TARGET_ADVICE if any(finding.measure == "odds_ratio" for finding in lead) else _GENERAL_ADVICE
         )
-    accept = (_accept_model if is_model else _accept_drift)(blocking) if blocking else None
-    return Explanation(feature, worst[0].status, text, advice, accept)
+    accept = None
+    if blocking:
+        accept = accept_model(blocking) if is_model else accept_drift(blocking, related)
+    return Explanation(feature, worst[0].status, text, advice, accept, group)
 
 
 def _telling_rank(finding: Finding) -> int:
@@ -116,72 +122,6 @@ def _against_limit(finding: Finding) -> str | None:
         value = f"-{value}"
     doubt = ", but it may be noise" if finding.status == "inconclusive" else ""
     return f"{name} {value}{scale}, limit {limit_text}{doubt}"
-
-
-def _accept_drift(blocking: list[Finding]) -> str | None:
-    first = blocking[0]
-    if first.measure == "rows":
-        if first.segment_column is not None:
-            return "thresholds: {rows: {block: off}}"
-        return f"min_rows: {first.size:.0f}" if first.size else None
-    if first.measure not in MEASURES:
-        return None
-    if any(finding.measure == "schema" for finding in blocking):
-        return f"ignore: [{_yaml_name(first.feature or '')}]"
-    by_measure: dict[str, list[Finding]] = defaultdict(list)
-    for finding in blocking:
-        by_measure[finding.measure].append(finding)
-    limits = ", ".join(f"{name}: {{block: {_limit_past(group)}}}" for name, group in by_measure.items())
-    return (
-        f"thresholds: {{{limits}}}"
-        if first.feature is None
-        else f"features: {{{_yaml_name(first.feature)}: {{{limits}}}}}"
-    )
-
-
-def _limit_past(findings: list[Finding]) -> str:
-    """A round limit a little beyond all of them, or `off` if none fits."""
-    measure = MEASURES[findings[0].measure]
-    sizes = [finding.size for finding in findings if finding.size is not None]
-    if len(sizes) < len(findings):
-        return "off"
-    limit = _round_past(min(sizes), -1) if measure.direction == "below" else _round_past(max(sizes), 1)
-    return "off" if limit < 0 or limit > (measure.largest or math.inf) else f"{limit:g}"
-
-
-def _round_past(value: float, sign: int) -> float:
-    step = 10.0 ** (math.floor(math.log10(abs(value))) - 1) if value else 0.01
-    return round((round(value / step) + sign) * step, 15)
-
-
-def _accept_model(blocking: list[Finding]) -> str | None:
-    first = blocking[0]
-    if first.measure == "baseline":
-        return "model: {baseline: off}"
-    if first.measure == "fit":
-        bias, variance = (max(_round_past(size or 0, 1), 0.01) for size in (first.train_value, first.size))
-        limits = [
-            f"{name}: {at:g}"
-            for name, at in (("bias", bias), ("variance", variance))
-            if name in (first.reason or "")
-        ]
-        return f"model: {{fit: {{{', '.join(limits)}}}}}"
-    if first.measure.endswith("_vs_champion") and first.value is not None:
-        return f"model: {{champion_margin: {_round_past(abs(first.value), 1):g}}}"
-    return _accept_drift(blocking) if first.measure == "rows" else None
-
-
-def _yaml_name(name: str) -> str:
-    is_plain = re.fullmatch(r"[^\W\d]\w*", name) and name.lower() not in {
-        "null",
-        "no",
-        "yes",
-        "on",
-        "off",
-        "true",
-        "false",
-    }
-    return name if is_plain else json.dumps(name, ensure_ascii=False)
 
 
 def summarise_effects(findings: Sequence[Finding]) -> list[str]:

@@ -5,16 +5,17 @@ from typing import Annotated
 
 import typer
 
-from airflow_drift.cli import backtest, check, history, report
+from airflow_drift.cli.backtest import backtest
+from airflow_drift.cli.check import check, model
 from airflow_drift.cli.common import EXIT_ERROR, print_error
+from airflow_drift.cli.history import app as history_app
+from airflow_drift.cli.report import report
 from airflow_drift.version import __version__
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-app.command()(check.check)
-app.command()(check.model)
-app.add_typer(history.app, name="history")
-app.command()(backtest.backtest)
-app.command()(report.report)
+for command in (check, model, backtest, report):
+    app.command()(command)
+app.add_typer(history_app, name="history")
 
 
 @app.callback(invoke_without_command=True)

@@ -155,10 +155,13 @@ def _measure(measure: Callable[..., "Report"], shared: SharedOptions) -> "Report
         history = common.open_history(
             shared.history, shared.history_conn_id, shared.history_schema, not is_a_source
         )
+    test_db = None
+    if (shared.test_db, shared.test_conn_id) != (shared.db, shared.conn_id):
+        test_db = common.open_database(shared.test_db, shared.test_conn_id, "--test-db and --test-conn-id")
     with db, TerminalProgress(shared.explain) as progress:
         report = measure(
             db=db,
-            test_db=common.open_database(shared.test_db, shared.test_conn_id, "--test-db and --test-conn-id"),
+            test_db=test_db,
             policy=shared.policy,
             engine=shared.engine,
             memory_limit=shared.memory_limit,

@@ -68,7 +68,9 @@ def is_latest(*among: Condition) -> Condition:
 
 def may_be_baseline(asking: TaskAttempt | None) -> Condition:
     """The runs that may serve as a baseline without being pinned."""
-    fit = sa.and_(runs.c.verdict.in_(["pass", "warn"]), ~IS_SUPERSEDED, HAS_TEST_PROFILE)
+    # As the baseline, a waived run would make its drift the norm, and the waiver would never end.
+    is_waived = sa.exists().where(findings.c.history_id == runs.c.history_id, findings.c.status == "waived")
+    fit = sa.and_(runs.c.verdict.in_(["pass", "warn"]), ~is_waived, ~IS_SUPERSEDED, HAS_TEST_PROFILE)
     # A retry that met its own earlier attempt would compare the data with itself.
     return fit if asking is None else fit & runs.c.instance_key.is_distinct_from(instance_key_of(asking))
 

@@ -60,6 +60,12 @@ def spelt_like(policy: Policy, columns: Collection[str]) -> Policy:
     )
 
 
+def named_columns(policy: Policy) -> set[str]:
+    """The columns that a policy can do without."""
+    waived = (waiver.feature for waiver in policy.waivers)
+    return {*filter(None, [policy.target]), *policy.features, *policy.ignore, *waived}
+
+
 def require_known_columns(policy: Policy, columns: Collection[str]) -> None:
     """Raise `PolicyError` for every name that matches no column. A wildcard in `ignore` may match none."""
     named = {

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from airflow_drift.checks.drift.kinds import levels_of
+from airflow_drift.checks.drift.contents import levels_of
 from airflow_drift.checks.wording import percent
 from airflow_drift.findings import FeatureKind, Finding, Run
 from airflow_drift.report.axes import choose_axis

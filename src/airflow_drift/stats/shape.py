@@ -1,9 +1,11 @@
 """Differences between two numeric distributions other than a shift."""
 
 import math
+import sys
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from airflow_drift.stats.estimate import Estimate
@@ -15,7 +17,7 @@ from airflow_drift.stats.ordered import (
     select,
     values_at,
 )
-from airflow_drift.stats.profile import Bins, Floats
+from airflow_drift.stats.profile import Bins, Floats, Numbers
 from airflow_drift.stats.rates import Rate
 
 
@@ -40,16 +42,19 @@ def _lead(positions: Floats, bins: Bins, other_positions: Floats, other: Bins) -
 
 
 def negligible_move(bins: Bins, origin: int) -> float:
-    """How far a value may move unnoticed: 1% of the IQR, taken without a value that fills it."""
+    """How far a value may move unnoticed: 1% of the IQR.
+
+    A frequent sentinel would stretch that and a frequent zero would empty it, so the IQR of the other values
+    is taken where it is narrower, or the only one.
+    """
     bins = finite(bins)
     if not bins.total:
         return 0.0
-    if spread := interquartile_range(bins):
-        return spread / 100
+    others = select(bins, bins.counts < bins.total / 5) if bins.counts.max() >= bins.total / 5 else bins
+    spreads = {interquartile_range(part) for part in {bins, others} if part.total} - {0}
     usual = float(quantiles(bins, 0.5))
-    others = select(bins, bins.low != usual)
     rounding = 2 * math.ulp(usual + origin) if origin == 0 or not usual.is_integer() else 0.0
-    return max(interquartile_range(others) / 100 if others.total else 0.0, rounding)
+    return min(spreads) / 100 if spreads else rounding
 
 
 def wasserstein(train: Bins, test: Bins) -> Estimate:
@@ -77,35 +82,58 @@ def counts_by_decile(train: Bins, test: Bins) -> tuple[Floats, Floats]:
     return np.diff(count_at_most(train, edges), prepend=0), np.diff(count_at_most(test, edges), prepend=0)
 
 
+SENTINELS = (
+    0.0,
+    -1.0,
+    -99.9,
+    -999.9,
+    *(sign * (10.0**digits - 1) for digits in range(2, 10) for sign in (1, -1)),
+)
+"""Values that commonly stand in for a missing one."""
+
+
 @dataclass(frozen=True)
 class Fences:
-    """The range beyond which a value is not merely unusual."""
+    """What makes a value more than merely unusual: lying outside this range, or being one of `sentinels`."""
 
     low: float
     high: float
+    sentinels: tuple[float, ...] = ()
 
     @classmethod
-    def around(cls, train: Bins, slack: float) -> "Fences":
+    def around(cls, usual: Numbers, slack: float) -> "Fences":
         """The 1st to 99th percentiles, widened by that span each way, or by the whole range if it is 0."""
-        bins = finite(train)
+        bins, largest = finite(usual.bins), sys.float_info.max
         if not bins.total:
-            return cls(float(-np.finfo(float).max), float(np.finfo(float).max))
+            return cls(-largest, largest)
         # Rounded inwards, so that one outlier in a small table cannot set them.
         tail = min(math.ceil((bins.total - 1) / 100), (bins.total - 1) // 2)
         low, high = map(float, values_at(bins, [tail, bins.total - 1 - tail]))
         span = max(high - low or float(bins.high[-1]) - float(bins.low[0]), slack)
-        largest = float(np.finfo(float).max)
-        return cls(max(low - span, -largest), min(high + span, largest))
+        # Among incomes, -9999 is near at hand. Among flags and small counts, 0 is just the next value.
+        has_room = not usual.origin and span >= 10
+        sentinels = tuple(value for value in SENTINELS if has_room and not low - 1 < value < high + 1)
+        return cls(max(low - span, -largest), min(high + span, largest), sentinels)
 
     def outside(self, bins: Bins) -> Bins:
-        return select(bins, (bins.high < self.low) | (bins.low > self.high))
+        is_stray = (bins.high < self.low) | (bins.low > self.high)
+        holding = self._holding_sentinels(bins)
+        is_stray[holding[bins.low[holding] == bins.high[holding]]] = True
+        return select(bins, is_stray)
 
     def rate(self, bins: Bins) -> Rate:
         return Rate(self.outside(bins).total, bins.total)
 
     def unresolved_share(self, bins: Bins) -> float:
-        """The share of values in bins that lie across a fence."""
-        across = ((bins.low < self.low) & (self.low <= bins.high)) | (
-            (bins.low <= self.high) & (self.high < bins.high)
-        )
-        return int(bins.counts[across].sum()) / bins.total
+        """The share of values in inexact bins that lie across a fence or a sentinel."""
+        if bins.is_exact:
+            return 0.0
+        across = (bins.low < self.low) & (self.low <= bins.high)
+        across |= (bins.low <= self.high) & (self.high < bins.high)
+        across[self._holding_sentinels(bins)] = True
+        return int(bins.counts[across & (bins.low < bins.high)].sum()) / bins.total
+
+    def _holding_sentinels(self, bins: Bins) -> NDArray[np.intp]:
+        sentinels = np.array(self.sentinels)
+        index = np.minimum(np.searchsorted(bins.high, sentinels), len(bins.counts) - 1)
+        return index[(bins.low[index] <= sentinels) & (sentinels <= bins.high[index])]

@@ -160,8 +160,9 @@ def _describe_new(new: list[str], test: Levels, found: Rate) -> str:
 
 
 def _spelling(name: str) -> str:
-    """Without case, accents, spaces and punctuation."""
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", name.removesuffix(".0")).casefold())
+    """Without case, accents, spaces and punctuation, but for signs, as in 'A+' or '<10'."""
+    letters = unicodedata.normalize("NFKD", name.removesuffix(".0")).casefold()
+    return re.sub(r"(?<=[^\W\d])-(?=\w)|[^\w+<>=#%-]|_", "", letters)
 
 
 def _with_respelling(finding: Finding, new: list[str], train: Levels, test: Levels) -> Finding:

@@ -1,7 +1,6 @@
 """What moved in a numeric column, in its own units, and the cause that the evidence points to."""
 
 import math
-import re
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from airflow_drift.checks import wording
 from airflow_drift.stats.estimate import Estimate
 from airflow_drift.stats.ordered import count_of, finite, interquartile_range, quantiles, select
 from airflow_drift.stats.profile import MIN_NAMED_ROWS, Bins, Numbers
-from airflow_drift.stats.shape import Fences, kolmogorov_smirnov
+from airflow_drift.stats.shape import SENTINELS, Fences, kolmogorov_smirnov
 
 _CONVERT = "Convert one side so that both use the same unit."
 _TEMPERATURES = (("Celsius", "Fahrenheit", 1.8, 32.0), ("Celsius", "kelvin", 1.0, 273.15))
@@ -44,7 +43,7 @@ def cause_of_move(train: Numbers, test: Numbers, gap: Estimate) -> str | None:
         return f"Test looks like train {factor}: a change of unit. {_CONVERT}"
     for first, second, scale, shift in _TEMPERATURES:
         for a, b, units in ((old, new, (first, second)), (new, old, (second, first))):
-            if _explains(a, b, scale, shift, gap):
+            if _could_be_celsius(a) and _explains(a, b, scale, shift, gap):
                 return f"Train looks like {units[0]} and test like {units[1]}. {_CONVERT}"
     return None
 
@@ -66,7 +65,7 @@ def cause_of_strays(usual: Numbers, suspect: Numbers, fences: Fences) -> str | N
             return "It looks like a division by zero or an overflow upstream. Fix the source."
         name = wording.number(value, usual.origin, 12)
         advice = f"{name} looks like a sentinel for missing values. Store NULL instead."
-        return advice if _is_sentinel(name, value, fences) else None
+        return advice if _is_sentinel(value, usual, fences) else None
     are_all = strays.total > 0.7 * (suspect.bins.total - count_of(suspect.bins, 0))
     if not are_all and (factor := _partial_factor(usual, strays, fences)):
         return f"Some values look multiplied by {factor:,}. Use one unit at the source."
@@ -92,13 +91,10 @@ def _partial_factor(train: Numbers, strays: Bins, fences: Fences) -> int | None:
     return factor if _agree(kolmogorov_smirnov(expected, strays, stray / 1e6)) else None
 
 
-def _is_sentinel(name: str, value: float, fences: Fences) -> bool:
-    """One of the usual stand-ins, or so far out that it cannot be a measurement."""
-    distance = max(fences.low - value, value - fences.high)
-    return (
-        bool(re.fullmatch(r"0|-1|-?9[9.]+|-?1(000+|e\+\d+)", name))
-        or distance > 10 * (fences.high - fences.low) > 0
-    )
+def _is_sentinel(value: float, usual: Numbers, fences: Fences) -> bool:
+    """One of the common stand-ins, or so far out of a varying column that it cannot be a measurement."""
+    is_far = max(fences.low - value, value - fences.high) > 10 * (fences.high - fences.low)
+    return value + usual.origin in SENTINELS or (is_far and len(usual.bins.counts) > 1)
 
 
 def _share_change(train: Bins, test: Bins, value: float) -> str:
@@ -114,6 +110,12 @@ def _new_spike(train: Numbers, test: Numbers, gap: Estimate) -> str | None:
         return None
     name = wording.number(value, train.origin, 12)
     return f"The value {name} went {_share_change(train.bins, test.bins, value)}"
+
+
+def _could_be_celsius(bins: Bins) -> bool:
+    """Of weather, a room or a body."""
+    low, high = quantiles(bins, [0.01, 0.99])
+    return bool(low > -60 and high < 60)
 
 
 def _is_standard(numbers: Numbers) -> bool:

@@ -5,7 +5,8 @@ from dataclasses import replace
 from itertools import chain
 
 from airflow_drift.checks.drift.categorical import categorical_findings, most_moved_class
-from airflow_drift.checks.drift.kinds import COMPARED_KINDS, levels_of
+from airflow_drift.checks.drift.contents import levels_of
+from airflow_drift.checks.drift.kinds import COMPARED_KINDS
 from airflow_drift.checks.drift.numeric import numeric_findings
 from airflow_drift.checks.drift.structure import missing_finding
 from airflow_drift.findings import NOT_COMPARED, FeatureKind, Finding

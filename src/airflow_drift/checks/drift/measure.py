@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from airflow_drift.checks.drift import structure
 from airflow_drift.checks.drift.columns import column_findings, not_compared
-from airflow_drift.checks.drift.kinds import COMPARED_KINDS, has_values, infer_kind
+from airflow_drift.checks.drift.contents import has_values
+from airflow_drift.checks.drift.kinds import COMPARED_KINDS, infer_kind, kind_against_baseline
 from airflow_drift.checks.drift.overlap import overlap_finding
 from airflow_drift.checks.drift.pairwise import pairwise_findings
 from airflow_drift.checks.drift.plan import Plan
@@ -19,7 +20,7 @@ from airflow_drift.stats.profile import TableProfile
 def decide_kinds(
     plan: Plan, sides: list[TableProfile], stored: Mapping[str, FeatureKind]
 ) -> dict[str, FeatureKind]:
-    """The policy's word, or else a baseline's, as its values are gone, or else what the data shows."""
+    """The policy's word, or else what the data shows. `stored` has a baseline's kinds."""
     kinds: dict[str, FeatureKind] = {}
     for name in plan.checked:
         columns = [side.columns[name] for side in sides if name in side.columns]
@@ -27,8 +28,10 @@ def decide_kinds(
             kinds[name] = "identifier"
         elif declared := plan.policy.rules_for(name).kind:
             kinds[name] = declared
-        elif name in stored and has_values(columns[0]) and stored[name] != "boolean":
-            kinds[name] = stored[name]
+        elif name in stored and name in sides[0].columns:
+            kinds[name] = kind_against_baseline(
+                name, stored[name], columns, is_target=name == plan.policy.target
+            )
         else:
             kinds[name] = infer_kind(name, columns, is_target=name == plan.policy.target)
     return kinds
@@ -98,6 +101,15 @@ class Comparison:
             else:
                 schema = structure.lost_column() if train else structure.added_column()
                 yield replace(schema, feature=name, feature_kind=kind)
+            return
+        if (
+            self.engine is None
+            and kind in COMPARED_KINDS
+            and has_values(train)
+            and not (train.numbers or train.levels)
+        ):
+            why = f"it now looks {kind}, but the baseline did not take it so and kept no values of it"
+            yield replace(not_compared(name, kind, "not_in_baseline", why), size=1, at_least="warn")
             return
         schema = structure.schema_finding(
             train, test, kind, is_declared=policy.rules_for(name).kind is not None

@@ -103,7 +103,7 @@ def _normality_finding(train: Normality, test: Normality) -> Finding:
 
 def _out_of_range(train: Numbers, test: Numbers, slack: float) -> Iterator[Finding]:
     for measure, usual, suspect in (("out_of_range", train, test), ("train_out_of_range", test, train)):
-        fences = shape.Fences.around(usual.bins, slack)
+        fences = shape.Fences.around(usual, slack)
         expected, found = fences.rate(usual.bins), fences.rate(suspect.bins)
         yield measured(
             measure,

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from airflow_drift.checks import wording
-from airflow_drift.checks.drift.kinds import levels_of
+from airflow_drift.checks.drift.contents import levels_of
 from airflow_drift.checks.recording import measured
 from airflow_drift.findings import FeatureKind, Finding
 from airflow_drift.measures import MEASURES

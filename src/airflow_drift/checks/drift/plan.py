@@ -4,7 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from airflow_drift.policy import Policy
-from airflow_drift.policy.columns import checked_columns, fold, require_known_columns, spelt_like
+from airflow_drift.policy.columns import (
+    checked_columns,
+    fold,
+    named_columns,
+    require_known_columns,
+    spelt_like,
+)
 from airflow_drift.sources.contract import ProfileRequest, Reader, Selection
 
 
@@ -19,10 +25,13 @@ class Plan:
     """What each side calls the columns that it has."""
 
     @classmethod
-    def make(cls, train: Sequence[str], test: Sequence[str], policy: Policy) -> "Plan":
+    def make(
+        cls, train: Sequence[str], test: Sequence[str], policy: Policy, earlier: Policy | None = None
+    ) -> "Plan":
+        """A column that a baseline's `earlier` policy named may since have gone from both sides."""
         in_test = _match(train, test)
         names = list(dict.fromkeys([*train, *in_test]))
-        require_known_columns(policy, names)
+        require_known_columns(policy, [*names, *(named_columns(earlier) if earlier else ())])
         policy = spelt_like(policy, names)
         return cls(policy, checked_columns(policy, names), {name: name for name in train}, in_test)
 

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from airflow_drift.checks import wording
-from airflow_drift.checks.drift.kinds import COMPARED_KINDS, content_of, has_values, levels_of, non_numbers
+from airflow_drift.checks.drift.contents import content_of, has_values, levels_of, likeness, non_numbers
+from airflow_drift.checks.drift.kinds import COMPARED_KINDS
 from airflow_drift.checks.recording import measured
 from airflow_drift.findings import FeatureKind, Finding
 from airflow_drift.stats.profile import ColumnProfile
@@ -61,7 +62,9 @@ def schema_finding(
 def _is_retyped(train: ColumnProfile, test: ColumnProfile, kind: FeatureKind) -> bool:
     if train.type == test.type == "text":
         # Text that changes its look is a change of levels, unless the levels are not what is compared.
-        return kind != "categorical" and kind != "identifier" and content_of(train) != content_of(test)
+        return (
+            kind in ("time", "other") and likeness(test, "times" if kind == "time" else "other values") < 0.3
+        )
     stored_as_numbers = {side.type in ("integer", "float", "boolean") for side in (train, test)}
     if stored_as_numbers == {True, False}:
         return True
@@ -72,15 +75,15 @@ def _is_retyped(train: ColumnProfile, test: ColumnProfile, kind: FeatureKind) ->
 
 def _stray_text(train: ColumnProfile, test: ColumnProfile, is_declared: bool) -> Finding:
     counts = non_numbers(train), non_numbers(test)
-    mostly = any(
-        count > (side.rows - side.missing) / 2 for count, side in zip(counts, (train, test), strict=True)
-    )
-    formatted = any(has_values(side) and content_of(side) == "formatted numbers" for side in (train, test))
+    sides = [side for side in (train, test) if has_values(side)]
+    is_unread = any(not (side.numbers and side.numbers.bins.total) for side in sides)
+    is_formatted = any(content_of(side) == "formatted numbers" for side in sides)
+    has_surged = counts[0] == 0 and counts[1] >= 0.01 * test.rows
     return _schema(
         "not_numbers",
         f"text that is not a plain number, counted as missing: {counts[0]:,} -> {counts[1]:,} rows",
-        "Clean or cast it in a query (no separators, decimal commas or units), or set `kind: categorical`.",
-        blocks=mostly or formatted or not (is_declared or counts[0]),
+        "Clean or cast it in a query (no separators, decimal commas or units), or set its `kind`.",
+        blocks=is_unread or (not is_declared and (is_formatted or has_surged)),
     )
 
 
@@ -95,26 +98,23 @@ def _describe(column: ColumnProfile) -> str:
 def missing_finding(train: ColumnProfile, test: ColumnProfile, kind: FeatureKind) -> Finding:
     if not (train.rows and test.rows):
         return Finding(measure="missing", reason="no_rows", message="no rows")
-    return missing_change(*(Rate(_missing_rows(side, kind), side.rows) for side in (train, test)))
-
-
-def missing_change(train: Rate, test: Rate) -> Finding:
+    before, after = (Rate(_missing_rows(side, kind), side.rows) for side in (train, test))
     finding = measured(
         "missing",
-        rate_change(train, test),
-        net_size=abs(cohens_h(train, test)),
-        n_train=train.total,
-        n_test=test.total,
-        train_value=train.share,
-        test_value=test.share,
-        message=f"NULL {wording.percent_change(train.share, test.share)}",
+        rate_change(before, after),
+        net_size=abs(cohens_h(before, after)),
+        n_train=before.total,
+        n_test=after.total,
+        train_value=before.share,
+        test_value=after.share,
+        message=f"NULL {wording.percent_change(before.share, after.share)}",
     )
-    if test.share == 1 > train.share:
+    if after.share == 1 > before.share:
         advice = "It looks like a missing load: check the job that fills this column."
         return replace(finding, at_least="block", reason="newly_all_null", advice=advice)
-    if test.share > train.share:
+    if after.share > before.share:
         return replace(finding, advice="Look for a missing load, or a join that stopped matching.")
-    if test.share < train.share:
+    if after.share < before.share:
         return replace(
             finding, advice="Check whether NULLs are now filled in, or their rows dropped, in test only."
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 from airflow_drift.checks import wording
 from airflow_drift.checks.drift.judge import ALPHA, judge_drift, ungated
@@ -14,7 +14,7 @@ from airflow_drift.policy.model import Bound, FitLimits, MetricLimits, ModelRule
 
 DEFAULT_BIAS = 0.35
 DEFAULT_VARIANCE = 0.10
-_DEFAULT_LIMITS = {"missing": MetricLimits(max=Bound(warn=0.01, block=0.5))}
+_MOST_MISSING: dict[str, Any] = {"warn": 0.01, "block": 0.5}
 _VARIANCE_ADVICE = (
     "It overfits: use L2 or L1 regularisation, bagging, more data or fewer features. "
     "If the test side drifted, the gap may be drift instead: run the drift check."
@@ -29,7 +29,7 @@ def judge_model(findings: Sequence[Finding], policy: Policy) -> list[Finding]:
     judged: list[Finding] = []
     for finding in findings:
         if finding.measure in MODEL_METRICS:
-            judged += _metric(finding, rules)
+            judged += _metric(finding, _limits_on(finding, policy))
         elif finding.measure == "baseline":
             judged.append(_baseline(finding) if rules.baseline else ungated(finding))
         elif finding.measure == "fit":
@@ -53,6 +53,11 @@ def _require_measured(findings: Sequence[Finding], rules: ModelRules) -> None:
             f"The policy limits {unknown[0]}, which these predictions do not have. "
             f"They have {', '.join(sorted(whole))}."
         )
+    has_fit = any(finding.measure == "fit" for finding in findings)
+    if not has_fit and any(isinstance(limit, float) for _, limit in rules.fit):
+        raise PolicyError(
+            "The policy limits the `fit`, which needs predictions on train. Pass a train side with rows."
+        )
     if unknown := sorted(rules.classes.keys() - classes):
         remedy = (
             did_you_mean(unknown[0], classes) or " Only a model with over two classes has per-class metrics."
@@ -62,12 +67,22 @@ def _require_measured(findings: Sequence[Finding], rules: ModelRules) -> None:
         )
 
 
-def _metric(finding: Finding, rules: ModelRules) -> Iterator[Finding]:
-    name = finding.measure
-    if finding.feature is not None and name in CLASS_METRICS:
-        limits = rules.classes.get(finding.feature, {}).get(name, MetricLimits())
-    else:
-        limits = rules.metrics.get(name, _DEFAULT_LIMITS.get(name, MetricLimits()))
+def _limits_on(finding: Finding, policy: Policy) -> MetricLimits:
+    if finding.feature is not None and finding.measure in CLASS_METRICS:
+        return policy.model.classes.get(finding.feature, {}).get(finding.measure, MetricLimits())
+    limits = policy.model.metrics.get(finding.measure, MetricLimits())
+    if finding.measure != "missing":
+        return limits
+    # Each level comes from the `model` section, or else `thresholds`, or else the default.
+    levels = dict(_MOST_MISSING)
+    for given in filter(None, (policy.thresholds.get("missing"), limits.max)):
+        levels |= given.model_dump(exclude_none=True)
+    return limits.model_copy(
+        update={"max": Bound(**{level: at for level, at in levels.items() if at != "off"})}
+    )
+
+
+def _metric(finding: Finding, limits: MetricLimits) -> Iterator[Finding]:
     held = [_hold(finding, limits.min, "below"), _hold(finding, limits.max, "above")]
     yield max(filter(None, held), key=lambda each: _SEVERITY.index(each.status), default=ungated(finding))
     if drop := _hold(_drop(finding), limits.max_drop, "above"):

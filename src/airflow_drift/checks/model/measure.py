@@ -42,6 +42,7 @@ class Evaluation:
         yield from map(
             self._missing, dict.fromkeys(filter(None, (columns.label, columns.output, columns.champion)))
         )
+        yield from self._infinite_predictions()
         if "test" not in self._whole:
             return
         yield from _performance_findings(self._whole.get("train"), self._whole["test"], in_segment=False)
@@ -140,12 +141,29 @@ class Evaluation:
             n_test=test.total,
             train_value=train.share if train else None,
             test_value=test.share,
-            message="left out as NULL: "
+            message="left out as NULL or unusable: "
             + ", ".join(f"{r.hits:,} of {r.total:,} {side} rows" for side, r in rates.items()),
             advice="The metrics say nothing about those rows. Find out why they have no value."
             if test.hits
             else None,
         )
+
+    def _infinite_predictions(self) -> Iterator[Finding]:
+        """The errors are taken without them, though a single one makes the true error infinite."""
+        numbers = self.profiles["test"].columns[self._columns.output].numbers
+        if (
+            self._outputs == "numbers"
+            and numbers
+            and (rows := numbers.bins.total - finite(numbers.bins).total)
+        ):
+            yield measured(
+                "infinite",
+                Estimate(rows / numbers.bins.total),
+                feature=self._columns.output,
+                at_least="block",
+                message=f"infinite in {wording.plural(rows, 'test row')}",
+                advice="Look for an overflow or a division by zero in the model.",
+            )
 
     def _against_champion(self, champion: str) -> Finding:
         engine, columns = self._engine, self._columns
@@ -186,9 +204,13 @@ class Evaluation:
             extra[(challenger != actual) - (holder != actual)] += count
         if not rows:
             return 0, None
-        if not {holder for _, _, holder in counts} & self._classes.keys():
+        # Those would count as the champion's mistakes, and let any challenger win.
+        if (
+            unknown := sum(count for (_, _, holder), count in counts.items() if holder not in self._classes)
+        ) > rows / 100:
             raise UsageError(
-                f"The champion {champion!r} predicts none of the classes. Spell them as the label does."
+                f"The champion {champion!r} predicts something other than a class in {unknown:,} rows. "
+                "It must hold classes, spelt as the label spells them."
             )
         mean = (extra[1] - extra[-1]) / rows
         return rows, Moments(mean, (extra[1] + extra[-1]) / rows - mean**2)

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from airflow_drift.checks import wording
-from airflow_drift.checks.drift.kinds import has_values, non_numbers
+from airflow_drift.checks.drift.contents import has_values, non_numbers
 from airflow_drift.errors import UsageError
 from airflow_drift.options import ModelColumns
 from airflow_drift.stats.profile import ColumnProfile, TableProfile, level_name
