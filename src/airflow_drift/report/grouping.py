@@ -96,16 +96,8 @@ def by_segment(findings: Sequence[Finding]) -> list[Group]:
 
 def explained(findings: Sequence[Finding]) -> list[tuple[Explanation, Finding]]:
     """Each explanation with the worst finding behind it, the farthest past its limit first."""
-    flagged = defaultdict(list)
-    for finding in findings:
-        if is_flagged(finding.status):
-            flagged[finding.feature, finding.measure if finding.feature is None else None].append(finding)
-    # `explain` groups them in this same way, and then puts blocks first.
-    groups = sorted(
-        (Group(worst_first(each)) for each in flagged.values()), key=lambda g: g.status != "block"
-    )
-    pairs = sorted(zip(explain(findings), groups, strict=True), key=lambda pair: _rank(pair[1]))
-    return [(explanation, group.lead) for explanation, group in pairs]
+    pairs = [(each, Group(worst_first(each.findings))) for each in explain(findings)]
+    return [(each, group.lead) for each, group in sorted(pairs, key=lambda pair: _rank(pair[1]))]
 
 
 def _is_own(finding: Finding) -> bool:
