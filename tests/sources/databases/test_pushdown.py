@@ -6,7 +6,7 @@ import pytest
 
 from airflow_drift import Query, compare
 from airflow_drift.errors import UsageError
-from airflow_drift.sources.contract import ProfileRequest
+from airflow_drift.sources.contract import MAX_SEGMENTS, ProfileRequest
 from tests.support.databases_engines import Recorder, counting_fetches, engine_on, on, pushing_down
 
 
@@ -87,3 +87,17 @@ def test_push_down_needs_only_the_right_to_select(database):
     report = compare("t", "t", db=database.url.replace("postgres@", f"{name}:pw@"), engine="pushdown")
 
     assert [finding.value for finding in report.findings if finding.measure == "overlap"] == [1]
+
+
+@pytest.mark.slow
+@pushing_down
+def test_more_segments_than_one_scan_takes(database):
+    data = wide(8, rows=900).assign(shop=np.arange(900) % MAX_SEGMENTS)
+    database.write("t", data)
+
+    with engine_on(database.url, "pushdown", test="t") as engine:
+        segments = engine.profile(ProfileRequest(segments=("shop",)))["test"].segments["shop"]
+
+    means = data.groupby("shop").mean(numeric_only=True)
+    found = [[segments[str(shop)].columns[name].numbers.mean for name in means] for shop in means.index]
+    np.testing.assert_allclose(found, means, rtol=1e-12)

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from airflow_drift.crew import Crew
 from airflow_drift.monitor import Monitor
 from airflow_drift.sources.contract import ProfileRequest, Selection
 from airflow_drift.sources.pushdown import predictions, rows
@@ -13,7 +14,6 @@ from airflow_drift.sources.pushdown.groups import Groups
 from airflow_drift.sources.pushdown.profiles import Profiler
 from airflow_drift.sources.pushdown.source import Source, as_double
 from airflow_drift.sources.stream import StreamEngine
-from airflow_drift.sources.stream.threads import Crew
 from airflow_drift.stats.predictions import Errors, Group, Scores
 from airflow_drift.stats.profile import Floats, Overlap, Side, TableProfile
 
