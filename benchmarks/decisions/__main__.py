@@ -75,8 +75,8 @@ def theirs(case, flags):
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.decisions", description=__doc__)
-    parser.add_argument("--runs", type=int, default=100, help="for each row; clean tables get twice as many")
-    parser.add_argument("--peer-runs", type=int, default=5, help="0 leaves the peers out")
+    parser.add_argument("--runs", type=int, default=60, help="for each row; clean tables get twice as many")
+    parser.add_argument("--peer-runs", type=int, default=4, help="0 leaves the peers out")
     arguments = parser.parse_args()
     installed = [
         peer for peer in ("evidently", "deepchecks") if arguments.peer_runs and peers.python_for(peer)

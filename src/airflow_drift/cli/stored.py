@@ -51,11 +51,9 @@ def echo(line: str) -> None:
 
 
 def echo_table(headings: list[str], rows: list[list[str]]) -> None:
-    from airflow_drift.report.text import printable
+    from airflow_drift.report.text import aligned
 
-    cells = [[printable(cell) for cell in row] for row in (headings, *rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    typer.echo("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))
+    typer.echo("\n".join(aligned([headings, *rows])))
 
 
 def echo_json(content: dict[str, Any]) -> None:

@@ -113,11 +113,15 @@ def _value(finding: Finding) -> tuple[str, str]:
     return f"{finding.value:.3f}", f"{finding.ci_low:.3f} to {finding.ci_high:.3f}" if has_interval else ""
 
 
-def _table(rows: list[list[str]]) -> list[str]:
-    cells = [[printable(cell) for cell in row] for row in rows[: _TABLE_ROWS + 1]]
+def aligned(rows: list[list[str]]) -> list[str]:
+    cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
-    return lines + ([f"... and {len(rows) - len(cells):,} more"] if len(rows) > len(cells) else [])
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+
+
+def _table(rows: list[list[str]]) -> list[str]:
+    lines = aligned(rows[: _TABLE_ROWS + 1])
+    return lines + ([f"... and {len(rows) - len(lines):,} more"] if len(rows) > len(lines) else [])
 
 
 def _notes(run: Run) -> Iterator[str]:

@@ -1,7 +1,9 @@
 """Every finding of a drift check, in the order in which they are shown."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
 
 from airflow_drift.checks.drift import structure
 from airflow_drift.checks.drift.columns import column_findings, not_compared
@@ -11,6 +13,7 @@ from airflow_drift.checks.drift.overlap import overlap_finding
 from airflow_drift.checks.drift.pairwise import pairwise_findings
 from airflow_drift.checks.drift.plan import Plan
 from airflow_drift.checks.sizes import rows_finding, segment_sizes
+from airflow_drift.crew import ROWS_WORTH_THREADS, Crew
 from airflow_drift.findings import NOT_COMPARED, FeatureKind, Finding
 from airflow_drift.monitor import Monitor
 from airflow_drift.sources.contract import Engine
@@ -50,6 +53,8 @@ def first_baseline_findings(test: TableProfile, kinds: dict[str, FeatureKind]) -
         yield not_compared(name, kind, "no_baseline", "there is no baseline yet")
 
 
+_NOT_ALIKE = ("column_lost", "column_added", "target_not_in_test", "retyped", "not_in_baseline")
+"""The reasons why a column does not hold the same sort of thing on both sides."""
 _NOTHING = Finding(
     measure=NOT_COMPARED,
     size=1,
@@ -60,7 +65,7 @@ _NOTHING = Finding(
 )
 
 
-@dataclass
+@dataclass(frozen=True)
 class Comparison:
     """Two profiles and, unless train is a stored baseline, the engine that still has their rows."""
 
@@ -70,27 +75,31 @@ class Comparison:
     kinds: dict[str, FeatureKind]
     engine: Engine | None
     monitor: Monitor
-    _comparable: dict[str, FeatureKind] = field(default_factory=dict, init=False)
-    """The columns that hold the same sort of thing on both sides."""
 
     def findings(self) -> Iterator[Finding]:
         yield rows_finding(self.train.rows, self.test.rows)
-        for done, name in enumerate(self.plan.checked, 1):
-            yield from self._column(name)
-            self.monitor.advance("measuring columns", done, len(self.plan.checked))
+        jobs = {name: partial(list, self._column(name)) for name in self.plan.checked}
+        workers = 2 if max(self.train.rows, self.test.rows) >= ROWS_WORTH_THREADS else 1
+        by_column = Crew(self.monitor).run(jobs, workers, "measuring columns")
+        yield from chain.from_iterable(by_column.values())
+        alike = {
+            name: self.kinds[name]
+            for name, findings in by_column.items()
+            if not any(finding.reason in _NOT_ALIKE for finding in findings)
+        }
         compared = {
             name: kind
-            for name, kind in self._comparable.items()
+            for name, kind in alike.items()
             if kind in COMPARED_KINDS
             and has_values(self.train.columns[name])
             and has_values(self.test.columns[name])
         }
         if compared:
-            yield from self._across_columns(compared)
+            yield from self._across_columns(compared, alike)
         elif self.train.rows and self.test.rows:
             yield _NOTHING
         for column in self.plan.policy.segments:
-            yield from self._segments(column)
+            yield from self._segments(column, alike)
 
     def _column(self, name: str) -> Iterator[Finding]:
         kind, policy = self.kinds[name], self.plan.policy
@@ -119,10 +128,11 @@ class Comparison:
             yield replace(structure.missing_finding(train, test, "other"), feature=name, feature_kind=kind)
             yield not_compared(name, kind, "retyped", "its type changed")
             return
-        self._comparable[name] = kind
         yield from column_findings(name, train, test, kind, policy)
 
-    def _across_columns(self, compared: dict[str, FeatureKind]) -> Iterator[Finding]:
+    def _across_columns(
+        self, compared: dict[str, FeatureKind], alike: dict[str, FeatureKind]
+    ) -> Iterator[Finding]:
         if self.engine is None:
             for measure in ("overlap", "correlation_shift"):
                 yield Finding(
@@ -132,7 +142,7 @@ class Comparison:
         policy = self.plan.policy
         in_both = self.train.columns.keys() & self.test.columns.keys()
         keys = list(policy.keys) if in_both.issuperset(policy.keys) else []
-        others = [name for name, kind in self._comparable.items() if kind in ("identifier", "time", "text")]
+        others = [name for name, kind in alike.items() if kind in ("identifier", "time", "text")]
         yield overlap_finding(self.engine, self.train, self.test, compared, keys, others)
         if (
             policy.target in self.kinds.keys() - self.test.columns.keys()
@@ -143,7 +153,7 @@ class Comparison:
             self.engine, {"train": self.train, "test": self.test}, compared, policy.target
         )
 
-    def _segments(self, column: str) -> Iterator[Finding]:
+    def _segments(self, column: str, alike: dict[str, FeatureKind]) -> Iterator[Finding]:
         policy = self.plan.policy
         if column not in self.train.segments or column not in self.test.segments:
             message = f"segments of {column} not compared: one side does not have them"
@@ -165,7 +175,7 @@ class Comparison:
             if size.reason:
                 continue
             value = size.segment_value
-            for name, kind in self._comparable.items():
+            for name, kind in alike.items():
                 if name != column:
                     for finding in column_findings(
                         name, train[value].columns[name], test[value].columns[name], kind, policy

@@ -9,6 +9,7 @@ from typing import Self, TypeVar
 import numpy as np
 import pyarrow as pa
 
+from airflow_drift.crew import ROWS_WORTH_THREADS, Crew
 from airflow_drift.monitor import Monitor
 from airflow_drift.sources.contract import ProfileRequest, Selection
 from airflow_drift.sources.stream import cells, predictions, rows
@@ -18,15 +19,11 @@ from airflow_drift.sources.stream.hashing import Hashes, cell_keys
 from airflow_drift.sources.stream.memory import Budget, Chunks, Shelf, Workspace
 from airflow_drift.sources.stream.numbers import exact_allowance
 from airflow_drift.sources.stream.reading import StoredColumn, StoredTable, read_table
-from airflow_drift.sources.stream.threads import Crew
 from airflow_drift.stats.predictions import Errors, Group, Scores
 from airflow_drift.stats.profile import ColumnProfile, Floats, Overlap, Side, TableProfile
 
 Key = TypeVar("Key")
 Result = TypeVar("Result")
-
-_ROWS_WORTH_THREADS = 50_000
-"""On shorter columns, threads spend their time waiting for the interpreter's lock."""
 
 
 class StreamEngine:
@@ -210,7 +207,7 @@ class StreamEngine:
         return Shelf(self._budget.workspace // 3, self._crew.checkpoint)
 
     def _workers(self) -> int:
-        is_long = any(table.rows >= _ROWS_WORTH_THREADS for table in self._tables.values())
+        is_long = any(table.rows >= ROWS_WORTH_THREADS for table in self._tables.values())
         return self._budget.workers if is_long else 1
 
     def _work(self, jobs: Mapping[Key, Callable[[Workspace], Result]], step: str) -> dict[Key, Result]:
