@@ -18,7 +18,7 @@ import airflow_drift.plugin.routes
 from airflow.plugins_manager import get_plugin_info
 from airflow.providers_manager import ProvidersManager
 
-print(airflow_drift.__file__, *ProvidersManager().providers, *(plugin["name"] for plugin in get_plugin_info()))
+print(airflow_drift.__file__, *ProvidersManager().providers, *(each["name"] for each in get_plugin_info()))
 """
 
 

@@ -78,7 +78,7 @@ class Comparison:
 
     def findings(self) -> Iterator[Finding]:
         yield rows_finding(self.train.rows, self.test.rows)
-        jobs = {name: partial(list, self._column(name)) for name in self.plan.checked}
+        jobs = {name: partial(list[Finding], self._column(name)) for name in self.plan.checked}
         workers = 2 if max(self.train.rows, self.test.rows) >= ROWS_WORTH_THREADS else 1
         by_column = Crew(self.monitor).run(jobs, workers, "measuring columns")
         yield from chain.from_iterable(by_column.values())
