@@ -23,6 +23,14 @@ def pytest_configure(config):
     os.environ["AIRFLOW_HOME"] = home.name
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Trino takes a minute to start, so one worker gets all its tests."""
+    for item in items:
+        if "trino" in item.name or "trino_server" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("trino"))
+
+
 def _running(server_type):
     try:
         server = server_type()
