@@ -27,7 +27,7 @@ with DAG("first", default_args=defaults):
     for kind in ("good", "bad"):
         gate = DriftCheckOperator(task_id=kind, test=own_rows, on_block="skip")
         gate >> EmptyOperator(task_id=f"after_{kind}")
-    checks = DriftCheckOperator.partial(task_id="each").expand(test=["live"])
+    checks = DriftCheckOperator.partial(task_id="each", test_conn_id="warehouse").expand(test=["live"])
     decide = VerdictBranchOperator(task_id="decide", if_pass="retrain", if_block="wait")
     wait = DriftSensor(
         task_id="wait", check_name="first.each.live", wait_for="block", max_age=timedelta(hours=1), timeout=0

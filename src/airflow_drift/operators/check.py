@@ -174,7 +174,10 @@ class CheckOperator(BaseOperator):
         # Connections are looked up here: only this thread talks to Airflow.
         with ExitStack() as opened:
             db = opened.enter_context(database_for(self.conn_id))
-            test_db = opened.enter_context(database_for(self.test_conn_id)) if self.test_conn_id else None
+            test_conn_id = self.test_conn_id or self.conn_id
+            test_db = (
+                None if test_conn_id == self.conn_id else opened.enter_context(database_for(test_conn_id))
+            )
             options = {
                 "policy": self._load_policy(),
                 "db": db,
