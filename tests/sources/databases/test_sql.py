@@ -279,3 +279,18 @@ def test_any_other_dialect_takes_the_plain_path(postgres_url):
         read(url, "sails")
     with pytest.raises(UsageError, match="No driver is installed for 'nosuch'"):
         read("nosuch://", "t")
+
+
+@on("sqlite")
+@pytest.mark.parametrize("declared", ["DATE", "TIMESTAMP", "JSON"])
+def test_blanks_are_missing_in_sqlite_whatever_the_declared_type(database, declared):
+    blanks = ["", "  ", "NA", " N/A ", "n/a", "NaN", "nan", "NULL", "null", "None", "\\N"]
+    for table, values in {"train": ["2024-01-31"] * len(blanks), "test": blanks}.items():
+        rows = ", ".join(f"({i}, '{value}')" for i, value in enumerate(values * 20))
+        database.execute(f"CREATE TABLE {table} (i INTEGER, x {declared})")
+        database.execute(f"INSERT INTO {table} VALUES {rows}")
+
+    report = compare("train", "test", db=database.url)
+
+    (missing,) = (f for f in report.findings if (f.feature, f.measure) == ("x", "missing"))
+    assert (missing.train_value, missing.test_value, missing.status) == (0, 1, "block")

@@ -31,6 +31,8 @@ from airflow_drift.sources.statement import STANDARD_QUOTES, Statement, Syntax
 
 _BUSY_SECONDS = 300
 """How long to wait for the file. A check that stores its run waits for every check that is reading."""
+_BLANKS = r"('', 'NA', 'N/A', 'n/a', 'NaN', 'nan', 'NULL', 'null', 'None', '\N')"
+"""`BLANK_PATTERN` as a list, since SQLite has no regular expressions."""
 _TRANSIENT = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_FULL)
 
 
@@ -123,6 +125,13 @@ class SQLite(Dialect):
         if isinstance(value, date):
             value = str(value)
         return Statement("?", (float(value) if isinstance(value, Decimal) else value,))
+
+    def value(self, column: Column) -> str:
+        value = super().value(column)
+        if column.type == "dynamic":
+            return value
+        # A declared type does not keep out the blanks of an imported CSV, and no engine looks for them here.
+        return f"CASE WHEN trim({self.quote(column.name)}) NOT IN {_BLANKS} THEN {value} END"
 
     def failure(self, error: Exception) -> Failure | None:
         if not isinstance(error, sqlite3.Error):
