@@ -294,3 +294,12 @@ def test_blanks_are_missing_in_sqlite_whatever_the_declared_type(database, decla
 
     (missing,) = (f for f in report.findings if (f.feature, f.measure) == ("x", "missing"))
     assert (missing.train_value, missing.test_value, missing.status) == (0, 1, "block")
+
+
+@on("postgres")
+def test_a_composite_is_missing_only_if_it_is_null_itself(database):
+    database.execute("CREATE TYPE address AS (street text, flat int)")
+    database.execute("CREATE TABLE t (home address)")
+    database.execute("INSERT INTO t VALUES (ROW('High Street', NULL)), (NULL)")
+
+    assert read(database.url, "t")["home"] == [1, None]

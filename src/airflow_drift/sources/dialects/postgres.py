@@ -111,6 +111,8 @@ class PostgreSQL(Dialect):
             return f"CASE {name} {ends} ELSE {name} END"
         if column.type in ("text", "time") and type_name != "text":
             return f"{name}::text"
+        if column.type == "other":
+            return f"NULLIF(num_nonnulls({name}), 0)"  # IS NOT NULL is false for a row with one NULL field
         return super().value(column)
 
     def select(self, columns: Sequence[Column]) -> tuple[list[str], Unpack]:
