@@ -10,6 +10,7 @@ from sqlalchemy.dialects import registry
 
 from airflow_drift import Query, Table, compare
 from airflow_drift.errors import MissingSourceError, SourceError, UsageError
+from airflow_drift.history import History
 from airflow_drift.monitor import Monitor
 from airflow_drift.sources.contract import ProfileRequest
 from airflow_drift.sources.database import Database
@@ -303,3 +304,14 @@ def test_a_composite_is_missing_only_if_it_is_null_itself(database):
     database.execute("INSERT INTO t VALUES (ROW('High Street', NULL)), (NULL)")
 
     assert read(database.url, "t")["home"] == [1, None]
+
+
+@pytest.mark.slow
+def test_a_postgres_database_with_no_encoding_is_read_and_holds_a_history(postgres_server):
+    postgres_server.execute("CREATE DATABASE unencoded ENCODING 'SQL_ASCII' TEMPLATE template0")
+    url = postgres_server.url("unencoded")
+    train, test = (Query(f"SELECT '{level}' AS größe FROM generate_series(1, 200)") for level in "äö")
+
+    report = compare(train, test, db=url, history=url)
+
+    assert report.blocking_features == History(url).load(report.history_id).blocking_features == ["größe"]

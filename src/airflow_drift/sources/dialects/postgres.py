@@ -39,7 +39,9 @@ _TRANSIENT_STATES = ("08", "53", "57P", "58", "40", "55P03", "25P03")
 
 
 def from_url(url: sa.URL) -> Dialect:
-    url = url.set(drivername="postgresql+psycopg", query={"connect_timeout": "30", **url.query})
+    # Left to a SQL_ASCII database's own encoding, psycopg would give bytes for text.
+    defaults = {"connect_timeout": "30", "client_encoding": "utf8"}
+    url = url.set(drivername="postgresql+psycopg", query={**defaults, **url.query})
     return PostgreSQL(private_engine(url))
 
 
