@@ -180,3 +180,16 @@ def test_an_id_is_never_used_twice(history, history_url):
     history.save(make_run())
     sql(history_url, "DELETE FROM drift_runs")
     assert history.save(make_run()) == 2
+
+
+@pytest.mark.slow
+def test_times_survive_a_session_that_spells_them_otherwise(postgres_url):
+    url = sa.make_url(postgres_url).update_query_dict({"options": "-c DateStyle=SQL,DMY"})
+    run = make_run()
+    with History(url) as history:
+        history_id = history.save(run)
+        history.save(replace(run, findings=(Finding(measure="ks", status="block"),)))
+        history.save(replace(run, findings=(Finding(measure="ks", status="block"),)))
+
+        assert history.load(history_id).data_time == run.data_time
+        assert len(history.prune(run.checked_at + timedelta(days=1), delete=True).deleted) == 1

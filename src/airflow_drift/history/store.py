@@ -210,7 +210,7 @@ class History:
                 except MissingSourceError:
                     return None
                 with connection:
-                    storage.read_every_digit(connection)
+                    storage.read_exactly(connection)
                     return select(connection) if migrations.is_readable(connection, self._schema) else None
         except (UsageError, HistoryError):
             raise
@@ -228,6 +228,7 @@ class History:
                     with self._database.history_lock(connection):
                         migrations.upgrade(connection, self._schema)
                 connection.commit()
+                storage.read_exactly(connection)
                 yield connection
                 connection.commit()
         except UsageError:

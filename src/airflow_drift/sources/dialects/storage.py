@@ -103,10 +103,11 @@ def insert_many(connection: sa.Connection, table: sa.Table, rows: list[dict[str,
     connection.execute(table.insert().from_select(table.columns.keys(), sa.select(unpacked)))
 
 
-def read_every_digit(connection: sa.Connection) -> None:
-    """Undo, for this transaction, a server's setting that rounds the doubles it sends."""
+def read_exactly(connection: sa.Connection) -> None:
+    """Undo, for this transaction, a server's settings that round doubles or respell times."""
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql("SET LOCAL extra_float_digits = 3")
+        connection.exec_driver_sql("SET LOCAL DateStyle = ISO")
 
 
 def replace_view(connection: sa.Connection, quoted_name: str, select: str) -> None:
