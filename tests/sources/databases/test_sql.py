@@ -315,3 +315,12 @@ def test_a_postgres_database_with_no_encoding_is_read_and_holds_a_history(postgr
     report = compare(train, test, db=url, history=url)
 
     assert report.blocking_features == History(url).load(report.history_id).blocking_features == ["größe"]
+
+
+@on("postgres")
+def test_levels_keep_their_digits_in_a_session_that_rounds_them(database):
+    url = sa.make_url(database.url).update_query_dict({"options": "-c extra_float_digits=0"})
+    source = Query("SELECT 0.1::float8 + 0.2::float8 AS x UNION ALL SELECT 0.3")
+
+    with engine_on(url, "pushdown", test=source) as engine:
+        assert engine.counts("test", ["x"]) == {("0.3",): 1, ("0.30000000000000004",): 1}

@@ -29,11 +29,12 @@ SELECT format_type(wanted.oid, wanted.modifier), typcategory::text
 FROM unnest(CAST(:oids AS oid[]), CAST(:modifiers AS int[])) WITH ORDINALITY wanted(oid, modifier, position)
 JOIN pg_type USING (oid) ORDER BY position
 """
-# What an engine's listeners have SET; no compiling, which takes longer than it saves on wide queries; and a
-# check that makes the server drop the query of a client that was killed.
+# What an engine's listeners have SET; no compiling, which takes longer than it saves on wide queries; floats
+# spelt in full; and a check that makes the server drop the query of a client that was killed.
 _SETTINGS = """
 SELECT name, setting FROM pg_settings WHERE source = 'session' AND name !~ '^(transaction_|client_encoding)'
 UNION ALL SELECT 'jit', 'off'
+UNION ALL SELECT 'extra_float_digits', '3'
 UNION ALL SELECT 'role', current_setting('role')
 UNION ALL SELECT name, '2s' FROM pg_settings
 WHERE name = 'client_connection_check_interval' AND setting = '0' AND version() ~* 'linux|darwin|bsd'
