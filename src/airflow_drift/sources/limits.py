@@ -3,7 +3,14 @@
 from collections.abc import Sequence
 
 from airflow_drift.errors import UsageError
-from airflow_drift.sources.contract import MAX_GROUPS, MAX_SEGMENTS
+from airflow_drift.sources.contract import MAX_GROUPS, MAX_SEGMENTS, Column
+
+
+def require_segmentable(name: str, column: Column) -> None:
+    if column.type == "other":
+        raise UsageError(
+            f"Column {name!r} is {column.type_name}, which cannot be a segment. Cast it to text."
+        )
 
 
 def too_many_segments(largest: str) -> UsageError:

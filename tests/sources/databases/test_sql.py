@@ -324,3 +324,12 @@ def test_levels_keep_their_digits_in_a_session_that_rounds_them(database):
 
     with engine_on(url, "pushdown", test=source) as engine:
         assert engine.counts("test", ["x"]) == {("0.3",): 1, ("0.30000000000000004",): 1}
+
+
+@on("postgres", "duckdb")
+@pytest.mark.parametrize("choice", ["stream", "pushdown"])
+def test_a_column_whose_values_are_not_read_cannot_be_a_segment(database, choice):
+    source = Query("SELECT 1.5 AS x, ARRAY[1] AS tags")
+
+    with pytest.raises(UsageError, match=r"'tags' is .* cannot be a segment"):
+        compare(source, source, db=database.url, engine=choice, policy={"segments": ["tags"]})

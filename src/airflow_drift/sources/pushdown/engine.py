@@ -9,6 +9,7 @@ import numpy as np
 from airflow_drift.crew import Crew
 from airflow_drift.monitor import Monitor
 from airflow_drift.sources.contract import ProfileRequest, Selection
+from airflow_drift.sources.limits import require_segmentable
 from airflow_drift.sources.pushdown import predictions, rows
 from airflow_drift.sources.pushdown.groups import Groups
 from airflow_drift.sources.pushdown.profiles import Profiler
@@ -33,6 +34,9 @@ class PushdownEngine:
         self._profiles: dict[Side, TableProfile] = {}
 
     def profile(self, request: ProfileRequest) -> dict[Side, TableProfile]:
+        for source in self._sources.values():
+            for name in source.columns.keys() & request.segments:
+                require_segmentable(name, source.columns[name])
         self._profilers = {side: Profiler(source, request) for side, source in self._sources.items()}
         self._profiles = self._run(
             {side: each.run for side, each in self._profilers.items()}, "profiling sides"

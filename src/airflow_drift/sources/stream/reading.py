@@ -7,9 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from airflow_drift.errors import UsageError
 from airflow_drift.sources.contract import MAX_SEGMENTS, Column, Selection
-from airflow_drift.sources.limits import too_many_segments
+from airflow_drift.sources.limits import require_segmentable, too_many_segments
 from airflow_drift.sources.stream import cells
 from airflow_drift.sources.stream.memory import Chunks, Shelf
 from airflow_drift.stats.profile import ValueType
@@ -65,10 +64,7 @@ def _slices(batch: pa.RecordBatch, batch_bytes: int) -> Iterator[pa.RecordBatch]
 
 def _note_segments(seen: dict[str, set[str | None]], column: Column, name: str, chunk: pa.Array) -> None:
     """Refuse as soon as there are too many, and not after the whole read."""
-    if column.type == "other":
-        raise UsageError(
-            f"Column {name!r} is {column.type_name}, which cannot be a segment. Cast it to text."
-        )
+    require_segmentable(name, column)
     seen[name].update(cells.names_of(chunk if pa.types.is_struct(chunk.type) else chunk.unique()))
     seen[name].discard(None)
     if sum(map(len, seen.values())) > MAX_SEGMENTS:
