@@ -258,3 +258,19 @@ def test_thousands_of_features_give_a_bounded_page_that_says_what_it_leaves_out(
         "Only the worst 60 features",
     ):
         assert note in page
+
+
+def test_segments_that_were_not_measured_are_listed_without_counts(history):
+    train, test = orders(0, rows=600), orders(1, rows=600)
+    test.loc[:2, "country"] = "atlantis"
+    policy = {"segments": ["country"]}
+    compare(Baseline("orders"), train, history=history)
+
+    for run in (
+        compare(train, test, policy=policy),
+        compare(Baseline("orders"), test, policy=policy, history=history),
+    ):
+        page = run.to_html()
+        unmeasured = next(f for f in run.findings if f.segment_column and f.segment_value is None)
+        assert unmeasured.message[:40] in words(part(page, 'id="segments"', "</section>"))
+        assert "atlantis" not in page
