@@ -333,3 +333,11 @@ def test_a_column_whose_values_are_not_read_cannot_be_a_segment(database, choice
 
     with pytest.raises(UsageError, match=r"'tags' is .* cannot be a segment"):
         compare(source, source, db=database.url, engine=choice, policy={"segments": ["tags"]})
+
+
+@on("postgres")
+def test_a_materialized_view_is_suggested_too(database):
+    database.execute("CREATE MATERIALIZED VIEW features AS SELECT 1 AS x")
+
+    with pytest.raises(MissingSourceError, match="Did you mean 'features'"):
+        read(database.url, "featurs")

@@ -88,7 +88,8 @@ class PostgresSession(Session):
                     raise
 
     def tables(self) -> list[tuple[str, str]]:
-        return [(schema, name) for schema, name in self._first.exec_driver_sql(TABLES)]
+        listing = f"{TABLES} UNION ALL SELECT schemaname, matviewname FROM pg_matviews"
+        return [(schema, name) for schema, name in self._first.exec_driver_sql(listing)]
 
     def interrupt(self) -> None:
         with self._closing, suppress(Exception):
