@@ -341,3 +341,9 @@ def test_a_materialized_view_is_suggested_too(database):
 
     with pytest.raises(MissingSourceError, match="Did you mean 'features'"):
         read(database.url, "featurs")
+
+
+@on("postgres")
+def test_a_number_that_no_float_holds_is_named_as_the_cause(database):
+    with pytest.raises(SourceError, match="cannot use: it is out of range for type double precision"):
+        read(database.url, Query("SELECT 1e400 AS x"))

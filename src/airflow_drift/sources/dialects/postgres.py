@@ -128,7 +128,7 @@ class PostgreSQL(Dialect):
         # Lines after the first quote SQL and rows; ADBC puts its own words before the server's.
         message = re.sub(r"^.*?(ERROR|FATAL): +", "", str(error).partition("\n")[0])
         if state.startswith("22"):
-            return Failure("value", message)
+            return Failure("value", re.sub(r'^".*" (?=is out of range for type [a-z ]+$)', "it ", message))
         if state.startswith(_TRANSIENT_STATES) or not (state or _is_refusal(error)):
             return Failure("outage", message)
         return refusal(
