@@ -1,5 +1,6 @@
 """What a user writes to name one side of a check."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, TypeAlias
@@ -74,6 +75,13 @@ def as_source(source: SourceLike) -> Source:
     return form(**source)
 
 
+_SECRET_WORD = r"\w*(?:password|passwd|pwd|secret|token|api_?key|access_?key|credential)\w*"
+_SECRETS = re.compile(
+    rf"""\b[a-z][\w+.-]*://[^\s'"]+|\b({_SECRET_WORD}\s*[=:]\s*)('[^']*'|[^\s'",;)]+)""", re.IGNORECASE
+)
+
+
 def _with_params(text: str, params: Mapping[str, Any]) -> str:
+    """For logs and the history, so without the URLs and passwords that a federated query may hold."""
     bound = ", ".join(f"{name}={value!r}" for name, value in (params or {}).items())
-    return f"{text} [{bound}]" if bound else text
+    return _SECRETS.sub(r"\1***", f"{text} [{bound}]" if bound else text)

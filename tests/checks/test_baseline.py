@@ -52,7 +52,9 @@ def test_values_from_a_stored_profile_are_within_their_bounds(daily):
         for f in direct.findings
         if f.n_test and f.feature and not f.other_feature and f.error_bound is not None
     ]
-    pairs = [(found, truth) for found, truth in pairs if found.reason != "approximate"]
+    pairs = [
+        (found, truth) for found, truth in pairs if found.reason not in ("approximate", "levels_too_rare")
+    ]
     assert any(found.error_bound for found, _ in pairs)
     for found, truth in pairs:
         assert abs(found.value - truth.value) <= found.error_bound + 1e-12, found
@@ -108,3 +110,10 @@ def test_kinds_follow_the_data_from_one_baseline_to_the_next(daily):
         ("level", "not_in_baseline")
     ]
     assert daily(table("BROKEN", rooms)).blocking_features == ["level"]
+
+
+def test_what_a_baseline_cannot_see_does_not_read_as_a_pass(daily):
+    daily(day(0))
+    report = daily(day(1).assign(tail=lambda table: table["tail"].str.replace("c", "d"), id=0))
+    assert find(report, "total_variation", "tail").status == "skipped"
+    assert find(report, "not_compared", "id").status == "warn"

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from airflow_drift import compare
+from airflow_drift import DriftError, Query, compare
 from tests.support.findings import choice, find, sides
 
 
@@ -22,7 +22,10 @@ def some(rng, share, replacement, values):
         lambda rng, prices: np.append(text(prices[1:]), "00"),
         lambda rng, prices: text(prices, "{:08}"),
         lambda rng, prices: some(rng, 0.6, "?", text(prices / 7)),
-        lambda rng, prices: text(prices, "{:,}"),
+        *(
+            lambda rng, prices, form=form: text(prices / 8, form)
+            for form in ("{:,}", "{}\r", "\t{}", '"{}"', "{} kg", "{}kg", "\u2212{}", "${}")
+        ),
     ],
 )
 def test_prices_in_text_that_double_never_pass(written):
@@ -78,3 +81,14 @@ def test_a_respelling_is_told_from_another_level(old, new, is_respelt):
     train, test = sides(level=choice([old, "other"]))
     unseen = find(compare(train, test.replace(old, new)), "unseen", "level")
     assert (unseen.status, unseen.reason == "respelt") == ("block", is_respelt)
+
+
+@pytest.mark.parametrize("database", ["duckdb"], indirect=True)
+def test_wide_integers_are_identifiers_and_keys_that_cannot_be_matched_are_refused(database):
+    columns = "sin(i) AS x, i::HUGEINT AS rn, (1200000000000000000 + i)::DECIMAL(19, 0) AS id,"
+    columns += " encode(i::VARCHAR) AS raw"
+    train, test = (Query(f"SELECT {columns} FROM range({start}, {start + 500}) t(i)") for start in (0, 500))
+    assert compare(train, test, db=database.url).verdict == "pass"
+    for key in ("id", "raw"):
+        with pytest.raises(DriftError, match=f"The key '{key}' .* Cast it to text"):
+            compare(train, test, db=database.url, policy={"keys": key})

@@ -26,7 +26,9 @@ def checks_before(task: "Operator") -> list[str]:
     settled: set[str] = set()
     for ancestor in ancestors:
         if is_a(ancestor, Decision):
-            settled |= {ancestor.task_id, *ancestor.get_flat_relative_ids(upstream=True)}
+            settled.add(ancestor.task_id)
+            if not is_a(ancestor, CheckOperator):  # A check that branches acts on its own verdict only.
+                settled |= ancestor.get_flat_relative_ids(upstream=True)
     settled -= task.upstream_task_ids
     return sorted(
         each.task_id for each in ancestors if is_a(each, CheckOperator) and each.task_id not in settled

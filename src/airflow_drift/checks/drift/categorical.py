@@ -23,7 +23,7 @@ def categorical_findings(train: Levels, test: Levels) -> Iterator[Finding]:
     message, advice = _describe_move(table, train, test)
     is_two_valued = len(table.names) == len(table.train) == 2
     shown = [_rate(side, table.names[1]).share if is_two_valued else None for side in (train, test)]
-    yield measured(
+    moved = measured(
         "total_variation",
         distance,
         net_size=net,
@@ -32,7 +32,7 @@ def categorical_findings(train: Levels, test: Levels) -> Iterator[Finding]:
         message=message,
         advice=advice,
     )
-    yield _unseen(train, test, table)
+    yield from map(_unless_blind, (moved, _unseen(train, test, table)))
 
     only = next(iter(test.counts), "")
     stopped = test.distinct == 1 < train.distinct and only in table.names
@@ -44,6 +44,15 @@ def categorical_findings(train: Levels, test: Levels) -> Iterator[Finding]:
         yield odds_finding(_name(last, train, test), _rate(train, last), _rate(test, last))
     yield _stored("cramers_v", categories.cramers_v(table), table.is_exact)
     yield from divergences(table.train, table.test, table.is_exact)
+
+
+def _unless_blind(finding: Finding) -> Finding:
+    """If most rows are in levels too rare to have been named, finding nothing proves nothing."""
+    if (finding.error_bound or 0) < 0.9 or (finding.p_value or 0) < 0.01:
+        return finding
+    return Finding(
+        measure=finding.measure, reason="levels_too_rare", message="most levels are too rare to compare"
+    )
 
 
 def divergences(train: Floats, test: Floats, is_exact: bool) -> Iterator[Finding]:

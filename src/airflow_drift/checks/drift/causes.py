@@ -27,6 +27,7 @@ def describe_move(train: Numbers, test: Numbers) -> str:
     return f"{text}, IQR {wording.change(*spreads)}" if wide > 1.25 * narrow else text
 
 
+@np.errstate(over="ignore", invalid="ignore")  # Trial conversions of extreme values may overflow.
 def cause_of_move(train: Numbers, test: Numbers, gap: Estimate) -> str | None:
     """Name a change of unit only if undoing it makes the two sides agree."""
     if value := _new_spike(train, test, gap):
@@ -58,6 +59,7 @@ def describe_strays(train: Numbers, test: Numbers, fences: Fences, suspect: Numb
     return f"outside {low} to {high}: {shares}"
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def cause_of_strays(usual: Numbers, suspect: Numbers, fences: Fences) -> str | None:
     strays = fences.outside(suspect.bins)
     if (value := _main_stray(strays)) is not None:
@@ -151,8 +153,7 @@ def _explains(old: Bins, new: Bins, scale: float, shift: float, gap: Estimate) -
 
 
 def _converted(bins: Bins, scale: float, shift: float) -> Bins:
-    with np.errstate(over="ignore"):
-        return Bins(bins.low * scale + shift, bins.high * scale + shift, bins.counts)
+    return Bins(bins.low * scale + shift, bins.high * scale + shift, bins.counts)
 
 
 def _agree(gap: Estimate) -> bool:

@@ -28,7 +28,11 @@ _SHAPES: dict[Content, re.Pattern[str]] = {
     "other values": re.compile(r"""(?s)\{\s*(".*)?\}|\[\s*(["{\[].*|[-\d.,\s]*)\]"""),
 }
 _NUMBER = re.compile(NUMBER_PATTERN)
-_FORMATTED_NUMBER = re.compile(r"(?=.*[,$€£¥%])[-+ ]*[$€£¥]?[- ]*\d[\d.,' ]*[$€£¥%]?")
+# Digits with separators, a currency, quotes, a stray line end or a short unit.
+_FORMATTED_NUMBER = re.compile(
+    r"""(?=.*[,$€£¥%"'\t\r\n\xa0\u202f\u2212]|\S+ [^\d\s]{1,4}$|\S*\.\d+[^\W\d]{1,4}$)"""
+    r"""[-+\u2212$€£¥"'\s]*\d[\d.,'\s]*(e[-+]\d+)?[^\d\s]{0,4}\s*"""
+)
 
 
 def has_values(column: ColumnProfile) -> bool:

@@ -24,6 +24,7 @@ _ID_NAME = re.compile(
 _TIME_NAME = re.compile(
     r"(?i:(^|[\W_])(at|ts|time|timestamp|date|datetime|day|dt|epoch)([\W_]|$))|[a-z](At|Date|Time)$"
 )
+_EXACT_TYPE = re.compile("(?i)int|decimal|numeric")
 _KIND_OF_CONTENT: dict[Content, FeatureKind] = {
     "times": "time",
     "identifiers": "identifier",
@@ -41,7 +42,11 @@ def kind_against_baseline(
         return infer_kind(name, sides, is_target)
     if stored in COMPARED_KINDS or not (today and has_values(today[0])):
         return stored
-    return infer_kind(name, today, is_target) if today[0].type == baseline.type == "text" else stored
+    numbers = today[0].numbers
+    has_changed = today[0].type == baseline.type and (
+        baseline.type == "text" or not (numbers and numbers.all_distinct)
+    )
+    return infer_kind(name, today, is_target) if has_changed else stored
 
 
 def infer_kind(name: str, sides: list[ColumnProfile], is_target: bool) -> FeatureKind:
@@ -55,7 +60,8 @@ def infer_kind(name: str, sides: list[ColumnProfile], is_target: bool) -> Featur
             return "boolean"
         if not is_target and _are_epochs(name, numbers):
             return "time"
-        is_whole = all(side.type != "float" for side in sides)
+        # Wide integers and decimals arrive as floats, though they are not measurements by type.
+        is_whole = all(side.type != "float" or _EXACT_TYPE.search(side.type_name) for side in sides)
         return "identifier" if not is_target and _are_serials(name, numbers, is_whole) else "numeric"
     if contents[0] in _KIND_OF_CONTENT:
         return _KIND_OF_CONTENT[contents[0]]
@@ -84,8 +90,11 @@ def _ranges(sides: list[Numbers]) -> list[tuple[int, int]]:
 
 def _are_serials(name: str, sides: list[Numbers], is_whole: bool) -> bool:
     ranges = _ranges(sides)
-    if not ranges or len(ranges) < len(sides) or not all(side.all_distinct for side in sides):
+    if not ranges or len(ranges) < len(sides):
         return False
+    if not all(side.all_distinct for side in sides):
+        # Past 2**53, a float makes neighbouring ids equal.
+        return bool(_ID_NAME.search(name)) and min(high for _, high in ranges) > 2**53
     if _ID_NAME.search(name):
         return True
     counts = [side.bins.total for side in sides]

@@ -5,6 +5,7 @@ from dataclasses import replace
 from airflow_drift.checks import wording
 from airflow_drift.checks.drift.contents import levels_of
 from airflow_drift.checks.recording import measured
+from airflow_drift.errors import PolicyError
 from airflow_drift.findings import FeatureKind, Finding
 from airflow_drift.measures import MEASURES
 from airflow_drift.sources.contract import Engine
@@ -24,6 +25,7 @@ def overlap_finding(
 
     Where features alone repeat too often to tell, the keys or else the `others` columns help.
     """
+    _require_exact_keys(keys, train, test)
     rows = train.rows, test.rows
     by_features = engine.overlap(list(features))
     finding = _beyond_twins(by_features, *rows)
@@ -37,6 +39,17 @@ def overlap_finding(
         if shared.share > (finding.size or 0):
             return _shared_keys(finding, shared, keys)
     return finding
+
+
+def _require_exact_keys(keys: list[str], *sides: TableProfile) -> None:
+    """Different keys must not look equal: binary values are not read, and floats round long numbers."""
+    for name, column in ((name, side.columns[name]) for name in keys for side in sides):
+        numbers = column.numbers if column.type == "float" else None
+        if column.type == "other" or (numbers and abs(numbers.mean + numbers.origin) > 2**53):
+            raise PolicyError(
+                f"The key {name!r} is {column.type_name}, which cannot be matched exactly. "
+                "Cast it to text in a query."
+            )
 
 
 def _beyond_twins(overlap: Overlap, train_rows: int, test_rows: int, chance: float = 0) -> Finding:

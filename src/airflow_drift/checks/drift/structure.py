@@ -82,7 +82,7 @@ def _stray_text(train: ColumnProfile, test: ColumnProfile, is_declared: bool) ->
     return _schema(
         "not_numbers",
         f"text that is not a plain number, counted as missing: {counts[0]:,} -> {counts[1]:,} rows",
-        "Clean or cast it in a query (no separators, decimal commas or units), or set its `kind`.",
+        "Clean or cast it in a query (no separators, decimal commas, units or line ends), or set its `kind`.",
         blocks=is_unread or (not is_declared and (is_formatted or has_surged)),
     )
 

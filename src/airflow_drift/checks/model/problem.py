@@ -29,6 +29,10 @@ _EVIDENT = {
 def outputs_of(columns: ModelColumns, sides: list[TableProfile]) -> Outputs:
     labels = [side.columns[columns.label] for side in sides]
     outputs = [side.columns[columns.output] for side in sides]
+    if unread := next((column for column in labels + outputs if column.type == "other"), None):
+        raise UsageError(
+            f"Labels and predictions cannot be {unread.type_name}. Cast them to text or numbers in a query."
+        )
     kind = "scores" if columns.score else _infer(columns, labels, outputs)
     numeric = {"scores": [columns.output, columns.champion], "classes": []}.get(
         kind, [columns.label, columns.output, columns.champion]
