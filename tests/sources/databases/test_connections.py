@@ -160,6 +160,7 @@ def test_mysql_rows_travel_as_the_tls_setting_says(certificate, connect):
         trusting = {"ssl": json.dumps({"ca": certificate[0]})}
         for extra in ({"ssl_mode": "REQUIRED"}, {"ssl_mode": "VERIFY_CA", **trusting}):
             assert read(connect(**{**fields, "extra": extra}), cipher) == {"is_on": [1]}
+        assert read(connect(**{**fields, "extra": {"ssl_mode": "DISABLED"}}), cipher) == {"is_on": [0]}
         with pytest.raises(SourceError, match="certificate"):
             read(connect(**{**fields, "extra": {"ssl_mode": "VERIFY_IDENTITY", **trusting}}), cipher)
 

@@ -92,7 +92,8 @@ def _connecting(url: sa.URL, tls: Mapping[str, Any]) -> Dialect:
     def connect(dialect: object, record: object, args: object, settings: dict[str, Any]) -> Any:
         password = settings.get("password", "").encode()  # PyMySQL would send it as Latin-1
         wanted = _tls_settings(mode, {**settings.get("ssl", {}), **tls})
-        return _NoClearTextFallback(**{**settings, "password": password, "ssl": wanted})
+        off = {"ssl_disabled": True} if mode == "DISABLED" else {}
+        return _NoClearTextFallback(**{**settings, "password": password, "ssl": wanted, **off})
 
     return MySQL(engine)
 
@@ -115,10 +116,10 @@ def _tls_settings(mode: str, given: dict[str, Any]) -> dict[str, Any]:
 
 
 class _NoClearTextFallback(pymysql.Connection):  # type: ignore[misc]
-    """PyMySQL logs in without TLS when the server offers none, even if TLS was asked for."""
+    """PyMySQL 1.1, which Airflow's MySQL provider pins, logs in without TLS if the server offers none."""
 
     def _request_authentication(self) -> None:
-        if self.ssl and not self.server_capabilities & CLIENT.SSL:
+        if self.client_flag & CLIENT.SSL and not self.server_capabilities & CLIENT.SSL:
             raise pymysql.OperationalError(
                 CR.CR_SSL_CONNECTION_ERROR, "TLS is required, but the server has none"
             )
