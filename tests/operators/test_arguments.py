@@ -118,7 +118,7 @@ def test_a_verdict_branch_takes_in_every_check_that_nothing_has_acted_on():
     far = approval >> DriftCheckOperator(task_id="far") >> EmptyOperator(task_id="train")
     near = far >> ModelCheckOperator(task_id="near", label="y", score="p")
     assert checks_before(near >> VerdictBranchOperator(task_id="decide", **ways)) == ["far", "near"]
-    assert checks_before(approval) == ["branch"]
+    assert checks_before(approval) == ["branch", "early"]
 
 
 @pytest.mark.parametrize(
