@@ -2,14 +2,18 @@
 
 import json
 import sqlite3
+import subprocess
 import sys
 from contextlib import closing
+from datetime import date
+from pathlib import Path
 
 import pytest
 
+from airflow_drift import compare
 from airflow_drift.cli import main
 from tests.support.databases import SampleDatabase
-from tests.support.findings import sides
+from tests.support.findings import choice, sides
 
 
 @pytest.fixture
@@ -112,3 +116,20 @@ def test_a_mistyped_sqlite_path_creates_no_file_even_as_the_history(run, tmp_pat
     url = f"sqlite:///{tmp_path}/typo.sqlite"
     assert run("check", "--db", url, "--history", url, "--train", "a", "--test", "b")[0] == 2
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.slow
+def test_a_new_process_reads_every_database_as_this_one_does(database):
+    """There Arrow works without pandas, which this process has long since loaded."""
+    for name, table in zip(
+        ("train", "test"),
+        sides(level=choice(["a", None]), day=lambda rng, rows: date(2026, 1, 1)),
+        strict=True,
+    ):
+        database.write(name, table)
+    command = ["check", "--db", database.url, "--train", "train", "--test", "test", "--json"]
+    done = subprocess.run(
+        [Path(sys.executable).with_name("airflow-drift"), *command], capture_output=True, text=True
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    assert json.loads(done.stdout) == compare("train", "test", db=database.url).to_dict()

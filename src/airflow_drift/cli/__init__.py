@@ -10,6 +10,7 @@ from airflow_drift.cli.check import check, model
 from airflow_drift.cli.common import EXIT_ERROR, print_error
 from airflow_drift.cli.history import app as history_app
 from airflow_drift.cli.report import report
+from airflow_drift.cli.startup import relax_garbage_collection
 from airflow_drift.version import __version__
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -27,6 +28,7 @@ def _top(context: typer.Context, version: Annotated[bool, typer.Option("--versio
 
 
 def main() -> None:
+    relax_garbage_collection()
     try:
         sys.exit(app(standalone_mode=False))
     except typer.TyperException as error:

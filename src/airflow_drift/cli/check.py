@@ -15,6 +15,7 @@ import typer
 from typer import Option
 
 from airflow_drift.cli import common
+from airflow_drift.cli.startup import keep_arrow_from_loading_pandas
 from airflow_drift.errors import UsageError
 from airflow_drift.options import DEFAULT_MEMORY_LIMIT
 from airflow_drift.specs import Baseline, Query, Source, Table
@@ -145,6 +146,7 @@ def _run(measure: Callable[..., "Report"], shared: SharedOptions) -> None:
 def _measure(measure: Callable[..., "Report"], shared: SharedOptions) -> "Report":
     from airflow_drift.progress import TerminalProgress
 
+    keep_arrow_from_loading_pandas()
     db = common.open_database(shared.db, shared.conn_id, "--db and --conn-id")
     if db is None:
         raise UsageError("Say where the tables are, with --db URL or --conn-id.")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from airflow_drift.stats.binning import exact_bins
 from airflow_drift.stats.profile import Floats
 
 _BLOCK_ROWS = 2048
@@ -24,8 +25,9 @@ class Correlations:
 def midranks(values: Floats) -> Floats:
     ranks = np.full(len(values), np.nan)
     present = ~np.isnan(values)
-    _, index, counts = np.unique(values[present], return_inverse=True, return_counts=True)
-    ranks[present] = (np.cumsum(counts) - (counts - 1) / 2)[index]
+    order = np.flatnonzero(present)[np.argsort(values[present])]
+    counts = exact_bins(values[order]).counts
+    ranks[order] = np.repeat(np.cumsum(counts) - (counts - 1) / 2, counts)
     return ranks
 
 

@@ -12,8 +12,8 @@ LIMITS = pytest.mark.parametrize("limit", [AMPLE, TIGHT], ids=["in_memory", "spi
 
 
 @LIMITS
-def test_bins_are_exact_up_to_130_000_distinct_values(limit):
-    values = np.random.default_rng(0).integers(130_000, size=300_000) / 7
+def test_bins_are_exact_up_to_65_000_distinct_values(limit):
+    values = np.random.default_rng(0).integers(65_000, size=300_000) / 7
     bins = column_of(values, limit).numbers.bins
     distinct, counts = np.unique(values, return_counts=True)
     assert bins.is_exact

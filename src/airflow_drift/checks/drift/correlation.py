@@ -1,6 +1,7 @@
 """Changes in how pairs of numeric features move together."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -18,7 +19,8 @@ def correlation_findings(names: list[str], train: Floats, test: Floats, note: st
     """Every pair is measured; each feature's largest shift and its three surest ones are kept."""
     if len(names) < 2:
         return
-    before, after = spearman(train), spearman(test)
+    with ThreadPoolExecutor(2) as pool:
+        before, after = pool.map(spearman, (train, test))
     shift, variance = after.value - before.value, before.variance + after.variance
     usable = np.isfinite(shift) & (np.minimum(before.rows, after.rows) >= MIN_PAIR_ROWS)
     np.fill_diagonal(usable, False)

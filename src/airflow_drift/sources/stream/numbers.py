@@ -11,7 +11,7 @@ from airflow_drift.stats.binning import exact_bins
 from airflow_drift.stats.predictions import Moments
 from airflow_drift.stats.profile import EXACT_VALUES, MAX_BIN_SHARE, Bins, Floats, Numbers, choose_origin
 
-_MOST_EXACT = 2**17
+_MOST_EXACT = 2**16
 _BINS_A_SIDE = 2**23
 _OUTERMOST = 16
 """This many values at either end have exact bins, so that an outlier shares its bin with nothing."""
@@ -94,7 +94,7 @@ def _exact_parts(ordered: Ordered, allowance: int, origin: int) -> list[Bins]:
 
 def _fine_parts(ordered: Ordered, allowance: int, origin: int) -> list[Bins]:
     """Cut each window at even steps. A repeated value on a cut, as any frequent one is, gets its own bin."""
-    step = max(1, int(ordered.finite * min(MAX_BIN_SHARE, 16 / allowance)))
+    step = max(1, int(ordered.finite * min(MAX_BIN_SHARE, 8 / allowance)))
     parts, before = [], 0
     for window in _windows(ordered, origin):
         size, after = len(window), ordered.finite - before - len(window)
