@@ -16,7 +16,7 @@ from benchmarks.speed.measuring import Measurement, measure
 from tests.support.servers import PostgresServer, free_port
 
 CLI = Path(sys.executable).with_name("airflow-drift")
-FLOOR = "COPY floor"
+FLOOR = "COPY, in turn"
 
 
 @dataclass(frozen=True)
@@ -77,11 +77,11 @@ def ours(case: Case, *arguments: str) -> Measurement:
     return replace(measured, output="")
 
 
-def copy_floor(server: KeptPostgres, tables: list[str]) -> Measurement:
-    """Both tables at once, in PostgreSQL's binary format, to nowhere."""
+def copy_floor(server: KeptPostgres, tables: list[str], at_once: int) -> Measurement:
+    """Both tables in PostgreSQL's binary format, to nowhere."""
     psql = [server.bin / "psql", "--no-psqlrc", "--output=/dev/null", server.url_for(), "--command"]
     started = time.perf_counter()
-    with ThreadPoolExecutor() as pool:
+    with ThreadPoolExecutor(at_once) as pool:
         copies = list(
             pool.map(lambda name: measure([*psql, f"COPY {name} TO STDOUT (FORMAT binary)"]), tables)
         )
@@ -106,8 +106,9 @@ def run_case(
     build_once(server.url_for(), case, server.folder)
     train, test = tables = [f"{case.shape}_{side}_{case.rows}" for side in ("train", "test")]
     sides = ["--db", server.url(), "--train", train, "--test", test]
-    copy_floor(server, tables)  # so that the first to be timed does not pay for a cold cache
-    yield FLOOR, median(lambda: copy_floor(server, tables))
+    copy_floor(server, tables, 2)  # so that the first to be timed does not pay for a cold cache
+    yield FLOOR, median(lambda: copy_floor(server, tables, 1))
+    yield "COPY, both at once", median(lambda: copy_floor(server, tables, 2))
     if case.shape == "predictions":
         yield (
             "airflow-drift",

@@ -60,6 +60,8 @@ def from_engine(engine: sa.Engine) -> Dialect:
 
 
 class _Vocabulary(Vocabulary):
+    joins_by_hash = False
+
     def double(self, value: float) -> str:
         return f"'{float(value)!r}'::float8"
 

@@ -13,6 +13,8 @@ class Vocabulary(ABC):
 
     is_default_engine: ClassVar[bool] = False
     """Whether `auto` pushes down."""
+    joins_by_hash: ClassVar[bool] = True
+    """Whether a join of two derived tables takes linear time whatever the planner guesses of their sizes."""
 
     def double(self, value: float) -> str:
         """A finite constant."""

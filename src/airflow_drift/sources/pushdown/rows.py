@@ -20,6 +20,8 @@ from airflow_drift.stats.profile import (
 )
 
 _BUCKETS = 2**19
+_STEPS = "floor(upto * wanted / total) - floor((upto - n) * wanted / total)"
+"""How many of the sample's even steps fall among `n` rows that end at `upto`."""
 _LONG_INTEGER = r"^-?[0-9]{16,}$"
 """Digits that a double may round, so that two identifiers would look alike."""
 
@@ -27,30 +29,21 @@ _LONG_INTEGER = r"^-?[0-9]{16,}$"
 def sample(groups: Groups, doubles: Sequence[str], where: str = "TRUE") -> dict[int, Floats]:
     """Take each group's rows at even steps in the order of their hashes; `where` may name x0, x1 and so on.
 
-    Unlike a threshold on the hash, this gives a row that repeats its fair share. To spare the database a
-    sort of every row, one scan counts buckets of hashes, and another sorts only those that a step falls in.
+    Unlike a threshold on the hash, this gives a row that repeats its fair share.
     """
     values = {f"x{k}": f"{double} + 0" for k, double in enumerate(doubles)}  # -0.0 becomes 0.0
     listed = ", ".join(values)
     row_hash = groups.source.sql.hash([("double", name) for name in values])
     hashed = f"SELECT g, {row_hash} AS h, {listed}\nFROM ({groups.rows(values)}) picked WHERE {where}"
-    steps = "floor({0} * wanted / total) - floor(({0} - n) * wanted / total)"
+    if groups.source.sql.joins_by_hash:
+        placed, scans = _placed_by_bucket(hashed, listed), 2
+    else:
+        distinct = f"SELECT g, h, {listed}, count(*) AS n\nFROM ({hashed}) hashed GROUP BY g, h, {listed}"
+        placed, scans = _placed(distinct, f"h, {listed}"), 1
     batches = groups.source.fetch(
-        f"""SELECT g, CAST({steps.format("upto")} AS bigint) AS times, {listed}
-FROM (SELECT *,
-  below + sum(n) OVER (PARTITION BY g, bucket ORDER BY h, {listed} ROWS UNBOUNDED PRECEDING) AS upto
-FROM (SELECT g, bucket, below, wanted, total, h, {listed}, count(*) AS n
-FROM ({groups.source.sql.as_large(hashed)}) hashed
-JOIN (SELECT g AS its_g, bucket, upto - n AS below, wanted, total
-FROM (SELECT *, {as_double("sum(n) OVER (PARTITION BY g ORDER BY bucket ROWS UNBOUNDED PRECEDING)")} AS upto,
-  {as_double("sum(n) OVER (PARTITION BY g)")} AS total,
-  {as_double(f"least(sum(n) OVER (PARTITION BY g), {SAMPLE_ROWS})")} AS wanted
-FROM (SELECT g, h % {_BUCKETS} AS bucket, count(*) AS n
-FROM ({hashed}) hashed GROUP BY 1, 2) buckets) placed
-WHERE {steps.format("upto")} > 0) chosen ON g = its_g AND h % {_BUCKETS} = bucket
-GROUP BY g, bucket, below, wanted, total, h, {listed}) counted) placed
-WHERE {steps.format("upto")} > 0 ORDER BY g, upto""",
-        scans=2,
+        f"SELECT g, CAST({_STEPS} AS bigint) AS times, {listed}\n"
+        f"FROM ({placed}) placed\nWHERE {_STEPS} > 0 ORDER BY g, upto",
+        scans=scans,
     )
     if not batches:
         return {}
@@ -60,6 +53,28 @@ WHERE {steps.format("upto")} > 0 ORDER BY g, upto""",
     )
     rows = np.column_stack(columns)
     return {int(key): np.repeat(rows[g == key], times[g == key], axis=0) for key in np.unique(g)}
+
+
+def _placed(counted: str, order: str) -> str:
+    """Beside each count `n`: its running sum in this order, its group's total, and how many to sample."""
+    upto = f"sum(n) OVER (PARTITION BY g ORDER BY {order} ROWS UNBOUNDED PRECEDING)"
+    total = "sum(n) OVER (PARTITION BY g)"
+    return f"""SELECT *, {as_double(upto)} AS upto, {as_double(total)} AS total,
+  {as_double(f"least({total}, {SAMPLE_ROWS})")} AS wanted
+FROM ({counted}) counted"""
+
+
+def _placed_by_bucket(hashed: str, listed: str) -> str:
+    """Spares a sort of every row: one scan counts buckets of hashes, and another sorts those with a step."""
+    buckets = f"SELECT g, h % {_BUCKETS} AS bucket, count(*) AS n\nFROM ({hashed}) hashed GROUP BY 1, 2"
+    return f"""SELECT *,
+  below + sum(n) OVER (PARTITION BY g, bucket ORDER BY h, {listed} ROWS UNBOUNDED PRECEDING) AS upto
+FROM (SELECT g, bucket, below, wanted, total, h, {listed}, count(*) AS n
+FROM ({hashed}) hashed
+JOIN (SELECT g AS its_g, bucket, upto - n AS below, wanted, total
+FROM ({_placed(buckets, "bucket")}) placed
+WHERE {_STEPS} > 0) chosen ON g = its_g AND h % {_BUCKETS} = bucket
+GROUP BY g, bucket, below, wanted, total, h, {listed}) counted"""
 
 
 def overlap(
