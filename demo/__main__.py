@@ -34,7 +34,7 @@ def demo(home: Path) -> None:
     run_dag(airflow, "[4/4] January against July", month=7, should_retrain=False)
     console.print(f"\nEvery finding is in {history}:\n\n{HISTORY_SQL};\n")
     columns, rows = query(history, HISTORY_SQL)
-    table = Table(*columns, box=None)
+    table = Table(*columns, box=None, padding=(0, 1, 0, 0))
     for row in rows:
         table.add_row(*("" if value is None else str(value) for value in row))
     console.print(table, soft_wrap=False)
