@@ -17,6 +17,7 @@ Verdict: TypeAlias = Literal["pass", "warn", "block", "error"]
 CheckKind: TypeAlias = Literal["drift", "model"]
 FeatureKind: TypeAlias = Literal["numeric", "categorical", "boolean", "time", "identifier", "text", "other"]
 
+WORST_FIRST: tuple[Status, ...] = ("block", "waived", "inconclusive", "warn", "pass", "info", "skipped")
 WARNING_STATUSES: frozenset[Status] = frozenset({"warn", "inconclusive", "waived"})
 RUN_ERROR = "error"
 """The measure of the one finding of a run that broke."""
@@ -85,6 +86,10 @@ class Finding:
 
 FINDING_FIELDS = tuple(item.name for item in fields(Finding))
 _FLOAT_FIELDS = tuple(item.name for item in fields(Finding) if item.type == float | None)
+
+
+def features_in(findings: Iterable[Finding]) -> set[str]:
+    return {name for each in findings for name in (each.feature, each.other_feature) if name is not None}
 
 
 def verdict_of(findings: Iterable[Finding]) -> Verdict:

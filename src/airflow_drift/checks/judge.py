@@ -6,7 +6,7 @@ from datetime import date
 
 from airflow_drift.checks.drift.judge import judge_drift
 from airflow_drift.checks.model.judge import judge_model
-from airflow_drift.findings import RUN_ERROR, CheckKind, Finding
+from airflow_drift.findings import RUN_ERROR, CheckKind, Finding, features_in
 from airflow_drift.policy import Policy
 from airflow_drift.policy.columns import spelt_like
 
@@ -17,9 +17,7 @@ def judge(findings: Iterable[Finding], policy: Policy, kind: CheckKind, today: d
     findings = [_unwaived(finding) for finding in findings]
     if any(finding.measure == RUN_ERROR for finding in findings):
         return tuple(findings)
-    policy = spelt_like(
-        policy, {name for f in findings for name in (f.feature, f.other_feature) if name is not None}
-    )
+    policy = spelt_like(policy, features_in(findings))
     judged = judge_drift(findings, policy) if kind == "drift" else judge_model(findings, policy)
     return tuple(
         _waived(finding, policy, today) if finding.status == "block" else finding for finding in judged

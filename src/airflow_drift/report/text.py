@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 from airflow_drift.checks import wording
 from airflow_drift.checks.explain import Explanation, explain, summarise_effects
-from airflow_drift.findings import NOT_COMPARED, RUN_ERROR, Finding, Run, Status
+from airflow_drift.findings import NOT_COMPARED, RUN_ERROR, WORST_FIRST, Finding, Run
 
 _HEADLINE_LINES = 10
 _HEADLINE_WIDTH = 400
 _TABLE_ROWS = 200
-_WORST_FIRST: tuple[Status, ...] = ("block", "waived", "inconclusive", "warn", "pass", "info", "skipped")
 _VERBS = {"pass": "passed", "warn": "passed with warnings", "block": "blocked", "error": "could not run"}
 
 
@@ -74,7 +73,7 @@ def _drift_rows(findings: list[Finding]) -> Iterator[list[str]]:
         main = next(
             (f for f in own if f.is_primary or f.measure in ("total_variation", NOT_COMPARED)), own[0]
         )
-        status = min((finding.status for finding in own), key=_WORST_FIRST.index)
+        status = min((finding.status for finding in own), key=WORST_FIRST.index)
         shown = "skipped" if status == "pass" and main.measure == NOT_COMPARED else status
         measure = "" if main.measure == NOT_COMPARED else main.measure
         rows.append(
@@ -90,7 +89,7 @@ def _drift_rows(findings: list[Finding]) -> Iterator[list[str]]:
         )
     if rows:
         yield ["feature", "kind", "measure", "value", "95% interval", "size", "status", "train -> test"]
-        yield from sorted(rows, key=lambda row: min(_WORST_FIRST.index(row[6]), _WORST_FIRST.index("pass")))
+        yield from sorted(rows, key=lambda row: min(WORST_FIRST.index(row[6]), WORST_FIRST.index("pass")))
 
 
 def _model_rows(findings: list[Finding]) -> Iterator[list[str]]:

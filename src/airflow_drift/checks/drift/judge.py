@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from airflow_drift.findings import Finding, Status
+from airflow_drift.findings import WORST_FIRST, Finding, Status, features_in
 from airflow_drift.measures import MEASURES, Measure
 from airflow_drift.policy import Policy
 from airflow_drift.policy.columns import checked_columns
@@ -17,7 +17,6 @@ _Level = Literal["warn", "block"]
 _EITHER_MAY_BE_PRIMARY = ("cohens_d", "cliffs_delta")
 _STORED_ONLY = Measure()
 _GATED_WHEN_OFF = ("missing", "schema")
-_SEVERITY: tuple[Status, ...] = ("pass", "warn", "inconclusive", "block")
 
 
 @dataclass(frozen=True)
@@ -30,10 +29,7 @@ class _Limit:
 
 
 def judge_drift(findings: Sequence[Finding], policy: Policy) -> list[Finding]:
-    named = {
-        name for finding in findings for name in (finding.feature, finding.other_feature) if name is not None
-    }
-    checked = {None, *checked_columns(policy, named)}
+    checked = {None, *checked_columns(policy, features_in(findings))}
     findings = [finding for finding in findings if {finding.feature, finding.other_feature} <= checked]
     critical = _holm_critical_p([f.p_value for f in findings if f.p_value is not None and _has_defaults(f)])
     judged = [_judge(finding, policy, critical) for finding in findings]
@@ -71,7 +67,7 @@ def _judge(finding: Finding, policy: Policy, critical: float) -> Finding:
         return ungated(finding)
     direction = MEASURES.get(finding.measure, _STORED_ONLY).direction
     outcomes = [(_outcome(finding, limit, direction, critical), limit) for limit in limits]
-    status, decisive = max(outcomes, key=lambda outcome: (_SEVERITY.index(outcome[0]), outcome[1].in_policy))
+    status, decisive = min(outcomes, key=lambda each: (WORST_FIRST.index(each[0]), not each[1].in_policy))
     if finding.size is None and status == "pass":
         return ungated(finding)
     # Defaults and the policy's limits may be on different scales; show those that go with `gated_value`.

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from airflow_drift.checks import wording
 from airflow_drift.checks.drift.judge import ALPHA, judge_drift, ungated
 from airflow_drift.errors import PolicyError, did_you_mean
-from airflow_drift.findings import Finding, Status
+from airflow_drift.findings import WORST_FIRST, Finding, Status
 from airflow_drift.measures import CLASS_METRICS, LOWER_IS_BETTER, MODEL_METRICS
 from airflow_drift.policy import Policy
 from airflow_drift.policy.model import Bound, FitLimits, MetricLimits, ModelRules
@@ -20,7 +20,6 @@ _VARIANCE_ADVICE = (
     "If the test side drifted, the gap may be drift instead: run the drift check."
 )
 _BIAS_ADVICE = "It underfits: use boosting, more capacity or less regularisation."
-_SEVERITY: tuple[Status, ...] = ("pass", "warn", "block")
 
 
 def judge_model(findings: Sequence[Finding], policy: Policy) -> list[Finding]:
@@ -84,7 +83,7 @@ def _limits_on(finding: Finding, policy: Policy) -> MetricLimits:
 
 def _metric(finding: Finding, limits: MetricLimits) -> Iterator[Finding]:
     held = [_hold(finding, limits.min, "below"), _hold(finding, limits.max, "above")]
-    yield max(filter(None, held), key=lambda each: _SEVERITY.index(each.status), default=ungated(finding))
+    yield min(filter(None, held), key=lambda each: WORST_FIRST.index(each.status), default=ungated(finding))
     if drop := _hold(_drop(finding), limits.max_drop, "above"):
         yield drop
 
