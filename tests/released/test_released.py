@@ -1,0 +1,125 @@
+"""What release 0.1.0 (be80eb1) promised or stored still holds. record.py made the files beside this one."""
+
+import gzip
+import json
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime
+from importlib import import_module
+from inspect import signature
+
+import pytest
+import sqlalchemy as sa
+
+from airflow_drift import Baseline, compare
+from airflow_drift.history import History, migrations
+from tests.released import record
+from tests.support.history import column
+
+PUBLIC_NAMES = {
+    "airflow_drift": "Baseline DriftError Policy Query Report Table __version__ compare evaluate",
+    "airflow_drift.history": "History",
+    "airflow_drift.operators": "DriftApprovalOperator DriftBranchOperator DriftCheckOperator "
+    "ModelCheckOperator VerdictBranchOperator",
+    "airflow_drift.sensors": "DataReadySensor DriftSensor",
+    # Airflow's own database holds these paths, in deferred tasks and serialised DAGs.
+    "airflow_drift.triggers.data_ready": "DataReadyTrigger",
+    "airflow_drift.triggers.verdict": "DriftTrigger",
+    "airflow_drift.links": "DriftReportLink",
+}
+ARGUMENTS = {
+    "CheckOperator": "conn_id train test test_conn_id policy name data_time history_conn_id history_schema "
+    "engine memory_limit on_warn_callback on_block_callback",
+    "ModelCheckOperator": "label score prediction champion positive cutoff problem",
+    "GateOperator": "on_block",
+}
+
+
+def recorded(name):
+    return gzip.decompress((record.HERE / name).read_bytes()).decode()
+
+
+@pytest.mark.parametrize("module", PUBLIC_NAMES)
+def test_public_names(module):
+    assert [name for name in PUBLIC_NAMES[module].split() if not hasattr(import_module(module), name)] == []
+
+
+def test_arguments_of_the_operators():
+    from airflow_drift.operators import ModelCheckOperator
+
+    taken = {name for base in ModelCheckOperator.__mro__ for name in signature(base.__init__).parameters}
+    assert set(" ".join(ARGUMENTS.values()).split()) <= taken
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        pytest.param(c, id=c.title, marks=[pytest.mark.slow] * (index > 2))
+        for index, c in enumerate(record.CASES)
+    ],
+)
+def test_the_scenario_findings_are_the_same(case):
+    found = {tuple(brief[:-2]): brief[-2:] for brief in map(record.brief, record.scenario(case).findings)}
+    for *place, value, status in json.loads(recorded("findings.json.gz"))[case.title]:
+        assert found[tuple(place)] == [
+            value if value is None else pytest.approx(value, 1e-6, 1e-9),
+            status,
+        ], place
+
+
+@pytest.fixture
+def old_history(history_url, tmp_path):
+    """The recorded history as it was written, or its rows in that release's tables on another database."""
+    is_sqlite = history_url.startswith("sqlite")
+    path = sa.make_url(history_url).database if is_sqlite else tmp_path / "recorded.db"
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript(recorded("history.sql.gz"))
+    if not is_sqlite:
+        copy_rows(f"sqlite:///{path}", history_url)
+    return history_url
+
+
+def copy_rows(from_url, to_url):
+    source, target = (sa.create_engine(url, poolclass=sa.NullPool) for url in (from_url, to_url))
+    tables = sa.MetaData()
+    tables.reflect(source)
+    with source.connect() as reading, target.begin() as writing:
+        migrations.upgrade(writing, None, "0004")
+        for table in tables.sorted_tables:
+            if table.name != migrations.VERSION_TABLE:
+                rows = reading.execute(table.select()).mappings()
+                copy = sa.Table(table.name, sa.MetaData(), autoload_with=writing)
+                writing.execute(copy.insert(), [{k: in_utc(v) for k, v in row.items()} for row in rows])
+        if target.dialect.name == "postgresql":
+            for table, key in (("drift_runs", "history_id"), ("drift_overrides", "override_id")):
+                writing.exec_driver_sql(f"SELECT setval(pg_get_serial_sequence('{table}', '{key}'), 6)")
+
+
+def in_utc(value):
+    return value.replace(tzinfo=UTC) if isinstance(value, datetime) else value
+
+
+def test_the_old_history_opens_whole(old_history):
+    with History(old_history) as history:
+        history.prepare()
+        for expected in json.loads(recorded("runs.json.gz")):
+            run = history.load(expected["history_id"])
+            profiles = {side: record.profile_brief(profile) for side, profile in run.profiles.items()}
+            assert profiles == expected.pop("profiles")
+            found = run.to_dict()
+            for finding, was in zip(found["findings"], expected.pop("findings"), strict=True):
+                assert finding.items() >= was.items()
+            assert found.items() >= expected.items()
+        assert history.summary(3).override.by == "admin"
+        assert history.summary(4).is_pinned
+    verdicts = column(old_history, "SELECT verdict FROM drift_verdicts ORDER BY history_id")
+    assert verdicts == ["pass", "warn", "block", "warn", "pass", "pass"]
+
+
+def test_an_old_baseline_still_judges(old_history):
+    def check(test):
+        return compare(Baseline("daily"), test, history=old_history, data_time=record.day(9))
+
+    assert check(record.staff(8)).verdict == "pass"
+    moved = check(record.staff(9, raise_by=9000))
+    assert (moved.blocking_features, moved.details["baseline_id"]) == (["salary"], 4)
