@@ -4,7 +4,7 @@ FROM python:3.11-slim
 RUN useradd --create-home airflow && install --directory --owner airflow /airflow /airflow/logs /airflow/models
 WORKDIR /app
 COPY pyproject.toml constraints.txt README.md LICENSE ./
-COPY src src
+COPY airflow_drift airflow_drift
 RUN pip install --no-cache-dir --constraint constraints.txt ".[demo,postgres]"
 COPY dags dags
 COPY demo demo

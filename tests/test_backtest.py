@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from airflow_drift import Baseline, compare, evaluate
-from airflow_drift.backtest import backtest
+from airflow_drift.checks.backtest import backtest
 from airflow_drift.errors import PolicyError, UsageError
 from airflow_drift.history import History
 from tests.support.history import day, make_run

@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from airflow_drift import Policy, api
-from airflow_drift.measures import MEASURES, MODEL_METRICS
+from airflow_drift.policy.measures import MEASURES, MODEL_METRICS
 from airflow_drift.stats import dominance
 
 ROOT = Path(__file__).parents[1]

@@ -1,7 +1,7 @@
 import pytest
 
 from airflow_drift import DriftError, Query, Table
-from airflow_drift.specs import as_source
+from airflow_drift.core.specs import as_source
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,9 @@
 import numpy as np
 
 from airflow_drift.stats.binning import exact_bins
+from airflow_drift.stats.distributions import Numbers
 from airflow_drift.stats.dominance import cliffs_delta
 from airflow_drift.stats.location import cohens_d
-from airflow_drift.stats.profile import Numbers
 from benchmarks.decisions.scenarios import FAMILIES
 
 _TRUTH_ROWS = 2_000_000

@@ -10,7 +10,7 @@ from functools import partial
 
 import sqlalchemy as sa
 
-from airflow_drift.findings import Finding, Run
+from airflow_drift.core.findings import Finding, Run
 from airflow_drift.history import History
 from airflow_drift.history.schema import key_of
 from tests.support.servers import PostgresServer

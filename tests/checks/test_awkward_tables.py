@@ -13,7 +13,7 @@ import pyarrow as pa
 import pytest
 
 from airflow_drift import DriftError, Table, compare, evaluate
-from airflow_drift.checks.explain import explain
+from airflow_drift.report.explanations import explain
 from tests.support.databases import SampleDatabase
 from tests.support.findings import choice, find, normal, sides
 

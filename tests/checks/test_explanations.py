@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from airflow_drift import compare
-from airflow_drift.checks import wording
-from airflow_drift.checks.explain import explain, summarise_effects
+from airflow_drift.core import formatting
+from airflow_drift.report.explanations import explain, summarise_effects
 from airflow_drift.report.text import headline
 from tests.support.findings import choice, normal, sides
 
@@ -77,10 +77,10 @@ def test_control_characters_cannot_forge_a_line():
 
 
 def test_numbers_keep_the_digits_that_matter():
-    assert wording.change(1.0001, 1.0002) == "1.0001 -> 1.0002"
-    assert wording.change(0.5, 2, origin=10**15) == "1000000000000000.5 -> 1000000000000002"
-    assert wording.number(-0.5, origin=-(10**15)) == "-1000000000000000.5"
-    assert [wording.percent(share) for share in (0, 0.00004, 0.053, 0.9995, 1)] == [
+    assert formatting.change(1.0001, 1.0002) == "1.0001 -> 1.0002"
+    assert formatting.change(0.5, 2, origin=10**15) == "1000000000000000.5 -> 1000000000000002"
+    assert formatting.number(-0.5, origin=-(10**15)) == "-1000000000000000.5"
+    assert [formatting.percent(share) for share in (0, 0.00004, 0.053, 0.9995, 1)] == [
         "0%",
         "0.004%",
         "5.3%",

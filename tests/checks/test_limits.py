@@ -8,9 +8,9 @@ import pytest
 import yaml
 
 from airflow_drift import Policy, compare
-from airflow_drift.checks.explain import explain
-from airflow_drift.checks.judge import judge
-from airflow_drift.findings import Finding
+from airflow_drift.core.findings import Finding
+from airflow_drift.gate.judge import judge
+from airflow_drift.report.explanations import explain
 from benchmarks.decisions.scenarios import FAULTS
 from tests.support.findings import choice, find, normal, sides
 

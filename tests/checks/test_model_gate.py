@@ -9,8 +9,8 @@ import yaml
 from scipy import stats
 
 from airflow_drift import DriftError, Policy, evaluate
-from airflow_drift.checks.explain import explain
-from airflow_drift.checks.judge import judge
+from airflow_drift.gate.judge import judge
+from airflow_drift.report.explanations import explain
 from tests.support.findings import find
 
 

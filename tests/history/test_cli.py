@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from airflow_drift.cli import app
-from airflow_drift.findings import Finding
+from airflow_drift.core.findings import Finding
 from tests.support.history import attempt, day, make_run, row_counts
 
 

@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 from pathlib import Path
 
-from airflow_drift.findings import Finding
+from airflow_drift.core.findings import Finding
 from tests.support.history import attempt, day, make_run, sql
 
 COOKBOOK = (Path(__file__).parents[2] / "docs" / "cookbook.md").read_text()

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 import sqlalchemy as sa
 
+from airflow_drift.core.findings import Finding
 from airflow_drift.errors import HistoryError, OutageError
-from airflow_drift.findings import Finding
 from airflow_drift.history import History
 from tests.support.history import TABLES, column, make_run, profile_of, row_counts, sql
 from tests.support.servers import MariaDbServer

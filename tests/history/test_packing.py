@@ -7,8 +7,9 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from airflow_drift.history.packing import pack, unpack
-from airflow_drift.stats.profile import Bins, ColumnProfile, Levels, Normality, Numbers, TableProfile
+from airflow_drift.profiles.stored_format import pack, unpack
+from airflow_drift.profiles.tables import ColumnProfile, TableProfile
+from airflow_drift.stats.distributions import Bins, Levels, Normality, Numbers
 from tests.support.history import profile_of
 
 BINS = Bins(np.array([-np.inf, -1.5, 2.0]), np.array([-np.inf, 0.25, 2.0]), np.array([1, 2**40, 3]))

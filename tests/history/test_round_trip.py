@@ -12,8 +12,8 @@ import pytest
 import sqlalchemy as sa
 
 from airflow_drift import Policy
+from airflow_drift.core.findings import FINDING_FIELDS, Finding, Run
 from airflow_drift.errors import UsageError
-from airflow_drift.findings import FINDING_FIELDS, Finding, Run
 from airflow_drift.history import History, rows
 from tests.support.history import attempt, column, day, make_run, profile_of, sql
 

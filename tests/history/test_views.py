@@ -5,8 +5,8 @@ from itertools import groupby
 
 import pytest
 
+from airflow_drift.core.findings import Finding
 from airflow_drift.errors import UsageError
-from airflow_drift.findings import Finding
 from airflow_drift.history import Override, Reading
 from tests.support.history import attempt, column, day, make_run, sql
 

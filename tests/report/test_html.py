@@ -11,8 +11,8 @@ import pytest
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
 from airflow_drift import Baseline, DriftError, compare, evaluate
-from airflow_drift.checks.explain import explain
 from airflow_drift.history import History
+from airflow_drift.report.explanations import explain
 from airflow_drift.report.grouping import explained
 from airflow_drift.report.html import render_html, render_stored
 from tests.support.reports import attempt, check_on, day, orders

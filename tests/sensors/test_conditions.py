@@ -12,7 +12,7 @@ from airflow.sdk.module_loading import import_string
 from airflow.sdk.serde import deserialize, serialize
 
 from airflow_drift import DriftError, Query, Table
-from airflow_drift.findings import RUN_ERROR, Finding, Run
+from airflow_drift.core.findings import RUN_ERROR, Finding, Run
 from airflow_drift.history import History
 from airflow_drift.sensors import DataReadySensor, DriftSensor
 from tests.support.airflow import connection_for

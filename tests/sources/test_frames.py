@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from airflow_drift.engines.contract import ProfileRequest
 from airflow_drift.errors import UsageError
-from airflow_drift.sources.contract import ProfileRequest
 from airflow_drift.sources.frames import FrameReader
 from tests.support.stream import engine_on, profile_of
 

@@ -11,8 +11,8 @@ from scipy import stats
 
 from airflow_drift import compare
 from airflow_drift.stats.binning import coarsen, exact_bins
+from airflow_drift.stats.distributions import MAX_BIN_SHARE
 from airflow_drift.stats.dominance import cliffs_delta
-from airflow_drift.stats.profile import MAX_BIN_SHARE
 from airflow_drift.stats.ranking import average_precision, roc_auc
 from airflow_drift.stats.shape import kolmogorov_smirnov, wasserstein
 from tests.support.findings import find

@@ -6,13 +6,13 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from airflow_drift.monitor import Monitor
-from airflow_drift.sources.contract import Selection
+from airflow_drift.core.monitor import Monitor
+from airflow_drift.core.specs import as_source
+from airflow_drift.engines.choice import open_engine
+from airflow_drift.engines.contract import Selection
 from airflow_drift.sources.database import Database
-from airflow_drift.sources.engines import open_engine
 from airflow_drift.sources.reader import SqlReader
-from airflow_drift.specs import as_source
-from airflow_drift.stats.profile import EXACT_VALUES, MAX_BIN_SHARE
+from airflow_drift.stats.distributions import EXACT_VALUES, MAX_BIN_SHARE
 
 _SLOW = ("mysql", "trino")
 _PUSHING_DOWN = ("postgres", "duckdb", "trino")

@@ -5,8 +5,9 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import sqlalchemy as sa
 
-from airflow_drift.findings import RUN_ERROR, Finding, Run, TaskAttempt
-from airflow_drift.stats.profile import Bins, ColumnProfile, Numbers, TableProfile
+from airflow_drift.core.findings import RUN_ERROR, Finding, Run, TaskAttempt
+from airflow_drift.profiles.tables import ColumnProfile, TableProfile
+from airflow_drift.stats.distributions import Bins, Numbers
 
 TABLES = ("drift_runs", "drift_findings", "drift_profiles")
 

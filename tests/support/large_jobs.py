@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from airflow_drift.sources.contract import ProfileRequest
+from airflow_drift.engines.contract import ProfileRequest
 from airflow_drift.sources.frames import FrameReader
 from tests.support.stream import engine_on
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from airflow_drift import compare
-from airflow_drift.findings import TaskAttempt
+from airflow_drift.core.findings import TaskAttempt
 
 MARKUP = "</script><img src=x onerror=alert(1)>\"'{{ 7 * 7 }}"
 

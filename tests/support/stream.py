@@ -5,10 +5,11 @@ import dataclasses
 import numpy as np
 import pyarrow as pa
 
-from airflow_drift.monitor import Monitor
-from airflow_drift.sources.contract import Column, ProfileRequest, Selection
+from airflow_drift.core.monitor import Monitor
+from airflow_drift.engines.contract import ProfileRequest, Selection
+from airflow_drift.engines.stream import StreamEngine
+from airflow_drift.sources.contract import Column
 from airflow_drift.sources.frames import FrameReader
-from airflow_drift.sources.stream import StreamEngine
 
 AMPLE = 2 * 10**9
 TIGHT = 2**20

@@ -26,7 +26,7 @@ IS_ENCRYPTED = Query("SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()")
 @pytest.fixture
 def connect(monkeypatch):
     """Define an Airflow connection, and look it up."""
-    from airflow_drift.connections import database_for
+    from airflow_drift.hooks.connections import database_for
 
     def connect(**fields):
         monkeypatch.setenv("AIRFLOW_CONN_DATA", json.dumps(fields))

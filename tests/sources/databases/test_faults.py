@@ -10,9 +10,9 @@ import pytest
 import sqlalchemy as sa
 
 from airflow_drift import Query, Table
+from airflow_drift.core.monitor import Monitor
+from airflow_drift.engines.contract import ProfileRequest
 from airflow_drift.errors import CancelledError, MissingSourceError, OutageError, UsageError
-from airflow_drift.monitor import Monitor
-from airflow_drift.sources.contract import ProfileRequest
 from airflow_drift.sources.database import Database
 from tests.support.databases_engines import Recorder, engine_on, every_engine, on, read
 from tests.support.servers import free_port, wait_until

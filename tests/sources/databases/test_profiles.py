@@ -10,9 +10,9 @@ import pytest
 from scipy import stats
 
 from airflow_drift import Table, compare
+from airflow_drift.engines.contract import MAX_SEGMENTS, ProfileRequest
 from airflow_drift.errors import UsageError
-from airflow_drift.sources.contract import MAX_SEGMENTS, ProfileRequest
-from airflow_drift.stats.profile import MAX_LEVELS
+from airflow_drift.stats.distributions import MAX_LEVELS
 from tests.support.databases_engines import assert_bins_describe, engine_on, every_engine, on, pushing_down
 
 SAMPLED = ("correlation_shift", "collinearity", "vif")

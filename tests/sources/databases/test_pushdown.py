@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from airflow_drift import Query, compare
+from airflow_drift.engines.contract import MAX_SEGMENTS, ProfileRequest
 from airflow_drift.errors import UsageError
-from airflow_drift.sources.contract import MAX_SEGMENTS, ProfileRequest
 from tests.support.databases_engines import Recorder, counting_fetches, engine_on, on, pushing_down
 
 

@@ -7,8 +7,8 @@ import pytest
 from sklearn import metrics
 
 from airflow_drift import Table
-from airflow_drift.sources.contract import SAMPLE_ROWS, ProfileRequest
-from airflow_drift.stats.profile import Overlap
+from airflow_drift.engines.contract import SAMPLE_ROWS, ProfileRequest
+from airflow_drift.profiles.tables import Overlap
 from tests.support.databases import SampleDatabase
 from tests.support.databases_engines import assert_bins_describe, engine_on, every_engine, pushing_down
 

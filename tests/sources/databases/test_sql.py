@@ -9,10 +9,10 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import registry
 
 from airflow_drift import Query, Table, compare
+from airflow_drift.core.monitor import Monitor
+from airflow_drift.engines.contract import ProfileRequest
 from airflow_drift.errors import MissingSourceError, SourceError, UsageError
 from airflow_drift.history import History
-from airflow_drift.monitor import Monitor
-from airflow_drift.sources.contract import ProfileRequest
 from airflow_drift.sources.database import Database
 from tests.support.databases import SampleDatabase
 from tests.support.databases_engines import engine_on, every_engine, on, read

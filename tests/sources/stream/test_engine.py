@@ -12,9 +12,9 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from airflow_drift.core.monitor import Monitor
+from airflow_drift.engines.contract import ProfileRequest
 from airflow_drift.errors import CancelledError, OutageError, UsageError
-from airflow_drift.monitor import Monitor
-from airflow_drift.sources.contract import ProfileRequest
 from airflow_drift.sources.frames import FrameReader
 from tests.support.stream import AMPLE, TIGHT, Rebatched, bits, engine_on, profile_of
 

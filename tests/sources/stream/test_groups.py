@@ -7,10 +7,10 @@ import pyarrow as pa
 import pytest
 from sklearn.metrics import log_loss
 
+from airflow_drift.engines.contract import MAX_SEGMENTS, ProfileRequest
+from airflow_drift.engines.stream import groups
 from airflow_drift.errors import UsageError
-from airflow_drift.sources.contract import MAX_SEGMENTS, ProfileRequest
 from airflow_drift.sources.frames import FrameReader
-from airflow_drift.sources.stream import groups
 from tests.support.stream import AMPLE, TIGHT, Rebatched, bits, engine_on, profile_of
 
 LIMITS = pytest.mark.parametrize("limit", [AMPLE, TIGHT], ids=["in_memory", "spilled"])

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 from airflow_drift.sources.contract import Column
-from airflow_drift.stats.profile import EXACT_VALUES, MAX_BIN_SHARE
+from airflow_drift.stats.distributions import EXACT_VALUES, MAX_BIN_SHARE
 from tests.support.stream import AMPLE, TIGHT, Dynamic, column_of, profile_of
 
 LIMITS = pytest.mark.parametrize("limit", [AMPLE, TIGHT], ids=["in_memory", "spilled"])

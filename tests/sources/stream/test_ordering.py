@@ -7,8 +7,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from airflow_drift.sources.stream import numbers, ordering
-from airflow_drift.sources.stream.memory import Shelf, Workspace
+from airflow_drift.engines.stream import numbers, ordering
+from airflow_drift.engines.stream.memory import Shelf, Workspace
 
 SPECIALS = st.sampled_from([0.0, -0.0, 1.0, np.inf, -np.inf, np.nan])
 

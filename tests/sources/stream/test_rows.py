@@ -6,9 +6,9 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from airflow_drift.sources.contract import SAMPLE_ROWS, ProfileRequest
-from airflow_drift.sources.stream.hashing import text_keys
-from airflow_drift.stats.profile import Overlap
+from airflow_drift.engines.contract import SAMPLE_ROWS, ProfileRequest
+from airflow_drift.engines.stream.hashing import text_keys
+from airflow_drift.profiles.tables import Overlap
 from tests.support.stream import AMPLE, TIGHT, engine_on
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from airflow_drift.stats.profile import MAX_LEVELS
+from airflow_drift.stats.distributions import MAX_LEVELS
 from tests.support.stream import AMPLE, TIGHT, Dynamic, Rebatched, column_of, profile_of
 
 

@@ -1,0 +1,33 @@
+"""Stop bad retraining runs: effect sizes and model metrics as an Airflow gate."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from airflow_drift.core.specs import Baseline, Query, Table
+from airflow_drift.core.version import __version__
+from airflow_drift.errors import DriftError
+
+if TYPE_CHECKING:
+    from airflow_drift.api import Report, compare, evaluate
+    from airflow_drift.policy import Policy
+
+__all__ = [
+    "Baseline",
+    "DriftError",
+    "Policy",
+    "Query",
+    "Report",
+    "Table",
+    "__version__",
+    "compare",
+    "evaluate",
+]
+
+# Every `airflow` command imports this package to discover the provider, so the rest loads on first use.
+_LAZY = {"Policy": "policy", "Report": "api", "compare": "api", "evaluate": "api"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)

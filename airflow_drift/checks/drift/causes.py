@@ -1,0 +1,161 @@
+"""What moved in a numeric column, in its own units, and the cause that the evidence points to."""
+
+import math
+
+import numpy as np
+
+from airflow_drift.core import formatting
+from airflow_drift.core.formatting import MIN_NAMED_ROWS
+from airflow_drift.stats.distributions import Bins, Numbers
+from airflow_drift.stats.estimate import Estimate
+from airflow_drift.stats.ordered import count_of, finite, interquartile_range, quantiles, select
+from airflow_drift.stats.shape import SENTINELS, Fences, kolmogorov_smirnov
+
+_CONVERT = "Convert one side so that both use the same unit."
+_TEMPERATURES = (("Celsius", "Fahrenheit", 1.8, 32.0), ("Celsius", "kelvin", 1.0, 273.15))
+_UNIT_FACTORS = (60.0, 3600.0, 1024.0, *(10.0**power for power in (1, 2, 3, 4, 6, 9)))
+
+
+def describe_move(train: Numbers, test: Numbers) -> str:
+    before, after = quantiles(train.bins, [0.25, 0.5, 0.75]), quantiles(test.bins, [0.25, 0.5, 0.75])
+    if not np.isfinite([before, after]).all():
+        return "many values are infinite"
+    if before[1] == after[1] and train.mean != test.mean:
+        text = f"mean {formatting.change(train.mean, test.mean, train.origin)}"
+    else:
+        text = f"median {formatting.change(before[1], after[1], train.origin)}"
+    narrow, wide = sorted(spreads := (before[2] - before[0], after[2] - after[0]))
+    return f"{text}, IQR {formatting.change(*spreads)}" if wide > 1.25 * narrow else text
+
+
+@np.errstate(over="ignore", invalid="ignore")  # Trial conversions of extreme values may overflow.
+def cause_of_move(train: Numbers, test: Numbers, gap: Estimate) -> str | None:
+    """Name a change of unit only if undoing it makes the two sides agree."""
+    if value := _new_spike(train, test, gap):
+        return f"{value}: it looks like a default that stands in for missing values. Fix the source."
+    old, new = finite(train.bins), finite(test.bins)
+    if train.origin or min(len(old.counts), len(new.counts)) < 5:
+        return None
+    if _is_standard(train) != _is_standard(test) and (train.variance and test.variance):
+        scale = math.sqrt(test.variance / train.variance)
+        if not 0.25 < scale < 4 and _explains(old, new, scale, test.mean - scale * train.mean, gap):
+            side = "train" if _is_standard(train) else "test"
+            return f"Only {side} looks standardised. Apply the scaler that was fitted on train to both sides."
+    if factor := _unit_factor(old, new, gap):
+        return f"Test looks like train {factor}: a change of unit. {_CONVERT}"
+    for first, second, scale, shift in _TEMPERATURES:
+        for a, b, units in ((old, new, (first, second)), (new, old, (second, first))):
+            if _could_be_celsius(a) and _explains(a, b, scale, shift, gap):
+                return f"Train looks like {units[0]} and test like {units[1]}. {_CONVERT}"
+    return None
+
+
+def describe_strays(train: Numbers, test: Numbers, fences: Fences, suspect: Numbers) -> str:
+    """The values beyond the fences, by name if one of them is most of those on the `suspect` side."""
+    if (value := _main_stray(fences.outside(suspect.bins))) is not None:
+        name = formatting.number(value, train.origin, 12)
+        return f"share of {name}: {_share_change(train.bins, test.bins, value)}"
+    low, high = (formatting.number(fence, train.origin, 3) for fence in (fences.low, fences.high))
+    shares = formatting.percent_change(fences.rate(train.bins).share, fences.rate(test.bins).share)
+    return f"outside {low} to {high}: {shares}"
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def cause_of_strays(usual: Numbers, suspect: Numbers, fences: Fences) -> str | None:
+    strays = fences.outside(suspect.bins)
+    if (value := _main_stray(strays)) is not None:
+        if math.isinf(value):
+            return "It looks like a division by zero or an overflow upstream. Fix the source."
+        name = formatting.number(value, usual.origin, 12)
+        advice = f"{name} looks like a sentinel for missing values. Store NULL instead."
+        return advice if _is_sentinel(value, usual, fences) else None
+    are_all = strays.total > 0.7 * (suspect.bins.total - count_of(suspect.bins, 0))
+    if not are_all and (factor := _partial_factor(usual, strays, fences)):
+        return f"Some values look multiplied by {factor:,}. Use one unit at the source."
+    return None
+
+
+def _main_stray(strays: Bins) -> float | None:
+    exact_counts = strays.counts * (strays.low == strays.high)
+    if exact_counts.max(initial=0) < max(0.8 * strays.total, MIN_NAMED_ROWS):
+        return None
+    return float(strays.low[exact_counts.argmax()])
+
+
+def _partial_factor(train: Numbers, strays: Bins, fences: Fences) -> int | None:
+    """The power of ten that turns usual values into ones that are spread just like the strays."""
+    usual, stray = _typical_size(train.bins), _typical_size(strays)
+    if train.origin or not (usual and stray) or strays.total < MIN_NAMED_ROWS:
+        return None
+    factor: int = 10 ** min(max(round(math.log10(stray) - math.log10(usual)), 1), 12)
+    expected = fences.outside(_converted(train.bins, factor, 0))
+    if expected.total < (train.bins.total - count_of(train.bins, 0)) / 2:
+        return None
+    return factor if _agree(kolmogorov_smirnov(expected, strays, stray / 1e6)) else None
+
+
+def _is_sentinel(value: float, usual: Numbers, fences: Fences) -> bool:
+    """One of the common stand-ins, or so far out of a varying column that it cannot be a measurement."""
+    is_far = max(fences.low - value, value - fences.high) > 10 * (fences.high - fences.low)
+    return value + usual.origin in SENTINELS or (is_far and len(usual.bins.counts) > 1)
+
+
+def _share_change(train: Bins, test: Bins, value: float) -> str:
+    return formatting.percent_change(count_of(train, value) / train.total, count_of(test, value) / test.total)
+
+
+def _new_spike(train: Numbers, test: Numbers, gap: Estimate) -> str | None:
+    """One value that takes a share of test that no value has in train, and that accounts for the gap."""
+    top = int(np.argmax(test.bins.counts))
+    value, share = float(test.bins.low[top]), test.bins.counts[top] / test.bins.total
+    usual_peak = train.bins.counts.max() / train.bins.total
+    if share < max(3 * usual_peak, 0.9 * (gap.value or 0)) or test.bins.counts[top] < MIN_NAMED_ROWS:
+        return None
+    name = formatting.number(value, train.origin, 12)
+    return f"The value {name} went {_share_change(train.bins, test.bins, value)}"
+
+
+def _could_be_celsius(bins: Bins) -> bool:
+    """Of weather, a room or a body."""
+    low, high = quantiles(bins, [0.01, 0.99])
+    return bool(low > -60 and high < 60)
+
+
+def _is_standard(numbers: Numbers) -> bool:
+    return abs(numbers.mean) < 0.1 and abs(numbers.variance - 1) < 0.2
+
+
+def _typical_size(bins: Bins) -> float:
+    """The median absolute value, zeros aside."""
+    bins = finite(bins)
+    bins = select(bins, (bins.low != 0) | (bins.high != 0))
+    if not bins.total:
+        return 0.0
+    sizes = np.abs(bins.low)
+    order = np.argsort(sizes, kind="stable")
+    return float(sizes[order][np.searchsorted(np.cumsum(bins.counts[order]), bins.total / 2)])
+
+
+def _unit_factor(old: Bins, new: Bins, gap: Estimate) -> str | None:
+    before, after = _typical_size(old), _typical_size(new)
+    if not (before and after):
+        return None
+    small, large, verb = (old, new, "times") if after > before else (new, old, "divided by")
+    ratio = max(after / before, before / after)
+    factor = min(_UNIT_FACTORS, key=lambda factor: abs(math.log(factor) - math.log(ratio)))
+    if abs(ratio / factor - 1) < 0.25 and _explains(small, large, factor, 0, gap):
+        return f"{verb} {factor:,.0f}"
+    return None
+
+
+def _explains(old: Bins, new: Bins, scale: float, shift: float, gap: Estimate) -> bool:
+    left = kolmogorov_smirnov(_converted(old, scale, shift), new, interquartile_range(new) / 100)
+    return _agree(left) and (left.value or 0) < (gap.value or 0) / 4
+
+
+def _converted(bins: Bins, scale: float, shift: float) -> Bins:
+    return Bins(bins.low * scale + shift, bins.high * scale + shift, bins.counts)
+
+
+def _agree(gap: Estimate) -> bool:
+    return (gap.p_value or 0) > 0.001 or (gap.value or 0) < 0.03

@@ -1,0 +1,198 @@
+"""What every check goes through: open, measure, judge and store, a failure included."""
+
+import time
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Any, TypeAlias, TypedDict, TypeGuard
+
+from numpy.typing import ArrayLike
+from sqlalchemy import URL
+from sqlalchemy import Engine as SqlEngine
+
+from airflow_drift.core.findings import RUN_ERROR, CheckKind, Finding, Run, TaskAttempt
+from airflow_drift.core.monitor import Monitor
+from airflow_drift.core.options import DEFAULT_MEMORY_LIMIT, parse_memory_limit, require_engine
+from airflow_drift.core.specs import Baseline, Query, SourceLike, Table, as_source
+from airflow_drift.engines.choice import open_engine
+from airflow_drift.engines.contract import Engine, Selection
+from airflow_drift.errors import DriftError, UsageError, did_you_mean
+from airflow_drift.gate.judge import judge
+from airflow_drift.history import History
+from airflow_drift.policy import Policy, PolicyLike, load_policy
+from airflow_drift.profiles.tables import Side, TableProfile
+from airflow_drift.sources.contract import Reader
+from airflow_drift.sources.database import Database
+
+DatabaseLike: TypeAlias = str | URL | SqlEngine | Database
+Data: TypeAlias = SourceLike | ArrayLike
+"""A source in a database, or a DataFrame, an Arrow table or a 2-D array."""
+
+
+class Options(TypedDict, total=False):
+    """What `compare` and `evaluate` both take."""
+
+    db: DatabaseLike | None
+    test_db: DatabaseLike | None
+    policy: PolicyLike
+    engine: str
+    memory_limit: str | int
+    name: str | None
+    history: DatabaseLike | History | None
+    data_time: datetime | None
+    task: TaskAttempt | None
+    monitor: Monitor | None
+
+
+@dataclass(frozen=True)
+class Measured:
+    """What a check found, before it is judged."""
+
+    findings: list[Finding]
+    policy: Policy
+    engine: str
+    rows: dict[Side, int]
+    profiles: dict[Side, TableProfile] = field(default_factory=dict)
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+class OpenCheck:
+    """One run's sources, engine and history. All that it opens is closed before the run is stored."""
+
+    def __init__(self, run: Run, options: Options, history: History | None, opened: ExitStack) -> None:
+        self.run, self.history = run, history
+        self.monitor = options.get("monitor") or Monitor()
+        self.policy = load_policy(options.get("policy"))
+        self._memory_limit = parse_memory_limit(options.get("memory_limit", DEFAULT_MEMORY_LIMIT))
+        self._engine = options.get("engine", "auto")
+        require_engine(self._engine)
+        self._options, self._opened = options, opened
+        self._databases: dict[DatabaseLike, Database] = {}
+
+    def read(self, side: Side, data: Data) -> Reader:
+        if not is_source(data):
+            from airflow_drift.sources.frames import FrameReader  # Spares a database check importing pandas.
+
+            return FrameReader(data)
+        source = as_source(data)
+        if isinstance(source, Baseline):
+            raise UsageError("A Baseline can only be the train side of a drift check.")
+        db = (self._options.get("test_db") if side == "test" else None) or self._options.get("db")
+        if db is None:
+            raise UsageError(f"The {side} side is in a database, so pass `db`: a SQLAlchemy URL or engine.")
+        if db not in self._databases:  # One for both sides, which in SQLite must share a connection.
+            self._databases[db] = db if isinstance(db, Database) else self._opened.enter_context(Database(db))
+        return self._opened.enter_context(self._databases[db].open(source, self.monitor))
+
+    def engine(self, selections: dict[Side, Selection]) -> Engine:
+        return self._opened.enter_context(
+            open_engine(self._engine, selections, self._memory_limit, self.monitor)
+        )
+
+
+def is_source(data: object) -> TypeGuard[SourceLike]:
+    return isinstance(data, str | Mapping | Table | Query | Baseline)
+
+
+def run_check(
+    kind: CheckKind,
+    train: Data | None,
+    test: Data,
+    options: Options,
+    measure: Callable[[OpenCheck], Measured],
+) -> Run:
+    if unknown := sorted(options.keys() - Options.__optional_keys__):
+        raise UsageError(
+            f"There is no option {unknown[0]!r}.{did_you_mean(unknown[0], Options.__optional_keys__)}"
+        )
+    started = time.monotonic()
+    run = _blank_run(
+        options.get("name") or _default_name(train, test), kind, options.get("data_time"), options.get("task")
+    )
+    run = replace(run, train_source=_describe(train), test_source=_describe(test))
+    with ExitStack() as kept_open:
+        history = _open_history(options, kept_open)
+        try:
+            with ExitStack() as opened:
+                check = OpenCheck(run, options, history, opened)
+                run = replace(run, policy=check.policy)
+                measured = measure(check)
+            run = replace(
+                run,
+                findings=judge(measured.findings, measured.policy, kind, run.checked_at.date()),
+                policy=measured.policy,
+                engine=measured.engine,
+                train_rows=measured.rows.get("train"),
+                test_rows=measured.rows["test"],
+                profiles=measured.profiles,
+                details=measured.details,
+                duration_seconds=time.monotonic() - started,
+            )
+            check.monitor.raise_if_cancelled()
+            return replace(run, history_id=history.save(run)) if history else run
+        except BaseException as error:
+            if history:
+                failed = replace(run, findings=(_error_finding(error),), profiles={}, details={})
+                _store_failure(history, replace(failed, duration_seconds=time.monotonic() - started), error)
+            raise
+
+
+def failed_run(
+    error: BaseException,
+    *,
+    name: str,
+    kind: CheckKind,
+    data_time: datetime | None = None,
+    task: TaskAttempt | None = None,
+) -> Run:
+    """The run to store when a check fails before it can start."""
+    return replace(_blank_run(name, kind, data_time, task), findings=(_error_finding(error),))
+
+
+def _blank_run(name: str, kind: CheckKind, data_time: datetime | None, task: TaskAttempt | None) -> Run:
+    now = datetime.now(UTC)
+    data_time = data_time or now
+    data_time = data_time.astimezone(UTC) if data_time.tzinfo else data_time.replace(tzinfo=UTC)
+    return Run(check_name=name, kind=kind, findings=(), checked_at=now, data_time=data_time, task=task)
+
+
+def _error_finding(error: BaseException) -> Finding:
+    if isinstance(error, DriftError):
+        return Finding(measure=RUN_ERROR, status="block", reason=error.reason, message=str(error))
+    # Only our own messages are known to hold no secret and no row.
+    message = f"The check stopped on {type(error).__name__}. Its log has the details."
+    return Finding(measure=RUN_ERROR, status="block", reason="unexpected", message=message)
+
+
+def _store_failure(history: History, run: Run, cause: BaseException) -> None:
+    try:
+        history.save(run)
+    except DriftError as error:
+        cause.add_note(f"The failure could not be stored either. {error}")
+
+
+def _open_history(options: Options, opened: ExitStack) -> History | None:
+    """Before any data is read, so that a history that cannot be written fails the check at once."""
+    history = options.get("history")
+    if history is None:
+        return None
+    if not isinstance(history, History):
+        # A mistyped source path must not come into being as an empty history.
+        is_a_source = str(history) in (str(options.get("db")), str(options.get("test_db")))
+        history = opened.enter_context(History(history, create=not is_a_source))
+    history.prepare()
+    return history
+
+
+def _describe(data: Data | None) -> str | None:
+    if data is None:
+        return None
+    return str(as_source(data)) if is_source(data) else type(data).__name__
+
+
+def _default_name(train: Data | None, test: Data) -> str:
+    for data, form in ((train, Baseline), (test, Table)):
+        if is_source(data) and isinstance(source := as_source(data), form):
+            return source.name
+    return "check"

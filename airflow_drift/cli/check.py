@@ -1,0 +1,183 @@
+"""The `check` and `model` commands."""
+
+import json
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial, wraps
+from inspect import Parameter, signature
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Option
+
+from airflow_drift.cli import common
+from airflow_drift.cli.startup import keep_arrow_from_loading_pandas
+from airflow_drift.core.options import DEFAULT_MEMORY_LIMIT
+from airflow_drift.core.specs import Baseline, Query, Source, Table
+from airflow_drift.errors import UsageError
+
+if TYPE_CHECKING:
+    from airflow_drift.api import Report
+
+
+@dataclass(frozen=True, kw_only=True)
+class SharedOptions:
+    db: Annotated[str | None, Option(metavar="URL", help="The database, as a SQLAlchemy URL.")] = None
+    conn_id: Annotated[str | None, Option(help="An Airflow connection, for --db.")] = None
+    test_db: Annotated[str | None, Option(metavar="URL", help="Another database for the test side.")] = None
+    test_conn_id: Annotated[str | None, Option(help="An Airflow connection, for --test-db.")] = None
+    train: Annotated[str | None, Option(metavar="TABLE", help="The train table or view.")] = None
+    test: Annotated[str | None, Option(metavar="TABLE", help="The test table or view.")] = None
+    train_where: Annotated[str | None, Option(metavar="SQL", help="A filter on --train.")] = None
+    test_where: Annotated[str | None, Option(metavar="SQL", help="A filter on --test.")] = None
+    train_sql: Annotated[str | None, Option(metavar="SQL", help="A query, for --train.")] = None
+    test_sql: Annotated[str | None, Option(metavar="SQL", help="A query, for --test.")] = None
+    param: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="A value for :NAME. Repeatable.")
+    ] = None
+    policy: Annotated[Path | None, Option(metavar="FILE", readable=False, help="A policy in YAML.")] = None
+    engine: Annotated[str, Option(help="auto, stream or pushdown.")] = "auto"
+    memory_limit: Annotated[str, Option(metavar="SIZE", help="For the stream engine.")] = DEFAULT_MEMORY_LIMIT
+    name: Annotated[str | None, Option(help="The check's name in the history.")] = None
+    data_time: Annotated[
+        datetime | None,
+        Option(parser=datetime.fromisoformat, metavar="ISO", help="The time that the data is of."),
+    ] = None
+    history: common.HistoryUrl = None
+    history_conn_id: common.HistoryConnId = None
+    history_schema: common.HistorySchema = None
+    as_json: common.AsJson = False
+    html: Annotated[Path | None, Option(metavar="FILE", help="Write the report here.")] = None
+    explain: Annotated[bool, Option("--explain", help="Print each SQL statement that reads a source.")] = (
+        False
+    )
+
+    def source(self, side: str) -> Source | None:
+        table, where, sql = (getattr(self, f"{side}{suffix}") for suffix in ("", "_where", "_sql"))
+        if malformed := [pair for pair in self.param or () if "=" not in pair]:
+            raise UsageError(f"Write --param as NAME=VALUE, not {malformed[0]!r}.")
+        params = dict(pair.split("=", 1) for pair in self.param or ())
+        if table is not None and sql is not None:
+            raise UsageError(f"Give only one of --{side} and --{side}-sql.")
+        if where is not None and table is None:
+            raise UsageError(f"--{side}-where filters a table, so it needs --{side}.")
+        return (
+            Query(sql, params)
+            if sql is not None
+            else Table(table, where, params)
+            if table is not None
+            else None
+        )
+
+
+def _with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the fields of `SharedOptions` in place of the command's first parameter."""
+    shared = signature(SharedOptions).parameters
+    own = [
+        each.replace(kind=Parameter.KEYWORD_ONLY) for each in list(signature(command).parameters.values())[1:]
+    ]
+
+    @wraps(command)
+    def wrapper(**given: Any) -> None:
+        command(SharedOptions(**{name: given.pop(name) for name in shared}), **given)
+
+    parameters = [*own, *shared.values()]
+    wrapper.__signature__ = signature(command).replace(parameters=parameters)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {each.name: each.annotation for each in parameters}
+    return common.exits_cleanly(wrapper)
+
+
+@_with_shared_options
+def check(
+    shared: SharedOptions,
+    baseline: Annotated[str | None, Option(metavar="NAME", help="A stored baseline, for --train.")] = None,
+) -> None:
+    """Compare a train table with a test table. Exits 0 on pass or warn, 1 on block, 2 on error."""
+    from airflow_drift.api import compare
+
+    sides = [side for side in (shared.source("train"), Baseline(baseline) if baseline else None) if side]
+    if len(sides) != 1:
+        raise UsageError("Give exactly one of --train, --train-sql and --baseline.")
+    _run(partial(compare, sides[0]), shared)
+
+
+@_with_shared_options
+def model(
+    shared: SharedOptions,
+    label: Annotated[str, Option(metavar="COL", help="The true label.")],
+    score: Annotated[str | None, Option(metavar="COL", help="A graded score for the positive class.")] = None,
+    prediction: Annotated[str | None, Option(metavar="COL", help="A predicted class or amount.")] = None,
+    champion: Annotated[str | None, Option(metavar="COL", help="The current model's output.")] = None,
+    positive: Annotated[
+        str | None, Option(metavar="LABEL", help="The positive class, if not evident.")
+    ] = None,
+    cutoff: Annotated[float, Option(help="A score at or over this is positive.")] = 0.5,
+    problem: Annotated[str | None, Option(help="classification or regression, if not evident.")] = None,
+) -> None:
+    """Judge a model by its predictions. Exits 0 on pass or warn, 1 on block, 2 on error."""
+    from airflow_drift.api import evaluate
+
+    columns: dict[str, Any] = {
+        "score": score,
+        "prediction": prediction,
+        "champion": champion,
+        "positive": positive,
+        "problem": problem,
+    }
+    _run(partial(evaluate, shared.source("train"), label=label, cutoff=cutoff, **columns), shared)
+
+
+def _run(measure: Callable[..., "Report"], shared: SharedOptions) -> None:
+    if (test := shared.source("test")) is None:
+        raise UsageError("Give --test or --test-sql.")
+    if shared.html and not shared.html.parent.is_dir():
+        raise UsageError(f"Cannot write {shared.html}: there is no folder {shared.html.parent}.")
+    # With --json, stdout holds the one object and nothing that Airflow or --explain may print.
+    with redirect_stdout(sys.stderr if shared.as_json else sys.stdout):
+        report = _measure(partial(measure, test), shared)
+    typer.echo(json.dumps(report.to_dict(), allow_nan=False) if shared.as_json else str(report))
+    raise typer.Exit(common.EXIT_BLOCK if report.verdict == "block" else 0)
+
+
+def _measure(measure: Callable[..., "Report"], shared: SharedOptions) -> "Report":
+    from airflow_drift.report.progress import TerminalProgress
+
+    keep_arrow_from_loading_pandas()
+    db = common.open_database(shared.db, shared.conn_id, "--db and --conn-id")
+    if db is None:
+        raise UsageError("Say where the tables are, with --db URL or --conn-id.")
+    history = None
+    if place := shared.history or shared.history_conn_id:
+        # A mistyped source path must not come into being as an empty history.
+        is_a_source = place in (shared.db, shared.conn_id, shared.test_db, shared.test_conn_id)
+        history = common.open_history(
+            shared.history, shared.history_conn_id, shared.history_schema, not is_a_source
+        )
+    test_db = None
+    if (shared.test_db, shared.test_conn_id) != (shared.db, shared.conn_id):
+        test_db = common.open_database(shared.test_db, shared.test_conn_id, "--test-db and --test-conn-id")
+    with db, TerminalProgress(shared.explain) as progress:
+        report = measure(
+            db=db,
+            test_db=test_db,
+            policy=shared.policy,
+            engine=shared.engine,
+            memory_limit=shared.memory_limit,
+            name=shared.name,
+            history=history,
+            data_time=shared.data_time,
+            monitor=progress,
+        )
+    if shared.html:
+        from airflow_drift.report.html import render_html, trend_for
+
+        page = render_html(report, trend_for(history, report) if history else None)
+        try:
+            shared.html.write_text(page, encoding="utf-8")
+        except OSError as error:
+            raise UsageError(f"Cannot write {shared.html}: {error.strerror}.") from None
+    return report

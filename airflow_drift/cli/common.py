@@ -1,0 +1,77 @@
+"""What the commands share: how they fail, and how they find a database or the history."""
+
+import json
+from collections.abc import Callable
+from functools import wraps
+from typing import TYPE_CHECKING, Annotated, ParamSpec
+
+import typer
+
+from airflow_drift.errors import DriftError, UsageError
+
+if TYPE_CHECKING:
+    from airflow_drift.history import History
+    from airflow_drift.sources.database import Database
+
+P = ParamSpec("P")
+
+EXIT_BLOCK = 1
+EXIT_ERROR = 2
+
+HistoryUrl = Annotated[str | None, typer.Option("--history", metavar="URL", help="The history's database.")]
+HistoryConnId = Annotated[
+    str | None, typer.Option("--history-conn-id", help="An Airflow connection, for --history.")
+]
+HistorySchema = Annotated[
+    str | None, typer.Option("--history-schema", help="The schema of the history's tables.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+def exits_cleanly(command: Callable[P, None]) -> Callable[P, None]:
+    """Turn any failure into one message and status 2. Python's own status 1 would read as a block."""
+
+    @wraps(command)
+    def wrapper(*args: P.args, **kwargs: P.kwargs) -> None:
+        try:
+            command(*args, **kwargs)
+        except (typer.Exit, typer.Abort, BrokenPipeError):
+            raise
+        except Exception as error:
+            message = (
+                str(error) if isinstance(error, DriftError) else f"Unexpected {type(error).__name__}: {error}"
+            )
+            print_error(message, as_json=bool(kwargs.get("as_json")))
+            raise typer.Exit(EXIT_ERROR) from None
+
+    return wrapper
+
+
+def print_error(message: str, as_json: bool) -> None:
+    from airflow_drift.report.text import printable
+
+    typer.echo(f"Error: {printable(' '.join(message.splitlines()))}", err=True)
+    if as_json:
+        typer.echo(json.dumps({"verdict": "error", "message": message}))
+
+
+def open_database(url: str | None, conn_id: str | None, flags: str) -> "Database | None":
+    """`flags` names the two options, for the message if both are given."""
+    from airflow_drift.sources.database import Database
+
+    if url and conn_id:
+        raise UsageError(f"Give only one of {flags}.")
+    if not conn_id:
+        return Database(url) if url else None
+    from airflow_drift.hooks.connections import database_for
+
+    return database_for(conn_id)
+
+
+def open_history(url: str | None, conn_id: str | None, schema: str | None, create: bool = False) -> "History":
+    from airflow_drift.history import History
+
+    database = open_database(url, conn_id, "--history and --history-conn-id")
+    if database is None:
+        raise UsageError("Say where the history is, with --history URL or --history-conn-id.")
+    return History(database, schema, create=create)

@@ -1,0 +1,1 @@
+"""Plain data and small helpers that every layer uses."""

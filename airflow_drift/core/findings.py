@@ -1,0 +1,176 @@
+"""The result of a check as plain data: what is stored, shown and judged again in a backtest."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+from airflow_drift.core.version import __version__
+
+if TYPE_CHECKING:
+    from airflow_drift.policy import Policy
+    from airflow_drift.profiles.tables import Side, TableProfile
+
+Status: TypeAlias = Literal["pass", "warn", "block", "inconclusive", "waived", "info", "skipped"]
+Verdict: TypeAlias = Literal["pass", "warn", "block", "error"]
+CheckKind: TypeAlias = Literal["drift", "model"]
+FeatureKind: TypeAlias = Literal["numeric", "categorical", "boolean", "time", "identifier", "text", "other"]
+
+WORST_FIRST: tuple[Status, ...] = ("block", "waived", "inconclusive", "warn", "pass", "info", "skipped")
+WARNING_STATUSES: frozenset[Status] = frozenset({"warn", "inconclusive", "waived"})
+RUN_ERROR = "error"
+"""The measure of the one finding of a run that broke."""
+NOT_COMPARED = "not_compared"
+"""The measure of the finding that says why a column's values, or a whole table's, were not compared."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Finding:
+    """One measure of one feature, pair or table.
+
+    Measuring fills everything above `status`; judging reads only that and fills the rest. So stored
+    findings can be judged again under another policy.
+    """
+
+    feature: str | None = None
+    other_feature: str | None = None
+    segment_column: str | None = None
+    segment_value: str | None = None
+    measure: str
+    value: float | None = None
+    ci_low: float | None = None
+    ci_high: float | None = None
+    p_value: float | None = None
+    error_bound: float | None = None
+    is_primary: bool = False
+    magnitude: str | None = None
+    n_train: int | None = None
+    n_test: int | None = None
+    train_value: float | None = None
+    test_value: float | None = None
+    feature_kind: FeatureKind | None = None
+    reason: str | None = None
+    """A stable code: why the value is undefined, or which special case holds."""
+    message: str = ""
+    """What moved, in the user's own units."""
+    advice: str | None = None
+    """The likely cause and what to do, where the evidence shows it."""
+
+    size: float | None = None
+    """What a limit in the policy is held against. None if nothing was measured."""
+    net_size: float | None = None
+    """What the default limits are held against, where that is not `size`."""
+    at_least: Literal["warn", "block"] | None = None
+    """What the fact itself calls for by default, whatever its size: a lost column, a respelt level."""
+    at_most: Literal["pass", "warn"] | None = None
+    """The most that default limits may make of it: values that barely moved pass."""
+
+    status: Status = "info"
+    gated_value: float | None = None
+    direction: Literal["above", "below"] | None = None
+    """Which side of the limits is bad."""
+    warn_at: float | None = None
+    block_at: float | None = None
+
+    def __post_init__(self) -> None:
+        # Drivers and JSON take neither NumPy's scalars nor NaN, so none may get past this point.
+        for name in _FLOAT_FIELDS:
+            number = getattr(self, name)
+            if number is not None and not (type(number) is float and 0 < abs(number) < math.inf):
+                object.__setattr__(self, name, float(number) + 0.0 if math.isfinite(number) else None)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in FINDING_FIELDS}
+
+
+FINDING_FIELDS = tuple(item.name for item in fields(Finding))
+_FLOAT_FIELDS = tuple(item.name for item in fields(Finding) if item.type == float | None)
+
+
+def features_in(findings: Iterable[Finding]) -> set[str]:
+    return {name for each in findings for name in (each.feature, each.other_feature) if name is not None}
+
+
+def verdict_of(findings: Iterable[Finding]) -> Verdict:
+    """The worst that the findings call for."""
+    verdict: Verdict = "pass"
+    for finding in findings:
+        if finding.status == "block":
+            return "error" if finding.measure == RUN_ERROR else "block"
+        if finding.status in WARNING_STATUSES:
+            verdict = "warn"
+    return verdict
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskAttempt:
+    """The Airflow task instance that made a run."""
+
+    dag_id: str
+    task_id: str
+    run_id: str
+    map_index: int
+    try_number: int
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Run:
+    """One execution of one check."""
+
+    check_name: str
+    kind: CheckKind
+    findings: tuple[Finding, ...]
+    checked_at: datetime
+    data_time: datetime
+    engine: str | None = None
+    train_source: str | None = None
+    test_source: str | None = None
+    train_rows: int | None = None
+    test_rows: int | None = None
+    policy: "Policy | None" = None
+    duration_seconds: float = 0.0
+    package_version: str = __version__
+    task: TaskAttempt | None = None
+    history_id: int | None = None
+    profiles: "dict[Side, TableProfile]" = field(default_factory=dict)
+    """Coarsened and safe to keep: for charts and baselines."""
+    details: dict[str, Any] = field(default_factory=dict)
+    """Strict JSON that is not a finding, such as a ROC curve or a confusion matrix."""
+
+    @property
+    def verdict(self) -> Verdict:
+        return verdict_of(self.findings)
+
+    @property
+    def blocking_features(self) -> list[str]:
+        """The features that block; a finding on the whole table goes by its measure."""
+        blocking = (finding for finding in self.findings if finding.status == "block")
+        names = (name for each in blocking for name in (each.feature or each.measure, each.other_feature))
+        return list(dict.fromkeys(filter(None, names)))
+
+    @property
+    def feature_kinds(self) -> dict[str, FeatureKind]:
+        return {
+            finding.feature: finding.feature_kind
+            for finding in self.findings
+            if finding.feature is not None and finding.feature_kind
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        """The run as strict JSON: what ``--json`` prints."""
+        return {
+            "check_name": self.check_name,
+            "kind": self.kind,
+            "verdict": self.verdict,
+            "engine": self.engine,
+            "train_rows": self.train_rows,
+            "test_rows": self.test_rows,
+            "history_id": self.history_id,
+            "feature_kinds": self.feature_kinds,
+            "findings": [finding.to_dict() for finding in self.findings],
+            "details": self.details,
+        }
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.check_name!r}: {self.verdict}, {len(self.findings)} findings>"

@@ -1,0 +1,1 @@
+"""Engines read sources and answer requests for summaries."""

@@ -1,0 +1,37 @@
+"""Choosing the engine that summarises the sides."""
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+
+from airflow_drift.core.monitor import Monitor
+from airflow_drift.core.options import require_engine
+from airflow_drift.engines.contract import Engine, Selection
+from airflow_drift.engines.stream import StreamEngine
+from airflow_drift.errors import UsageError
+from airflow_drift.profiles.tables import Side
+from airflow_drift.sources.backends import PUSHING_DOWN
+from airflow_drift.sources.reader import SqlReader
+
+
+def open_engine(
+    choice: str, selections: Mapping[Side, Selection], memory_limit: int, monitor: Monitor
+) -> AbstractContextManager[Engine]:
+    require_engine(choice)
+    readers = [each.reader for each in selections.values() if isinstance(each.reader, SqlReader)]
+    vocabularies = [reader.backend.vocabulary for reader in readers if reader.backend.vocabulary]
+    can_push_down = len(vocabularies) == len(selections)
+    if choice == "pushdown" and not can_push_down:
+        raise UsageError(
+            f"The pushdown engine needs every side in {PUSHING_DOWN}. Use the engine auto or stream."
+        )
+    pushes_down = choice == "pushdown" or (
+        choice == "auto" and can_push_down and any(each.is_default_engine for each in vocabularies)
+    )
+    for reader in readers:
+        reader.limit_memory(memory_limit * 2 // 3 if pushes_down else memory_limit // 8)
+    if not pushes_down:
+        return StreamEngine(selections, memory_limit, monitor)
+
+    from airflow_drift.engines.pushdown import PushdownEngine  # a streamed check need not wait for this
+
+    return nullcontext(PushdownEngine(selections, memory_limit, monitor))

@@ -1,0 +1,28 @@
+"""What either engine says when the input is past a limit."""
+
+from collections.abc import Sequence
+
+from airflow_drift.engines.contract import MAX_GROUPS, MAX_SEGMENTS
+from airflow_drift.errors import UsageError
+from airflow_drift.sources.contract import Column
+
+
+def require_segmentable(name: str, column: Column) -> None:
+    if column.type == "other":
+        raise UsageError(
+            f"Column {name!r} is {column.type_name}, which cannot be a segment. Cast it to text."
+        )
+
+
+def too_many_segments(largest: str) -> UsageError:
+    return UsageError(
+        f"The segment columns have over {MAX_SEGMENTS} values between them, most of them in {largest!r}. "
+        "Segment by a column with fewer values, or group its values in a query."
+    )
+
+
+def too_many_groups(by: Sequence[str]) -> UsageError:
+    return UsageError(
+        f"The values of {', '.join(map(repr, by))} make over {MAX_GROUPS:,} combinations, too many "
+        "for classes. Name columns that hold classes, or judge the model as a regression."
+    )

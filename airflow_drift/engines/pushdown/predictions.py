@@ -1,0 +1,101 @@
+"""Counts, scores and regression errors, by group."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from airflow_drift.engines.contract import MAX_GROUPS
+from airflow_drift.engines.limits import too_many_groups
+from airflow_drift.engines.pushdown.groups import Groups, Part
+from airflow_drift.engines.pushdown.numbers import Extent, Series, summarise
+from airflow_drift.engines.pushdown.rows import sample
+from airflow_drift.engines.pushdown.side import INFINITY, Number, SqlSide, as_double
+from airflow_drift.stats.predictions import PROBABILITY_FLOOR, Errors, Group, Moments, Scores
+
+_TICKS = 2.0**56
+"""Terms are added as whole multiples of 1 / this. A clipped score's logarithm then just fits a bigint."""
+
+
+def counts(source: SqlSide, by: Sequence[str]) -> dict[Group, int]:
+    parts, _ = _survey(Groups(source, [by]), [])
+    return {part.group: part.rows for part in parts.values()}
+
+
+def scores(
+    source: SqlSide, score: str, by: Sequence[str], cutoff: float, paired_with: str | None
+) -> dict[Group, Scores]:
+    groups, double = Groups(source, [by]), source.sql.double
+    number = Number(source.number(score).double)
+    if paired_with:
+        number = number.only_where(f"{source.number(paired_with).sql} IS NOT NULL")
+    if source.columns[score].single_precision:
+        cutoff = float(np.float32(cutoff))
+
+    floor, ceiling = double(PROBABILITY_FLOOR), double(1 - PROBABILITY_FLOOR)
+    p = f"CASE WHEN {{0}} < {floor} THEN {floor} WHEN {{0}} > {ceiling} THEN {ceiling} ELSE {{0}} END"
+    sql, aggregates = Extent.term(number)
+    aggregates.append(f"count(CASE WHEN {{0}} >= {double(float(cutoff))} THEN 1 END)")
+    for term in (f"ln({p})", f"ln(1 - {p})", p, f"{p} * {p}"):
+        aggregates.append(as_double(source.sql.exact_sum(f"CAST({term} * {double(_TICKS)} AS bigint)")))
+    parts, results = _survey(groups, [(sql, aggregates)])
+
+    series = {g: Series(number, g, Extent.read(results[g][0])) for g in parts if results[g][0][0]}
+    summarise(groups, list(series.values()))
+    pairs = {}
+    if paired_with:
+        pairs = sample(groups, [number.sql, source.number(paired_with).double], where="x0 IS NOT NULL")
+    summaries = {}
+    for g, each in series.items():
+        over, *ticks = results[g][0][3:]
+        sum_log, sum_log_complement, total, squares = (value / _TICKS for value in ticks)
+        summaries[parts[g].group] = Scores(
+            each.bins, over, sum_log, sum_log_complement, total, squares, pairs.get(g)
+        )
+    return summaries
+
+
+def errors(
+    source: SqlSide, label: str, prediction: str, by: Sequence[str], champion: str | None
+) -> dict[Group, Errors]:
+    groups = Groups(source, [by])
+    actual, *predicted = (source.number(name).double for name in (label, prediction, champion) if name)
+    error, *other = (f"({value} - {actual})" for value in predicted)
+    terms = [actual, f"abs{error}", _square(error), *(f"{_square(error)} - {_square(its)}" for its in other)]
+    all_finite = " AND ".join(f"abs({value}) < {INFINITY}" for value in (actual, *predicted))
+    numbers = [Number(source.sql.without_nan(term)).only_where(all_finite) for term in terms]
+
+    parts, results = _survey(groups, list(map(Extent.term, numbers)))
+    rows = {g: results[g][0][0] for g in parts if results[g][0][0]}
+    series = [
+        {g: Series(number, g, Extent.read(results[g][k])) for g in rows} for k, number in enumerate(numbers)
+    ]
+    summarise(groups, [each for by_group in series for each in by_group.values()])
+    return {
+        parts[g].group: Errors(rows[g], *(_moments(by_group[g], rows[g]) for by_group in series))
+        for g in rows
+    }
+
+
+def _survey(
+    groups: Groups, terms: Sequence[tuple[str, Sequence[str]]]
+) -> tuple[dict[int, Part], dict[int, list[list[Any]]]]:
+    parts, results = groups.survey(terms, at_most=MAX_GROUPS + 1)
+    if len(parts) > MAX_GROUPS:
+        raise too_many_groups(groups.ways[0])
+    return parts, results
+
+
+def _square(value: str) -> str:
+    """With neither overflow nor underflow, which are errors in some databases."""
+    ends = f"WHEN abs{value} > 1.3e154 THEN {INFINITY} WHEN abs{value} < 1e-150 THEN 0"
+    return f"CASE {ends} ELSE {value} * {value} END"
+
+
+def _moments(series: Series, rows: int) -> Moments:
+    """An error too large to square is not one to leave out."""
+    bins = series.bins
+    if bins.total < rows or bins.high[-1] == math.inf:
+        return Moments(math.inf, math.inf)
+    return Moments(-math.inf, math.inf) if bins.low[0] == -math.inf else series.moments

@@ -1,0 +1,122 @@
+"""One side as the push-down queries see it: a table, and expressions for its columns."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime
+from typing import Any, TypeVar
+
+import pyarrow as pa
+
+from airflow_drift.engines.contract import Selection
+from airflow_drift.errors import OutageError
+from airflow_drift.profiles.tables import NUMBER_PATTERN, level_name
+from airflow_drift.sources.reader import SqlReader
+from airflow_drift.sources.statement import Statement
+
+Item = TypeVar("Item")
+
+COLUMNS_A_SCAN = 100
+"""Wider tables take more scans, as databases limit the size of a query."""
+INFINITY = "CAST('Infinity' AS double precision)"
+
+
+def as_double(number: str) -> str:
+    return f"CAST({number} AS double precision)"
+
+
+def as_text(value: str) -> str:
+    return f"CAST({value} AS varchar)"
+
+
+def in_chunks(items: Sequence[Item], size: int = COLUMNS_A_SCAN) -> Iterator[Sequence[Item]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def source_changed() -> OutageError:
+    return OutageError(
+        "The source gave different rows to two queries. Filter it to rows that are no longer written, pin a"
+        " version of the table, take random() or an unordered LIMIT out of it, or use the stream engine."
+    )
+
+
+@dataclass(frozen=True)
+class Number:
+    """A numeric expression that is NULL where the value is missing."""
+
+    sql: str
+    is_integer: bool = False
+    origin: int = 0
+
+    @property
+    def double(self) -> str:
+        """Less the origin, which is subtracted first so that large integers keep their differences."""
+        if not self.origin:
+            return as_double(self.sql)
+        return as_double(
+            f"{self.sql} - ({self.origin if self.is_integer else as_double(repr(str(self.origin)))})"
+        )
+
+    def only_where(self, condition: str) -> "Number":
+        return replace(self, sql=f"CASE WHEN {condition} THEN {self.sql} END")
+
+
+class SqlSide:
+    def __init__(self, selection: Selection) -> None:
+        reader = selection.reader
+        assert isinstance(reader, SqlReader)
+        assert reader.backend.vocabulary
+        self.reader = reader
+        self.columns = selection.columns
+        self.sql = reader.backend.vocabulary
+        self.table = reader.statement.inside("").sql.lstrip()
+
+    def fetch(self, query: str, scans: int = 1) -> list[pa.RecordBatch]:
+        """Run a query that holds `table` `scans` times."""
+        return self.reader.fetch(Statement(query, self.reader.statement.values * scans))
+
+    def fetch_rows(self, query: str) -> list[tuple[Any, ...]]:
+        batches = self.fetch(query)
+        return [
+            row for batch in batches for row in zip(*(column.to_pylist() for column in batch), strict=True)
+        ]
+
+    def value(self, name: str) -> str:
+        """The column, with NULL for NaN and 0 or 1 for a boolean."""
+        column = self.columns[name]
+        value = self.reader.backend.value(column)
+        if column.type == "boolean":
+            return f"CAST({value} AS integer)"
+        if column.type == "text":
+            return self.sql.bytewise(value)
+        return self.sql.without_nan(value) if column.type == "float" else value
+
+    def number(self, name: str, spelt_as_integers: bool = False) -> Number:
+        """The column's numbers; for text, those that it spells."""
+        value, kind = self.value(name), self.columns[name].type
+        if kind == "text":
+            parsed = f"CAST(trim({value}) AS bigint)" if spelt_as_integers else self.sql.parse_double(value)
+            return Number(parsed, spelt_as_integers).only_where(self.sql.matches(value, NUMBER_PATTERN))
+        return Number(as_double(value)) if kind == "float" else Number(value, is_integer=True)
+
+    def label(self, name: str) -> str:
+        """The column as text that is equal where the values are. `level_of` reads it back."""
+        value, kind = self.value(name), self.columns[name].type
+        if kind == "text":
+            return value
+        text = (
+            f"CASE WHEN {value} = 0 THEN '0' ELSE {as_text(value)} END" if kind == "float" else as_text(value)
+        )
+        return self.sql.bytewise(text)
+
+    def level_of(self, name: str, label: str | None) -> str | None:
+        kind = self.columns[name].type
+        if label is not None and kind == "float":
+            return level_name(float(label))
+        if label is not None and kind == "time":
+            with suppress(ValueError):  # spelt as the stream engine spells it, if it is a date or a timestamp
+                if len(label) == len("2024-01-31"):
+                    return str(date.fromisoformat(label))
+                moment = datetime.fromisoformat(label)
+                return str(moment.astimezone(UTC) if moment.tzinfo else moment)
+        return label

@@ -1,0 +1,100 @@
+"""The few forms in which the engine keeps values, and the conversions between them.
+
+Numbers are Arrow integers or floats, booleans 0 and 1. Text is dictionary-encoded a chunk at a time,
+so that work on strings is done once for each distinct one. Of other values only the NULLs are kept.
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from airflow_drift.profiles.tables import BLANK_PATTERN, NUMBER_PATTERN, level_name
+from airflow_drift.stats.distributions import Floats
+
+Array: TypeAlias = NDArray[Any]
+
+CHUNK_ROWS = 65_536
+"""Few enough that the temporary arrays of a kernel stay in the processor's cache."""
+INT64_PATTERN = r"^ *[-+]?([0-8]?[0-9]{1,18}|9[01][0-9]{17}) *$"
+
+
+def encode(text: pa.Array) -> pa.DictionaryArray:
+    """Encode afresh, since a dictionary that came with the data may hold unused values, repeats or NULL."""
+    if pa.types.is_dictionary(text.type):
+        text = text.dictionary.cast(pa.large_string()).take(text.indices)
+    encoded = text.dictionary_encode()
+    indices = encoded.indices.cast(pa.int8()) if len(encoded.dictionary) < 128 else encoded.indices
+    return pa.DictionaryArray.from_arrays(indices, encoded.dictionary.cast(pa.large_string()), safe=False)
+
+
+def decode(chunk: pa.Array) -> pa.Array:
+    return chunk.dictionary_decode() if pa.types.is_dictionary(chunk.type) else chunk
+
+
+def is_valid(chunk: pa.Array) -> NDArray[np.bool_]:
+    return np.asarray(chunk.is_valid().to_numpy(zero_copy_only=False))
+
+
+def presence(chunk: pa.Array) -> pa.Array:
+    """True, or NULL where the value is."""
+    return pc.if_else(chunk.is_valid(), True, pa.scalar(None, pa.bool_()))
+
+
+def codes(chunk: pa.DictionaryArray) -> NDArray[np.intp]:
+    """Each row's place in the dictionary; one past its end for NULL."""
+    indices = chunk.indices.fill_null(len(chunk.dictionary)) if chunk.null_count else chunk.indices
+    return np.asarray(indices.to_numpy(), dtype=np.intp)
+
+
+def matches(text: pa.Array, pattern: str) -> NDArray[np.bool_]:
+    """For text without NULLs."""
+    return np.asarray(pc.match_substring_regex(text, pattern).to_numpy(zero_copy_only=False))
+
+
+def is_blank(text: pa.Array) -> NDArray[np.bool_]:
+    return matches(text, BLANK_PATTERN)
+
+
+def parse(text: pa.Array, as_integers: bool = False) -> pa.Array:
+    """The numbers that these strings spell, and NULL for the others."""
+    pattern, kind = (INT64_PATTERN, pa.int64()) if as_integers else (NUMBER_PATTERN, pa.float64())
+    spelt = pc.if_else(pc.match_substring_regex(text, pattern), text, pa.scalar(None, text.type))
+    return pc.ascii_trim(spelt, " +").cast(kind)
+
+
+def as_numbers(chunk: pa.Array, as_integers: bool = False) -> pa.Array:
+    if pa.types.is_dictionary(chunk.type):
+        return parse(chunk.dictionary, as_integers).take(chunk.indices)
+    return chunk
+
+
+def as_floats(chunk: pa.Array) -> Floats:
+    """With NaN where a value is missing or not a number."""
+    return np.asarray(as_numbers(chunk).to_numpy(zero_copy_only=False), dtype=np.float64)
+
+
+def without_nulls(numbers: pa.Array) -> Array:
+    """In their own type. NaN stays."""
+    return np.asarray((numbers.drop_null() if numbers.null_count else numbers).to_numpy())
+
+
+def subtract(values: Array, origin: int) -> Floats:
+    """Subtract before converting, so that large integers keep their differences."""
+    if values.dtype.kind == "f":
+        values = values.astype(np.float64, copy=False)
+    return np.asarray(values - values.dtype.type(origin) if origin else values, dtype=np.float64)
+
+
+def names_of(values: pa.Array) -> list[str | None]:
+    """The `level_name` of each value; None where it is missing."""
+    if pa.types.is_struct(values.type):
+        numbers, text = values.flatten()
+        return [a if b is None else b for a, b in zip(names_of(numbers), text.to_pylist(), strict=True)]
+    if values.type == pa.float32():
+        values = values.cast(pa.string()).cast(pa.float64())  # 0.1, as it was written, not 0.10000000149
+    if pa.types.is_temporal(values.type):
+        return [None if value is None else str(value) for value in values.to_pylist()]
+    return [None if value is None or value != value else level_name(value) for value in values.to_pylist()]

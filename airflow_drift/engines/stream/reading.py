@@ -1,0 +1,158 @@
+"""Reads one side, once, onto a shelf, from which it is then worked on a column at a time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from airflow_drift.engines.contract import MAX_SEGMENTS, Selection
+from airflow_drift.engines.limits import require_segmentable, too_many_segments
+from airflow_drift.engines.stream import cells
+from airflow_drift.engines.stream.memory import Chunks, Shelf
+from airflow_drift.profiles.tables import ValueType
+from airflow_drift.sources.contract import Column
+
+
+@dataclass(frozen=True)
+class StoredColumn:
+    source: Column
+    type: ValueType
+    chunks: Chunks
+    mixed: bool = False
+
+
+@dataclass(frozen=True)
+class StoredTable:
+    """Every column is cut into chunks at the same rows."""
+
+    rows: int
+    columns: dict[str, StoredColumn]
+
+
+def read_table(
+    selection: Selection,
+    segments: Sequence[str],
+    shelf: Shelf,
+    batch_bytes: int,
+    advance: Callable[[int], None],
+) -> StoredTable:
+    """Read the selection, telling `advance` how many rows have come."""
+    wanted = list(dict.fromkeys(column.name for column in selection.columns.values()))
+    place = {name: index for index, name in enumerate(wanted)}
+    builders = {name: _Builder(column) for name, column in selection.columns.items()}
+    segment_values: dict[str, set[str | None]] = {name: set() for name in segments if name in builders}
+    rows = 0
+    advance(rows)
+    for whole in selection.reader.batches(wanted):
+        for batch in _slices(whole, batch_bytes):
+            for name, builder in builders.items():
+                chunk = builder.add(batch.column(place[builder.column.name]), shelf)
+                if name in segment_values:
+                    _note_segments(segment_values, builder.column, name, chunk)
+            rows += len(batch)
+            advance(rows)
+    return StoredTable(rows, {name: builder.finish() for name, builder in builders.items()})
+
+
+def _slices(batch: pa.RecordBatch, batch_bytes: int) -> Iterator[pa.RecordBatch]:
+    if len(batch):
+        widest = max((column.nbytes for column in batch.columns), default=0)
+        step = max(1, min(cells.CHUNK_ROWS, len(batch) * batch_bytes // (widest + 1)))
+        yield from (batch.slice(start, step) for start in range(0, len(batch), step))
+
+
+def _note_segments(seen: dict[str, set[str | None]], column: Column, name: str, chunk: pa.Array) -> None:
+    """Refuse as soon as there are too many, and not after the whole read."""
+    require_segmentable(name, column)
+    seen[name].update(cells.names_of(chunk if pa.types.is_struct(chunk.type) else chunk.unique()))
+    seen[name].discard(None)
+    if sum(map(len, seen.values())) > MAX_SEGMENTS:
+        raise too_many_segments(max(seen, key=lambda name: len(seen[name])))
+
+
+class _Builder:
+    """Gathers a column's chunks and, if it is dynamic, learns its type from them."""
+
+    def __init__(self, column: Column) -> None:
+        self.column = column
+        self._chunks = Chunks()
+        self._seen: set[str] = set()
+        self._types: set[pa.DataType] = set()
+
+    def add(self, values: pa.Array, shelf: Shelf) -> pa.Array:
+        chunk = _compact(values, self.column)
+        self._types.add(chunk.type)
+        if self.column.type == "dynamic":
+            self._seen.update(_kinds_in(chunk))
+        self._chunks.add(shelf.put(chunk), len(chunk))
+        return chunk
+
+    def finish(self) -> StoredColumn:
+        column, chunks, seen = self.column, self._chunks, self._seen
+        if column.type in ("integer", "boolean", "float") and len(self._types) > 1:
+            # A driver may learn only from a later batch that, say, a column is unsigned.
+            whole = pa.uint64() if pa.uint64() in self._types else pa.int64()
+            widest = pa.float64() if column.type == "float" else whole
+            chunks = chunks.map(lambda chunk: chunk.cast(widest, safe=column.type != "float"))
+        if column.type != "dynamic":
+            return StoredColumn(column, column.type, chunks)
+        has_numbers = bool(seen & {"integer", "float"})
+        if "other" in seen:
+            return StoredColumn(column, "other", chunks.map(lambda chunk: cells.presence(_as_text(chunk))))
+        if "text" in seen or ("blank" in seen and not has_numbers):
+            return StoredColumn(column, "text", chunks.map(_as_text), mixed=has_numbers)
+        if seen == {"integer"}:
+            return StoredColumn(column, "integer", chunks.map(lambda chunk: chunk.cast(pa.int64())))
+        return StoredColumn(column, "float", chunks.map(_as_float))
+
+
+def _compact(values: pa.Array, column: Column) -> pa.Array:
+    """Always a copy: one array of a driver's batch would keep all of that batch in memory."""
+    kind, types = values.type, pa.types
+    if column.type == "other" or (column.type == "dynamic" and types.is_binary(kind)):
+        return cells.presence(values)
+    is_text = kind in (pa.string(), pa.large_string()) or types.is_dictionary(kind)
+    if is_text or column.type == "text":
+        return cells.encode(values if is_text else values.cast(pa.string()))
+    if column.type == "time" and not (types.is_primitive(kind) and 32 <= kind.bit_width <= 64):
+        return cells.encode(
+            pa.array([None if cell is None else str(cell) for cell in values.to_pylist()], "str")
+        )
+    if types.is_boolean(kind):
+        return values.cast(pa.int8())
+    if types.is_null(kind) and column.type != "dynamic":
+        return values.cast(pa.float64())
+    return pa.concat_arrays([values])
+
+
+def _kinds_in(chunk: pa.Array) -> Iterator[str]:
+    if chunk.null_count == len(chunk):
+        return
+    if pa.types.is_struct(chunk.type):
+        numbers, text = chunk.flatten()
+        yield from (*_kinds_in(numbers), *_kinds_in(cells.encode(text)))
+    elif pa.types.is_dictionary(chunk.type):
+        yield "blank" if cells.is_blank(chunk.dictionary).all() else "text"
+    elif pa.types.is_boolean(chunk.type):
+        yield "other"
+    else:
+        yield "integer" if pa.types.is_integer(chunk.type) else "float"
+
+
+def _as_text(chunk: pa.Array) -> pa.Array:
+    if pa.types.is_dictionary(chunk.type):
+        return chunk
+    if pa.types.is_struct(chunk.type):
+        numbers, text = chunk.flatten()
+        return cells.encode(pc.coalesce(text, cells.decode(_as_text(numbers)).cast(text.type)))
+    distinct = chunk.unique()
+    return cells.encode(pa.array(cells.names_of(distinct), pa.string()).take(pc.index_in(chunk, distinct)))
+
+
+def _as_float(chunk: pa.Array) -> pa.Array:
+    """For a column whose only text is blank, which is how a CSV import writes a missing number."""
+    if pa.types.is_dictionary(chunk.type) or chunk.null_count == len(chunk):
+        return pa.array(np.full(len(chunk), np.nan))
+    return chunk.flatten()[0] if pa.types.is_struct(chunk.type) else chunk.cast(pa.float64(), safe=False)

@@ -1,0 +1,107 @@
+"""What needs whole rows: the sample for pairwise measures, and the count of rows that repeat."""
+
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import reduce
+from itertools import chain
+
+import numpy as np
+import pyarrow as pa
+
+from airflow_drift.engines.contract import SAMPLE_ROWS
+from airflow_drift.engines.stream import cells
+from airflow_drift.engines.stream.hashing import Hashes, cell_keys, float_keys, mix, text_keys
+from airflow_drift.engines.stream.memory import Chunks, Shelf, Workspace
+from airflow_drift.engines.stream.ordering import sort_values, tally
+from airflow_drift.profiles.tables import Overlap
+from airflow_drift.stats.distributions import Floats
+
+_PREFIX_BITS = 20
+
+
+def less_origin(chunk: pa.Array, origin: int) -> pa.Array:
+    """Numbers, or text that spells them, shifted so that large integers keep their ranks as floats."""
+    numbers = cells.as_numbers(chunk)
+    if not origin:
+        return numbers
+    shifted = np.full(len(numbers), np.nan)
+    shifted[cells.is_valid(numbers)] = cells.subtract(cells.without_nulls(numbers), origin)
+    return pa.array(shifted)
+
+
+def float_codes(chunk: pa.Array) -> pa.Array:
+    """Floats that are equal where the values are: as much of each one's hash as a float holds."""
+    return pa.array(np.where(cells.is_valid(chunk), mix(cell_keys(chunk)) >> np.uint64(11), np.nan))
+
+
+def sample_rows(columns: Mapping[str, Chunks], workspace: Workspace) -> Floats:
+    """Take rows of numbers at even steps in the order of their hashes.
+
+    Unlike a threshold on the hash, this gives a row that repeats its fair share of the sample.
+    """
+    keys = dict.fromkeys(columns, lambda chunk: float_keys(cells.as_floats(chunk)))
+    hashes = hash_table(columns, keys, workspace.shelf)
+    chosen = _at_even_steps(hashes, workspace)
+    sample = np.empty((len(columns), len(chosen)))
+    for index, (rows, slots) in enumerate(_locate(chosen, hashes)):
+        for values, column in zip(sample, columns.values(), strict=True):
+            values[slots] = cells.as_floats(column.tickets[index]())[rows]
+    repeats = np.flatnonzero(chosen[1:] == chosen[:-1]) + 1
+    sample[:, repeats] = sample[:, chosen.searchsorted(chosen[repeats])]
+    sample += 0.0  # -0.0 and 0.0 hash alike, and either may have been found
+    return sample.T
+
+
+def hash_table(
+    columns: Mapping[str, Chunks], keys: Mapping[str, Callable[[pa.Array], Hashes]], shelf: Shelf
+) -> Chunks:
+    """Hash each row as a sum over its named cells, so that the order of the columns is no matter."""
+    salts = dict(zip(columns, text_keys(pa.array(columns, pa.large_string())), strict=True))
+    hashes = Chunks()
+    for tickets in zip(*(column.tickets for column in columns.values()), strict=True):
+        terms = (mix(keys[name](fetch()) ^ salts[name]) for name, fetch in zip(columns, tickets, strict=True))
+        total = reduce(operator.iadd, terms)
+        hashes.add(shelf.put(pa.array(total)), len(total))
+    return hashes
+
+
+def count_overlap(train: Chunks, test: Chunks, workspace: Workspace) -> Overlap:
+    """Sort both sides' row hashes together, with the side in the lowest bit, so that equal rows meet."""
+    one = np.uint64(1)
+    tagged = chain(
+        (hashes.to_numpy() & ~one for hashes in train), (hashes.to_numpy() | one for hashes in test)
+    )
+    shared = train_twins = test_twins = 0
+    previous = np.ones(1, dtype=np.uint64)
+    for values, counts in tally(sort_values(tagged, train.rows + test.rows, workspace)):
+        is_test = (values & one).astype(bool)
+        follows_train = values - one == np.concatenate([previous, values[:-1]])
+        shared += int(counts[is_test & follows_train].sum())
+        train_twins += int(counts[~is_test & (counts > 1)].sum())
+        test_twins += int(counts[is_test & (counts > 1)].sum())
+        previous = values[-1:]
+    return Overlap(shared, train_twins, test_twins)
+
+
+def _at_even_steps(hashes: Chunks, workspace: Workspace) -> Hashes:
+    size = min(hashes.rows, SAMPLE_ROWS)
+    ranks = (2 * np.arange(size) + 1) * hashes.rows // max(2 * size, 1)
+    chosen, before = [np.empty(0, dtype=np.uint64)], 0
+    for window in sort_values((chunk.to_numpy() for chunk in hashes), hashes.rows, workspace).windows():
+        start, end = ranks.searchsorted([before, before + len(window)])
+        chosen.append(window[ranks[start:end] - before])
+        before += len(window)
+    return np.concatenate(chosen)
+
+
+def _locate(chosen: Hashes, hashes: Iterable[pa.Array]) -> Iterator[tuple[cells.Array, cells.Array]]:
+    """For each chunk, the rows whose hash was chosen, and the first place of that hash in `chosen`."""
+    shift = np.uint64(64 - _PREFIX_BITS)
+    may_be_chosen = np.zeros(2**_PREFIX_BITS, dtype=bool)  # spares most rows the binary search
+    may_be_chosen[chosen >> shift] = True
+    for chunk in hashes:
+        hashed = chunk.to_numpy()
+        rows = np.flatnonzero(may_be_chosen[(hashed >> shift).view(np.int64)])
+        slots = np.minimum(chosen.searchsorted(hashed[rows]), len(chosen) - 1)
+        found = chosen[slots] == hashed[rows]
+        yield rows[found], slots[found]

@@ -1,0 +1,1 @@
+"""Where limits come from, waivers, and the one judge."""

@@ -1,0 +1,35 @@
+"""What migrations are made of. Each step is safe to repeat, and lands in the history's schema."""
+
+import re
+
+import sqlalchemy as sa
+from alembic import op
+
+from airflow_drift.history import sql_types
+
+
+def create_table(table: sa.Table) -> None:
+    table.create(op.get_bind(), checkfirst=True)
+    for index in sorted(table.indexes, key=lambda index: str(index.name)):
+        index.create(op.get_bind(), checkfirst=True)
+
+
+def replace_view(name: str, select: str) -> None:
+    """Define a view. To redefine one, keep its columns in place and add new ones at the end."""
+    sql_types.replace_view(op.get_bind(), _in_schema(name), _in_schema(select))
+
+
+def runs_to_refer_to() -> sa.MetaData:
+    """Metadata for a new table with a foreign key to the runs."""
+    metadata = sa.MetaData()
+    sa.Table("drift_runs", metadata, sa.Column("history_id", sql_types.Id))
+    return metadata
+
+
+def _in_schema(sql: str) -> str:
+    """Qualify each of the history's tables, all of which start with `drift_`."""
+    schema = op.get_context().version_table_schema
+    if schema is None:
+        return sql
+    prefix = op.get_bind().dialect.identifier_preparer.quote_schema(schema)
+    return re.sub(r"\bdrift_\w+", lambda table: f"{prefix}.{table[0]}", sql)

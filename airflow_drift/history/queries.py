@@ -1,0 +1,135 @@
+"""Which runs count, and in what order. The views say the same in SQL."""
+
+import json
+from collections.abc import Collection
+from datetime import datetime
+from typing import TypeAlias
+
+import sqlalchemy as sa
+
+from airflow_drift.core.findings import Status, TaskAttempt
+from airflow_drift.history.records import FeatureTrend, Override, Reading, RunSummary
+from airflow_drift.history.rows import TASK_FIELDS, AnyRow, task_of
+from airflow_drift.history.schema import findings, instance_key_of, key_of, overrides, pins, profiles, runs
+
+Condition: TypeAlias = sa.ColumnElement[bool]
+DagIds: TypeAlias = Collection[str | None] | None
+"""The DAGs whose runs count, where None stands for runs outside Airflow. No collection means all."""
+
+NEWEST_FIRST = (runs.c.data_time.desc(), runs.c.history_id.desc())
+
+# Attempts go by when they ran, not by try_number, which starts again in a deleted and re-created DAG run.
+_later = runs.alias("later")
+IS_SUPERSEDED = sa.exists().where(
+    _later.c.instance_key == runs.c.instance_key,
+    sa.tuple_(_later.c.checked_at, _later.c.history_id) > sa.tuple_(runs.c.checked_at, runs.c.history_id),
+)
+HAS_TEST_PROFILE = sa.exists().where(
+    profiles.c.history_id == runs.c.history_id, profiles.c.side == "test", ~profiles.c.is_empty
+)
+IS_PINNED = sa.exists().where(pins.c.history_id == runs.c.history_id)
+
+_MILDEST_FIRST: tuple[Status, ...] = ("skipped", "info", "pass", "inconclusive", "warn", "waived", "block")
+_SEVERITY = {status: rank for rank, status in enumerate(_MILDEST_FIRST)}
+_SUMMARY_FIELDS = (
+    "history_id",
+    "check_name",
+    "kind",
+    "verdict",
+    "checked_at",
+    "data_time",
+    "train_rows",
+    "test_rows",
+)
+
+
+def of_check(check_name: str | None) -> Condition:
+    return sa.true() if check_name is None else runs.c.check_key == key_of(check_name)
+
+
+def of_dags(dag_ids: DagIds) -> Condition:
+    if dag_ids is None:
+        return sa.true()
+    named = runs.c.dag_id.in_([dag_id for dag_id in dag_ids if dag_id is not None])
+    return named | runs.c.dag_id.is_(None) if None in dag_ids else named
+
+
+def up_to(time: datetime | None) -> Condition:
+    return sa.true() if time is None else runs.c.data_time <= time
+
+
+def is_latest(*among: Condition) -> Condition:
+    """The newest run of each check in each DAG, among the last attempts that meet the conditions."""
+    each = runs.c.check_key, runs.c.dag_id
+    place = sa.func.row_number().over(partition_by=each, order_by=NEWEST_FIRST).label("place")
+    ranked = sa.select(runs.c.history_id, place).where(~IS_SUPERSEDED, *among).subquery("ranked")
+    return runs.c.history_id.in_(sa.select(ranked.c.history_id).where(ranked.c.place == 1))
+
+
+def may_be_baseline(asking: TaskAttempt | None) -> Condition:
+    """The runs that may serve as a baseline without being pinned."""
+    # As the baseline, a waived run would make its drift the norm, and the waiver would never end.
+    is_waived = sa.exists().where(findings.c.history_id == runs.c.history_id, findings.c.status == "waived")
+    fit = sa.and_(runs.c.verdict.in_(["pass", "warn"]), ~is_waived, ~IS_SUPERSEDED, HAS_TEST_PROFILE)
+    # A retry that met its own earlier attempt would compare the data with itself.
+    return fit if asking is None else fit & runs.c.instance_key.is_distinct_from(instance_key_of(asking))
+
+
+def select_summaries(
+    connection: sa.Connection, *where: Condition, limit: int | None = None
+) -> list[RunSummary]:
+    """The runs that meet the conditions, newest first."""
+    decisions = overrides.alias("decisions")
+    newest_decision = (
+        sa.select(sa.func.max(decisions.c.override_id))
+        .where(decisions.c.history_id == runs.c.history_id)
+        .scalar_subquery()
+    )
+    query = (
+        sa.select(
+            *runs.c[(*_SUMMARY_FIELDS, *TASK_FIELDS, "blocking_features")],
+            *overrides.c["approved", "decided_by", "decided_at"],
+            IS_SUPERSEDED.label("is_superseded"),
+            IS_PINNED.label("is_pinned"),
+        )
+        .outerjoin_from(runs, overrides, overrides.c.override_id == newest_decision.correlate(runs))
+        .where(*where)
+        .order_by(*NEWEST_FIRST)
+        .limit(limit)
+    )
+    return [_summary_of(row) for row in connection.execute(query)]
+
+
+def select_features(connection: sa.Connection, history_id: int) -> dict[str | None, FeatureTrend]:
+    """One run's findings, boiled down to a status and a few values for each feature."""
+    on_all_rows = findings.c.segment_column.is_(None) & findings.c.other_feature.is_(None)
+    query = (
+        sa.select(*findings.c["feature", "measure", "is_primary"], on_all_rows, *findings.c[Reading._fields])
+        .where(findings.c.history_id == history_id)
+        .order_by(findings.c.ordinal)
+    )
+    features: dict[str | None, FeatureTrend] = {}
+    for feature, measure, is_primary, is_on_all_rows, *values in connection.execute(query):
+        reading = Reading(*values)
+        if feature not in features:
+            features[feature] = FeatureTrend(status=reading.status, worst_measure=measure)
+        trend = features[feature]
+        if _SEVERITY[reading.status] > _SEVERITY[trend.status]:
+            trend.status, trend.worst_measure = reading.status, measure
+        if is_on_all_rows:
+            trend.readings[measure] = reading
+            if is_primary:
+                trend.primary_measure = measure
+    return features
+
+
+def _summary_of(row: AnyRow) -> RunSummary:
+    decided = row.approved is not None
+    return RunSummary(
+        **{name: getattr(row, name) for name in _SUMMARY_FIELDS},
+        task=task_of(row),
+        blocking_features=tuple(json.loads(row.blocking_features)),
+        override=Override(approved=row.approved, by=row.decided_by, at=row.decided_at) if decided else None,
+        is_superseded=row.is_superseded,
+        is_pinned=row.is_pinned,
+    )

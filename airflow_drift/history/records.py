@@ -1,0 +1,78 @@
+"""What the history answers with, short of a whole `Run`."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from airflow_drift.core.findings import CheckKind, Status, TaskAttempt, Verdict
+
+
+@dataclass(frozen=True, kw_only=True)
+class Override:
+    """A person's decision on a run. It leaves the verdict as it was."""
+
+    approved: bool
+    by: str
+    at: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSummary:
+    """A stored run without its findings and profiles."""
+
+    history_id: int
+    check_name: str
+    kind: CheckKind
+    verdict: Verdict
+    checked_at: datetime
+    data_time: datetime
+    task: TaskAttempt | None
+    train_rows: int | None
+    test_rows: int | None
+    blocking_features: tuple[str, ...]
+    override: Override | None
+    """The newest decision, if anyone made one."""
+    is_superseded: bool
+    """Whether its task instance has made a later attempt."""
+    is_pinned: bool
+
+
+class Reading(NamedTuple):
+    """What a trend keeps of a finding."""
+
+    value: float | None
+    status: Status
+    gated_value: float | None
+    warn_at: float | None
+    block_at: float | None
+
+
+@dataclass(kw_only=True)
+class FeatureTrend:
+    """One feature in one run."""
+
+    status: Status
+    """The worst of its findings, those of segments and pairs included."""
+    worst_measure: str
+    """The measure that has that status."""
+    primary_measure: str | None = None
+    readings: dict[str, Reading] = field(default_factory=dict)
+    """By measure, on all rows."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrendRun:
+    """One run in a check's trend."""
+
+    run: RunSummary
+    features: dict[str | None, FeatureTrend]
+    """None holds the findings on the whole table, such as a model's metrics."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pruning:
+    """What becomes of the runs that are old enough to delete."""
+
+    deleted: list[RunSummary]
+    kept: list[tuple[RunSummary, str]]
+    """Each with the reason why."""

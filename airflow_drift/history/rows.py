@@ -1,0 +1,113 @@
+"""A whole run to its rows and back."""
+
+import json
+from collections import defaultdict
+from dataclasses import asdict, fields
+from typing import Any, TypeAlias, cast
+
+import sqlalchemy as sa
+
+from airflow_drift.core.findings import FINDING_FIELDS, Finding, Run, TaskAttempt
+from airflow_drift.history import schema, sql_types
+from airflow_drift.policy import load_policy
+from airflow_drift.profiles.stored_format import pack, unpack
+from airflow_drift.profiles.tables import Side, TableProfile
+
+AnyRow: TypeAlias = "sa.Row[*tuple[Any, ...]]"
+
+PART_BYTES = 1 << 20
+"""A profile is stored in parts, since a server may refuse a statement of a few megabytes."""
+FINDINGS_AT_ONCE = 5000
+
+TASK_FIELDS = tuple(item.name for item in fields(TaskAttempt))
+_PLAIN_FIELDS = (
+    "check_name",
+    "kind",
+    "checked_at",
+    "data_time",
+    "engine",
+    "train_source",
+    "test_source",
+    "train_rows",
+    "test_rows",
+    "duration_seconds",
+    "package_version",
+)
+
+
+def insert_run(connection: sa.Connection, run: Run, history_id: int | None = None) -> int:
+    """Insert every row of a run, under the next free id unless one is given."""
+    packed = {side: pack(profile) for side, profile in run.profiles.items()}
+    chosen = {} if history_id is None else {"history_id": history_id}
+    inserted = connection.execute(schema.runs.insert(), _run_row(run) | chosen)
+    (new_id,) = cast(tuple[int], inserted.inserted_primary_key)
+    for start in range(0, len(run.findings), FINDINGS_AT_ONCE):
+        numbered = enumerate(run.findings[start : start + FINDINGS_AT_ONCE], start)
+        rows = [_finding_row(finding, new_id, ordinal) for ordinal, finding in numbered]
+        sql_types.insert_many(connection, schema.findings, rows)
+    for side, content in packed.items():
+        is_empty = not (run.profiles[side].rows and run.profiles[side].columns)
+        insert = schema.profiles.insert().values(history_id=new_id, side=side, is_empty=is_empty)
+        for part, start in enumerate(range(0, len(content), PART_BYTES)):
+            connection.execute(insert, {"part": part, "content": content[start : start + PART_BYTES]})
+    return new_id
+
+
+def select_run(connection: sa.Connection, history_id: int, *, with_profiles: bool) -> Run | None:
+    findings = _select_findings(connection, history_id)
+    profiles = _select_profiles(connection, history_id) if with_profiles else {}
+    # Read last: if the run is still there, nothing above was pruned from under us.
+    row = connection.execute(schema.runs.select().filter_by(history_id=history_id)).first()
+    if row is None:
+        return None
+    return Run(
+        **{name: getattr(row, name) for name in _PLAIN_FIELDS},
+        history_id=history_id,
+        task=task_of(row),
+        policy=None if row.policy is None else load_policy(json.loads(row.policy)),
+        details=json.loads(row.details),
+        findings=findings,
+        profiles=profiles,
+    )
+
+
+def task_of(row: AnyRow) -> TaskAttempt | None:
+    return None if row.dag_id is None else TaskAttempt(**{name: getattr(row, name) for name in TASK_FIELDS})
+
+
+def _run_row(run: Run) -> dict[str, Any]:
+    return {
+        **{name: getattr(run, name) for name in _PLAIN_FIELDS},
+        **(asdict(run.task) if run.task else {}),
+        "verdict": run.verdict,
+        "blocking_features": _to_json(run.blocking_features),
+        "policy": run.policy and _to_json(run.policy.to_dict()),
+        "details": _to_json(run.details),
+        "check_key": schema.key_of(run.check_name),
+        "instance_key": run.task and schema.instance_key_of(run.task),
+    }
+
+
+def _finding_row(finding: Finding, history_id: int, ordinal: int) -> dict[str, Any]:
+    series_key = schema.key_of(
+        finding.feature, finding.other_feature, finding.segment_column, finding.segment_value, finding.measure
+    )
+    return finding.to_dict() | {"history_id": history_id, "ordinal": ordinal, "series_key": series_key}
+
+
+def _to_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, allow_nan=False)
+
+
+def _select_findings(connection: sa.Connection, history_id: int) -> tuple[Finding, ...]:
+    table = schema.findings.c
+    query = sa.select(*table[FINDING_FIELDS]).where(table.history_id == history_id).order_by(table.ordinal)
+    return tuple(Finding(**dict(zip(FINDING_FIELDS, row, strict=True))) for row in connection.execute(query))
+
+
+def _select_profiles(connection: sa.Connection, history_id: int) -> dict[Side, TableProfile]:
+    query = schema.profiles.select().filter_by(history_id=history_id)
+    parts: dict[Side, list[bytes]] = defaultdict(list)
+    for row in sorted(connection.execute(query), key=lambda row: (row.side != "train", row.part)):
+        parts[row.side].append(row.content)
+    return {side: unpack(b"".join(contents)) for side, contents in parts.items()}

@@ -1,0 +1,259 @@
+"""The history's one entrance."""
+
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Self, TypeVar
+
+import sqlalchemy as sa
+
+from airflow_drift.core.findings import Finding, Run, TaskAttempt
+from airflow_drift.errors import DriftError, HistoryError, MissingSourceError, UsageError
+from airflow_drift.history import migrations, pruning, queries, rows, sql_types
+from airflow_drift.history import schema as tables
+from airflow_drift.history.records import Override, Pruning, RunSummary, TrendRun
+from airflow_drift.profiles.tables import TableProfile
+from airflow_drift.sources.database import Database
+
+T = TypeVar("T")
+
+
+class History:
+    """The runs stored in one database, or in one schema of it.
+
+    Nothing is touched until a method is called. Only `prepare` and `save` create tables; to the others an
+    absent history is an empty one. With `create`, those two also make a missing database file.
+    """
+
+    def __init__(
+        self, db: str | sa.URL | sa.Engine | Database, schema: str | None = None, *, create: bool = False
+    ) -> None:
+        self._database = db if isinstance(db, Database) else Database(db)
+        self._schema = schema or None
+        self._create = create
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._database.close()
+
+    def prepare(self) -> None:
+        """Create or upgrade the tables, and prove that a run can be stored."""
+        now = datetime.now(UTC)
+        trial = Run(
+            check_name="",
+            kind="drift",
+            findings=(Finding(measure="rows"),),
+            checked_at=now,
+            data_time=now,
+            profiles={"test": TableProfile(rows=0, columns={})},
+        )
+        with self._writing(create=self._create) as connection:
+            # A negative id uses up no real one, and a random one waits for no other task's trial.
+            rows.insert_run(connection, trial, history_id=-1 - secrets.randbits(62))
+            connection.rollback()
+
+    def save(self, run: Run) -> int:
+        """Store a run, whole or not at all, and return its history id."""
+        with self._writing(create=self._create) as connection:
+            return rows.insert_run(connection, run)
+
+    def exists(self) -> bool:
+        """Whether the history's tables are there."""
+        return self._read(lambda _: True) or False
+
+    def load(self, history_id: int, *, with_profiles: bool = True) -> Run:
+        """A whole run, as it was saved."""
+        run = None
+        if _is_id(history_id):
+            run = self._read(lambda db: rows.select_run(db, history_id, with_profiles=with_profiles))
+        if run is None:
+            raise _no_such_run(history_id)
+        return run
+
+    def summary(self, history_id: int) -> RunSummary | None:
+        """One run in brief, be it a last attempt or not."""
+        return self._first(tables.runs.c.history_id == history_id) if _is_id(history_id) else None
+
+    def require(self, history_id: int) -> RunSummary:
+        """Like `summary`, but an unknown id is an error."""
+        if run := self.summary(history_id):
+            return run
+        raise _no_such_run(history_id)
+
+    def latest(self, check_name: str) -> RunSummary | None:
+        """A check's newest last attempt by `data_time`, whatever its verdict."""
+        return self._first(queries.of_check(check_name), ~queries.IS_SUPERSEDED)
+
+    def checks(self, dag_ids: queries.DagIds = None) -> list[RunSummary]:
+        """The latest run of each check in each DAG, by name."""
+        latest = self._summaries(queries.is_latest(queries.of_dags(dag_ids)))
+        return sorted(latest, key=lambda run: run.check_name)
+
+    def runs(
+        self,
+        check_name: str | None = None,
+        dag_ids: queries.DagIds = None,
+        *,
+        dag_id: str | None = None,
+        task_id: str | None = None,
+        run_id: str | None = None,
+        map_index: int | None = None,
+        since: datetime | None = None,
+        every_attempt: bool = False,
+        limit: int | None = None,
+    ) -> list[RunSummary]:
+        """The last attempts that match all that is given, newest first by `data_time`."""
+        task = {"dag_id": dag_id, "task_id": task_id, "run_id": run_id, "map_index": map_index}
+        return self._summaries(
+            queries.of_check(check_name),
+            queries.of_dags(dag_ids),
+            *(tables.runs.c[name] == value for name, value in task.items() if value is not None),
+            sa.true() if since is None else tables.runs.c.data_time >= since,
+            sa.true() if every_attempt else ~queries.IS_SUPERSEDED,
+            limit=limit,
+        )
+
+    def trend(
+        self,
+        check_name: str,
+        until: datetime | None = None,
+        last: int = 30,
+        *,
+        dag_ids: queries.DagIds = None,
+    ) -> list[TrendRun]:
+        """A check's `last` runs with a `data_time` up to and including `until`, oldest first."""
+        where = queries.of_check(check_name), queries.of_dags(dag_ids), queries.up_to(until)
+
+        def select(connection: sa.Connection) -> list[TrendRun]:
+            runs = queries.select_summaries(connection, *where, ~queries.IS_SUPERSEDED, limit=last)
+            return [
+                TrendRun(run=run, features=queries.select_features(connection, run.history_id))
+                for run in reversed(runs)
+            ]
+
+        return self._read(select) or []
+
+    def baseline(self, check_name: str, before: datetime, task: TaskAttempt | None = None) -> Run | None:
+        """The run whose test profile is a check's baseline, for `task` with the data time `before`.
+
+        That is the pinned run, else the newest that passed or warned and is not later than `before`.
+        """
+        of_check = queries.of_check(check_name)
+        chosen = self._first(of_check, queries.IS_PINNED) or self._first(
+            of_check, queries.up_to(before), queries.may_be_baseline(task)
+        )
+        return self.load(chosen.history_id) if chosen else None
+
+    def pin(self, history_id: int) -> RunSummary:
+        """Fix a run, even a blocked one, as its check's baseline."""
+        run = self.require(history_id)
+        if not self._first(tables.runs.c.history_id == history_id, queries.HAS_TEST_PROFILE):
+            raise UsageError(
+                f"Run {history_id} cannot be a baseline, as it kept no profile of test rows. "
+                "Pin a drift check that read some."
+            )
+        pin = {"check_key": tables.key_of(run.check_name)}
+        with self._writing() as connection:
+            connection.execute(tables.pins.delete().filter_by(**pin))
+            connection.execute(
+                tables.pins.insert().values(**pin, history_id=history_id, pinned_at=datetime.now(UTC))
+            )
+        return run
+
+    def unpin(self, check_name: str) -> RunSummary | None:
+        """Let a check's baseline follow its runs again. Return the run that was pinned, if one was."""
+        if pinned := self._first(queries.of_check(check_name), queries.IS_PINNED):
+            with self._writing() as connection:
+                connection.execute(tables.pins.delete().filter_by(history_id=pinned.history_id))
+        return pinned
+
+    def record_override(self, history_id: int, *, approved: bool, by: str, at: datetime) -> None:
+        """Store a person's decision on a run. Every decision is kept, and the last one stored counts."""
+        run = self.require(history_id)
+        if approved and run.verdict == "error":
+            raise UsageError(
+                f"Run {history_id} broke and measured nothing, so it cannot be approved. Run it again."
+            )
+        if run.override != Override(approved=approved, by=by, at=at):
+            decision = {"history_id": history_id, "approved": approved, "decided_by": by, "decided_at": at}
+            with self._writing() as connection:
+                connection.execute(tables.overrides.insert(), decision)
+
+    def prune(self, before: datetime, check_name: str | None = None, *, delete: bool = False) -> Pruning:
+        """Find the runs checked before a time that nothing needs, and with `delete`, delete them."""
+        found = self._read(lambda db: pruning.plan(db, before, check_name)) or Pruning(deleted=[], kept=[])
+        if delete and found.deleted:
+            with self._writing() as connection:
+                found = pruning.plan(connection, before, check_name)
+                pruning.delete(connection, found.deleted)
+        return found
+
+    def _summaries(self, *where: queries.Condition, limit: int | None = None) -> list[RunSummary]:
+        return self._read(lambda db: queries.select_summaries(db, *where, limit=limit)) or []
+
+    def _first(self, *where: queries.Condition) -> RunSummary | None:
+        return next(iter(self._summaries(*where, limit=1)), None)
+
+    def _read(self, select: Callable[[sa.Connection], T]) -> T | None:
+        """What `select` returns, or None if there is no history."""
+        try:
+            with self._database.translate_errors():
+                try:
+                    connection = self._connect(create=False)
+                except MissingSourceError:
+                    return None
+                with connection:
+                    sql_types.read_exactly(connection)
+                    return select(connection) if migrations.is_readable(connection, self._schema) else None
+        except (UsageError, HistoryError):
+            raise
+        except DriftError as error:
+            # The class is kept, so that a sensor can tell an outage from a wrong password.
+            raise type(error)(f"The history could not be read. {error}") from None
+
+    @contextmanager
+    def _writing(self, *, create: bool = False) -> Iterator[sa.Connection]:
+        """One transaction on an up-to-date history."""
+        try:
+            with self._database.translate_errors(), self._connect(create=create) as connection:
+                if not migrations.is_current(connection, self._schema):
+                    connection.rollback()
+                    with self._database.history_lock(connection):
+                        migrations.upgrade(connection, self._schema)
+                connection.commit()
+                sql_types.read_exactly(connection)
+                yield connection
+                connection.commit()
+        except UsageError:
+            raise
+        except DriftError as error:
+            failure = HistoryError(
+                f"The history could not be written. {error} It needs a database with room, in which it may "
+                "create and fill its tables: name one with history_conn_id (outside Airflow, with history)."
+            )
+            failure.retryable = (
+                error.retryable
+            )  # an outage or a full disk may pass; a wrong password will not
+            raise failure from None
+
+    def _connect(self, *, create: bool) -> sa.Connection:
+        engine = self._database.history_engine(create)
+        if self._schema is None:
+            return engine.connect()
+        if not sql_types.has_schemas(engine.dialect):
+            raise UsageError(f"The history's database has no schemas. Drop history_schema {self._schema!r}.")
+        return engine.connect().execution_options(schema_translate_map={None: self._schema})
+
+
+def _is_id(number: int) -> bool:
+    return 0 < number < 2**63
+
+
+def _no_such_run(history_id: int) -> UsageError:
+    return UsageError(f"The history has no run {history_id}. `airflow-drift history list` shows its runs.")

@@ -1,0 +1,85 @@
+"""Sending a run one way or another by a verdict."""
+
+from typing import Any
+
+from airflow.sdk import BaseBranchOperator, BranchMixIn, Context, TriggerRule
+from airflow.sdk.exceptions import AirflowFailException
+
+from airflow_drift.core.findings import Verdict
+from airflow_drift.operators import summary as summaries
+from airflow_drift.operators.check import CheckOperator
+from airflow_drift.operators.summary import Callbacks, Summary
+from airflow_drift.operators.upstream import Decision, problems_and_summaries
+from airflow_drift.operators.wiring import Branch, Branches
+from airflow_drift.tasks.running import retrying_only_outages
+
+WORST_FIRST: tuple[Verdict, ...] = ("block", "warn", "pass")
+
+
+class DriftBranchOperator(CheckOperator, BranchMixIn, Decision):
+    """Compare `train` with `test`, store the findings, and follow the branch for the verdict.
+
+    A warning follows `if_pass` unless `if_warn` is given. An error fails the task and follows none.
+    """
+
+    # Without this, clearing a task that the branch skipped would run it.
+    inherits_from_skipmixin = True
+
+    def __init__(self, *, if_pass: Branch, if_block: Branch, if_warn: Branch = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.branches = Branches(if_pass, if_block, if_warn)
+
+    def check_wiring(self, context: Context) -> None:
+        self.branches.check(self, context)
+
+    def act_on(self, summary: Summary, context: Context) -> None:
+        self.do_branch(context, self.branches.for_verdict(summary["verdict"]))
+
+
+class VerdictBranchOperator(BaseBranchOperator, Decision):
+    """Follow the branch for the worst verdict of the checks upstream, once they are all done.
+
+    If one of them has no verdict, or there is none, the task fails and follows no branch.
+    """
+
+    ui_color = CheckOperator.ui_color
+
+    def __init__(
+        self,
+        *,
+        if_pass: Branch,
+        if_block: Branch,
+        if_warn: Branch = None,
+        on_warn_callback: Callbacks = None,
+        on_block_callback: Callbacks = None,
+        **kwargs: Any,
+    ) -> None:
+        kwargs.setdefault("trigger_rule", TriggerRule.ALL_DONE)
+        super().__init__(**kwargs)
+        self.branches = Branches(if_pass, if_block, if_warn)
+        self.on_warn_callback = on_warn_callback
+        self.on_block_callback = on_block_callback
+
+    def choose_branch(self, context: Context) -> list[str]:
+        with retrying_only_outages():
+            self.branches.check(self, context)
+        problems, checks = problems_and_summaries(self, context["ti"])
+        summary = _combine(f"{self.dag_id}.{self.task_id}", problems, checks)
+        summaries.publish(self, context, summary)
+        if problems:
+            raise AirflowFailException(summary["text"])
+        self.log.info("%s", summary["text"])
+        summaries.announce(self, context, summary)
+        summaries.alert(context, on_warn=self.on_warn_callback, on_block=self.on_block_callback)
+        return self.branches.for_verdict(summary["verdict"])
+
+
+def _combine(name: str, problems: list[str], checks: list[Summary]) -> dict[str, Any]:
+    checks = sorted(checks, key=lambda check: WORST_FIRST.index(check["verdict"]))
+    features = dict.fromkeys(feature for check in checks for feature in check["blocking_features"])
+    return {
+        "check_name": name,
+        "verdict": "error" if problems else checks[0]["verdict"],
+        "blocking_features": list(features)[: summaries.MAX_FEATURES],
+        "text": summaries.shorten("\n".join([*problems, *(check["text"] for check in checks)])),
+    }

@@ -1,0 +1,71 @@
+"""The Drift page: each check's last verdict, and its features run by run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from airflow_drift.core.findings import Status
+from airflow_drift.history import FeatureTrend, History, RunSummary, TrendRun
+from airflow_drift.report.grouping import WORST_FIRST, is_flagged, share_of_limit, status_of
+
+RUNS = 30
+MAX_HEAT_MAPS = 6
+"""Each takes a query for every run, so further checks show theirs on their own page."""
+FEATURES_AMONG_OTHERS = 15
+FEATURES_ALONE = 200
+
+_VERDICTS = ("error", "block", "warn", "pass")
+
+
+@dataclass(frozen=True)
+class Cell:
+    status: Status
+    measure: str
+    nearness: float
+    """How far the measure nearest its block limit has gone towards it, from 0 to 1."""
+
+
+@dataclass(frozen=True)
+class HeatMap:
+    runs: list[RunSummary]
+    rows: dict[str | None, list[Cell | None]]
+    """By feature, the lately flagged first. None holds the findings on the whole table."""
+    left_out: int
+
+
+def dag_of(run: RunSummary) -> str | None:
+    return run.task.dag_id if run.task else None
+
+
+def worst_first(checks: Sequence[RunSummary]) -> list[RunSummary]:
+    return sorted(checks, key=lambda run: (_VERDICTS.index(run.verdict), -run.data_time.timestamp()))
+
+
+def heat_maps(history: History, checks: Sequence[RunSummary]) -> list[HeatMap]:
+    """Each holds the runs of one DAG only, as another may use the same check name."""
+    most = FEATURES_ALONE if len(checks) == 1 else FEATURES_AMONG_OTHERS
+    trends = (
+        history.trend(run.check_name, last=RUNS, dag_ids=[dag_of(run)]) for run in checks[:MAX_HEAT_MAPS]
+    )
+    return [_heat_map(trend, most) for trend in trends if trend]
+
+
+def _heat_map(trend: Sequence[TrendRun], most: int) -> HeatMap:
+    names = dict.fromkeys(name for each in reversed(trend) for name in each.features)
+    rows = {name: [_cell(each.features.get(name)) for each in trend] for name in names}
+    shown = sorted(rows, key=lambda name: _rank(rows[name]))[:most]
+    return HeatMap([each.run for each in trend], {name: rows[name] for name in shown}, len(rows) - len(shown))
+
+
+def _cell(feature: FeatureTrend | None) -> Cell | None:
+    if feature is None:
+        return None
+    # A size that passes at or over its limit has a limit to stay above, or is within noise.
+    shares = {measure: share_of_limit(reading) or 0 for measure, reading in feature.readings.items()}
+    under = {measure: share for measure, share in shares.items() if share < 1}
+    return Cell(status_of(feature), feature.worst_measure, max(under.values(), default=0))
+
+
+def _rank(cells: Sequence[Cell | None]) -> tuple[int, int, float]:
+    measured = [cell for cell in cells if cell]
+    flagged = sum(is_flagged(cell.status) for cell in measured)
+    return WORST_FIRST.index(cells[-1].status if cells[-1] else "pass"), -flagged, -measured[-1].nearness

@@ -1,0 +1,82 @@
+"""The `model` section of a policy: what the model gate demands."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self, TypeAlias
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from airflow_drift.errors import did_you_mean
+from airflow_drift.policy.base import Number, Section, is_off
+from airflow_drift.policy.measures import CLASS_METRICS, MODEL_METRICS, SHARE_METRICS
+
+_NumberOrOff: TypeAlias = Annotated[
+    Annotated[Number, Field(ge=0)] | Literal["off"],
+    BeforeValidator(lambda given: "off" if is_off(given) else given),
+]
+
+
+class Bound(Section):
+    """Where a metric warns and where it blocks. A bare number blocks."""
+
+    warn: Number | None = None
+    block: Number | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_bare_number(cls, given: Any) -> Any:
+        return given if isinstance(given, Mapping | Bound) else {"block": given}
+
+    @property
+    def numbers(self) -> list[float]:
+        return [limit for limit in (self.warn, self.block) if limit is not None]
+
+
+class MetricLimits(Section):
+    """The range that a metric may have on the test side, and how much worse than on train it may be."""
+
+    min: Bound | None = None
+    max: Bound | None = None
+    max_drop: Bound | None = None
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        for key, bound in self:
+            if bound and bound.numbers != sorted(bound.numbers, reverse=key == "min"):
+                raise ValueError(f"`{key}` would block before it warns: swap `warn` and `block`")
+        return self
+
+
+class FitLimits(Section):
+    """The train error at which bias starts, and the gap to the test error at which variance does."""
+
+    bias: _NumberOrOff | None = None
+    variance: _NumberOrOff | None = None
+
+
+class ModelRules(Section):
+    """Limits on metrics, on the fit, and against the baseline and the champion."""
+
+    metrics: dict[str, MetricLimits] = Field(default_factory=dict)
+    classes: dict[str, dict[str, MetricLimits]] = Field(default_factory=dict)
+    baseline: bool = True
+    fit: Annotated[
+        FitLimits,
+        BeforeValidator(lambda given: {"bias": "off", "variance": "off"} if is_off(given) else given),
+    ] = FitLimits()
+    champion_margin: _NumberOrOff = 0.0
+
+    @model_validator(mode="after")
+    def _check_metrics(self) -> Self:
+        groups = [
+            (self.metrics, MODEL_METRICS),
+            *((limits, CLASS_METRICS) for limits in self.classes.values()),
+        ]
+        for by_metric, known in groups:
+            for name, limits in by_metric.items():
+                if name not in known:
+                    raise ValueError(f"unknown metric {name!r}.{did_you_mean(name, known)}")
+                if name in SHARE_METRICS and any(
+                    n > 1 for _, bound in limits if bound for n in bound.numbers
+                ):
+                    raise ValueError(f"{name} is never over 1. Write 80% as 0.8")
+        return self

@@ -1,0 +1,1 @@
+"""What is known of a table: its summaries, and how they are merged, redacted and stored."""

@@ -1,0 +1,103 @@
+"""One run as one self-contained HTML page."""
+
+from collections.abc import Sequence
+from functools import partial
+from html import escape
+
+import yaml
+
+from airflow_drift.core.findings import Run
+from airflow_drift.history import History, RunSummary, TrendRun
+from airflow_drift.report import grouping
+from airflow_drift.report.distributions import distribution_charts
+from airflow_drift.report.explanations import summarise_effects
+from airflow_drift.report.forest import forests
+from airflow_drift.report.formats import moment
+from airflow_drift.report.model import confusion_tables, roc_chart
+from airflow_drift.report.pages import Link, render_page
+from airflow_drift.report.trends import Past
+
+TREND_RUNS = 30
+
+# What keeps a page small and quick however large the run. Each list is cut from its calm end, and says so.
+_MOST = {
+    "reasons": 20,
+    "reasons_with_charts": 3,
+    "features": 2000,
+    "features_with_details": 60,
+    "findings_elsewhere": 3,
+    "segments": 300,
+    "findings_per_segment": 2,
+    "table_findings": 40,
+    "pairs": 10,
+}
+
+
+def render_html(run: Run, trend: Sequence[TrendRun] | None = None) -> str:
+    """The report of a run; with a `trend`, it also shows the runs before it."""
+    return _render(run, trend or (), links=None, notices=())
+
+
+def render_for_notebook(run: Run, trend: Sequence[TrendRun] | None = None) -> str:
+    """The report in a frame that keeps its styles and scripts away from the notebook's."""
+    return (
+        '<iframe title="Drift report" sandbox="allow-scripts" style="width: 100%; height: 720px; border: 0" '
+        f'srcdoc="{escape(render_html(run, trend))}"></iframe>'
+    )
+
+
+def render_stored(
+    history: History, summary: RunSummary, *, links: Sequence[Link] | None = None, notices: Sequence[str] = ()
+) -> str:
+    """The report of a stored run, with what has become of it since."""
+    run = history.load(summary.history_id)
+    return _render(run, trend_for(history, run), links=links, notices=[*notices, *_since_then(summary)])
+
+
+def trend_for(history: History, run: Run) -> list[TrendRun]:
+    """The check's runs up to this one, in its own DAG only: whoever may see this run may see those."""
+    dag_id = run.task.dag_id if run.task else None
+    return history.trend(run.check_name, until=run.data_time, last=TREND_RUNS, dag_ids=[dag_id])
+
+
+def _since_then(summary: RunSummary) -> list[str]:
+    notices = []
+    if summary.is_superseded:
+        notices.append("The task has run again since, and that attempt replaces this one.")
+    if decision := summary.override:
+        verb = "approved" if decision.approved else "rejected"
+        notices.append(f"{decision.by} {verb} this run on {moment(decision.at)}.")
+    if summary.is_pinned:
+        notices.append("This run is pinned as its check's baseline.")
+    return notices
+
+
+def _render(
+    run: Run, trend: Sequence[TrendRun], *, links: Sequence[Link] | None, notices: Sequence[str]
+) -> str:
+    features = grouping.by_feature(run.findings)
+    on_all_rows = [finding for finding in run.findings if finding.segment_column is None]
+    reasons = grouping.explained(run.findings)
+    blocking = (each.feature or each.measure for _, each in reasons if each.status == "block")
+    return render_page(
+        "report.html",
+        with_charts=True,
+        run=run,
+        verdict=run.verdict,
+        links=links,
+        notices=notices,
+        most=_MOST,
+        past=Past.of(run, trend),
+        reasons=reasons,
+        blocking=list(blocking),
+        effects=summarise_effects(run.findings) if run.kind == "drift" else [],
+        forests=forests(features.values()),
+        features=features,
+        distributions=partial(distribution_charts, run),
+        segments=grouping.by_segment(run.findings),
+        table_findings=grouping.worst_first(each for each in on_all_rows if each.feature is None),
+        pairs=grouping.worst_first(each for each in on_all_rows if each.other_feature is not None),
+        roc=roc_chart(run),
+        confusions=confusion_tables(run),
+        policy=run.policy and yaml.safe_dump(run.policy.to_dict(), sort_keys=False, allow_unicode=True),
+    )

@@ -1,0 +1,67 @@
+"""Templates into self-contained pages that can load nothing and run only their own scripts."""
+
+import base64
+import hashlib
+from functools import cache
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from airflow_drift.core import formatting
+from airflow_drift.report import formats
+from airflow_drift.report.grouping import WORST_FIRST, share_of_limit, worst_first
+
+_TEMPLATES = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+_TEMPLATES.filters |= {
+    "anchor": formats.anchor,
+    "clip": formats.clip,
+    "listing": formatting.listing,
+    "moment": formats.moment,
+    "number": formats.number,
+    "plural": formatting.plural,
+    "segment_name": formats.segment_name,
+}
+_TEMPLATES.globals |= {
+    "WORST_FIRST": WORST_FIRST,
+    "share_of_limit": share_of_limit,
+    "worst_first": worst_first,
+}
+
+
+class Link(NamedTuple):
+    """A link at the top of a page that Airflow serves."""
+
+    text: str
+    href: str
+    opens_airflow: bool = False
+    """If so, it is hidden in Airflow's frame, where it would show Airflow within Airflow."""
+
+
+def render_page(template: str, *, with_charts: bool = False, **context: Any) -> str:
+    names = ["vendor/chart.umd.min.js", "charts.js", "page.js"] if with_charts else ["page.js"]
+    scripts = [_asset(name) for name in names]
+    content_policy = (
+        "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src 'unsafe-inline'; "
+        f"script-src {' '.join(map(_fingerprint, scripts))}"
+    )
+    return _TEMPLATES.get_template(template).render(
+        context, content_policy=content_policy, style=_asset("page.css"), scripts=scripts
+    )
+
+
+@cache
+def _asset(name: str) -> Markup:
+    return Markup(files(__package__).joinpath(f"assets/{name}").read_text(encoding="utf-8"))
+
+
+def _fingerprint(script: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"

@@ -1,0 +1,156 @@
+"""A run as plain text, for a terminal, a task log or an alert."""
+
+from collections.abc import Iterator
+
+from airflow_drift.core import formatting
+from airflow_drift.core.findings import NOT_COMPARED, RUN_ERROR, WORST_FIRST, Finding, Run
+from airflow_drift.report.explanations import Explanation, explain, summarise_effects
+
+_HEADLINE_LINES = 10
+_HEADLINE_WIDTH = 400
+_TABLE_ROWS = 200
+_VERBS = {"pass": "passed", "warn": "passed with warnings", "block": "blocked", "error": "could not run"}
+
+
+def headline(run: Run) -> str:
+    """The verdict and its reasons, short enough for a failure message or an alert."""
+    explanations = explain(run.findings)
+    shown = [each for each in explanations if each.status == "block"] or explanations
+    lines = [_title(run), *(f"- {_line(each)}"[:_HEADLINE_WIDTH] for each in shown[:_HEADLINE_LINES])]
+    if len(shown) > _HEADLINE_LINES:
+        lines.append(f"- and {len(shown) - _HEADLINE_LINES:,} more")
+    return "\n".join(map(printable, lines))
+
+
+def render_text(run: Run) -> str:
+    """The table comes first and the verdict last, where the eye lands when a log ends."""
+    findings = [finding for finding in run.findings if finding.segment_column is None]
+    sections = [
+        [
+            f"{side}: {source} ({formatting.plural(rows, 'row')})"
+            for side, source, rows in (
+                ("train", run.train_source, run.train_rows),
+                ("test", run.test_source, run.test_rows),
+            )
+            if rows is not None
+        ],
+        _table(list(_drift_rows(findings) if run.kind == "drift" else _model_rows(findings))),
+        summarise_effects(findings),
+        list(_notes(run)),
+        [_title(run), *(line for each in explain(run.findings) for line in _in_full(each))],
+    ]
+    return "\n\n".join("\n".join(map(printable, lines)) for lines in sections if lines)
+
+
+def printable(text: str) -> str:
+    """Control characters spelt out, so that a name cannot drive the terminal or forge a line of a log."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def _title(run: Run) -> str:
+    return f"{run.verdict.upper()}: {run.kind} check {run.check_name!r} {_VERBS[run.verdict]}."
+
+
+def _line(explanation: Explanation) -> str:
+    return explanation.text if explanation.feature is None else f"{explanation.feature}: {explanation.text}"
+
+
+def _in_full(explanation: Explanation) -> Iterator[str]:
+    yield f"- [{explanation.status}] {_line(explanation)}"
+    if explanation.advice:
+        yield f"    {explanation.advice}"
+    if explanation.accept:
+        yield f"    To accept it: {explanation.accept}"
+
+
+def _drift_rows(findings: list[Finding]) -> Iterator[list[str]]:
+    by_feature: dict[str, list[Finding]] = {}
+    for finding in findings:
+        if finding.feature is not None:
+            by_feature.setdefault(finding.feature, []).append(finding)
+    rows = []
+    for feature, own in by_feature.items():
+        main = next(
+            (f for f in own if f.is_primary or f.measure in ("total_variation", NOT_COMPARED)), own[0]
+        )
+        status = min((finding.status for finding in own), key=WORST_FIRST.index)
+        shown = "skipped" if status == "pass" and main.measure == NOT_COMPARED else status
+        measure = "" if main.measure == NOT_COMPARED else main.measure
+        rows.append(
+            [
+                feature,
+                main.feature_kind or "",
+                measure,
+                *_value(main),
+                main.magnitude or "",
+                shown,
+                main.message,
+            ]
+        )
+    if rows:
+        yield ["feature", "kind", "measure", "value", "95% interval", "size", "status", "train -> test"]
+        yield from sorted(rows, key=lambda row: min(WORST_FIRST.index(row[6]), WORST_FIRST.index("pass")))
+
+
+def _model_rows(findings: list[Finding]) -> Iterator[list[str]]:
+    metrics = [finding for finding in findings if finding.measure not in ("rows", RUN_ERROR)]
+    if metrics:
+        yield ["metric", "train", "test", "95% interval", "status", "note"]
+    for finding in metrics:
+        name = finding.measure if finding.feature is None else f"{finding.measure} ({finding.feature})"
+        train, test = (
+            "" if v is None else formatting.number(v) for v in (finding.train_value, finding.test_value)
+        )
+        interval = _value(finding)[1] if finding.value == finding.test_value else ""
+        yield [name, train, test or "NULL", interval, finding.status, finding.reason or ""]
+
+
+def _value(finding: Finding) -> tuple[str, str]:
+    if finding.value is None:
+        return "", ""
+    has_interval = finding.ci_low is not None and finding.ci_high is not None
+    return f"{finding.value:.3f}", f"{finding.ci_low:.3f} to {finding.ci_high:.3f}" if has_interval else ""
+
+
+def aligned(rows: list[list[str]]) -> list[str]:
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+
+
+def _table(rows: list[list[str]]) -> list[str]:
+    lines = aligned(rows[: _TABLE_ROWS + 1])
+    return lines + ([f"... and {len(rows) - len(lines):,} more"] if len(rows) > len(lines) else [])
+
+
+def _notes(run: Run) -> Iterator[str]:
+    """What was left out, and what is worth knowing about the training set though it does not gate."""
+    small = [f for f in run.findings if f.reason == "segment_too_small"]
+    if small:
+        names = [
+            f"{f.segment_column} {f.segment_value!r}"
+            if f.measure == "rows"
+            else f"rare values of {f.segment_column}"
+            for f in small
+        ]
+        yield f"Segments too small to judge: {formatting.listing(names)}."
+    for finding in run.findings:
+        if (
+            finding.status == "skipped"
+            and finding.feature is None
+            and finding.segment_column is None
+            and run.kind == "drift"
+        ):
+            yield f"Skipped {finding.measure}: {finding.message}."
+    health = [
+        finding
+        for finding in run.findings
+        if finding.status in ("info", "skipped")
+        and finding.advice
+        and finding.measure in ("collinearity", "vif", "rows_per_feature")
+    ]
+    health.sort(key=lambda finding: finding.value is not None)  # Exact dependence first.
+    for finding in health[:5]:
+        yield f"Note: {f'{finding.feature}: ' if finding.feature else ''}{finding.message}. {finding.advice}"
+    if len(health) > 5:
+        yield f"Note: {len(health) - 5:,} more on the health of the training set are among the findings."

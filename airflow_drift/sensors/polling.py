@@ -1,0 +1,62 @@
+"""One way to wait, in poke, reschedule and deferrable modes alike."""
+
+import time
+from abc import abstractmethod
+from datetime import timedelta
+from typing import Any
+
+from airflow.sdk import BaseSensorOperator, Context, PokeReturnValue, conf
+from airflow.sdk.exceptions import AirflowFailException, AirflowSensorTimeout
+
+from airflow_drift.core.monitor import Monitor
+from airflow_drift.hooks.connections import database_for
+from airflow_drift.tasks.running import retrying_only_outages, run_cancellably
+from airflow_drift.triggers.polling import PollingTrigger
+
+
+class PollingSensor(BaseSensorOperator):
+    _monitor: Monitor | None = None
+    _deadline: float | None = None
+
+    def __init__(
+        self,
+        *,
+        deferrable: bool = conf.getboolean("operators", "default_deferrable", fallback=False),
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.deferrable = deferrable
+
+    @abstractmethod
+    def condition(self, context: Context) -> PollingTrigger:
+        """What to wait for, from the rendered arguments."""
+
+    def poke(self, context: Context) -> PokeReturnValue:
+        self._monitor = monitor = self._monitor or Monitor()
+        with retrying_only_outages():
+            trigger = self.condition(context)
+            database = database_for(trigger.conn_id)
+            answer = run_cancellably(lambda: trigger.look(database, monitor), monitor)
+        self.log.info("%s", answer.reason)
+        if self.deferrable and not answer.ready:
+            deadline = self._deadline or time.time() + self.timeout
+            if (left := deadline - time.time()) <= 0:
+                raise AirflowSensorTimeout(f"Gave up after {self.timeout:g} seconds. {answer.reason}")
+            self.defer(
+                trigger=trigger,
+                method_name="wake",
+                kwargs={"deadline": deadline},
+                timeout=timedelta(seconds=left),
+            )
+        return PokeReturnValue(answer.ready, answer.xcom)
+
+    def wake(self, context: Context, event: dict[str, Any], deadline: float) -> Any:
+        """Look again: a newer run may have come while this task waited for a worker."""
+        if event["error"]:
+            raise AirflowFailException(event["error"])
+        self._deadline = deadline
+        return self.execute(context)
+
+    def on_kill(self) -> None:
+        if self._monitor:
+            self._monitor.cancel()

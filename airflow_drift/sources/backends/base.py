@@ -1,0 +1,163 @@
+"""What each database supplies: a `Backend` for its address and its SQL, and a `Session` to read through."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Protocol, TypeAlias
+
+import pyarrow as pa
+import sqlalchemy as sa
+
+from airflow_drift.errors import MissingSourceError, SourceError, UsageError
+from airflow_drift.sources.backends.vocabulary import Vocabulary
+from airflow_drift.sources.contract import Column
+from airflow_drift.sources.statement import Statement, Syntax
+
+Batches: TypeAlias = Generator[pa.RecordBatch, None, None]
+Unpack: TypeAlias = Callable[[pa.RecordBatch], pa.RecordBatch]
+GetHook: TypeAlias = Callable[[], Any]
+"""Gives the Airflow hook of a connection, which needs its provider to be installed."""
+
+TABLES = """
+SELECT table_schema, table_name FROM information_schema.tables
+WHERE table_schema NOT IN ('information_schema', 'pg_catalog', 'performance_schema', 'mysql', 'sys')
+"""
+
+
+class AirflowConnection(Protocol):
+    """The part of an Airflow connection that a backend reads."""
+
+    host: str | None
+    port: int | None
+    schema: str | None
+    login: str | None
+    password: str | None
+
+    @property
+    def extra_dejson(self) -> dict[str, Any]: ...
+
+
+@dataclass(frozen=True)
+class Failure:
+    """What a driver's exception means."""
+
+    kind: Literal["table", "column", "value", "outage", "refused"]
+    """A missing table or column, a value that could not be converted, an outage, or any other refusal."""
+    message: str
+    name: str = ""
+    """Of the missing table or column."""
+
+
+class Session(ABC):
+    """One read-only connection. All that it reads comes from one snapshot, where the database has them."""
+
+    def table(self, parts: Sequence[str]) -> Sequence[str]:
+        """Spell a table's name as the database stores it."""
+        return parts
+
+    def prepare(self, source: Statement) -> Statement:
+        """Adapt a bound source to the database, before it first runs."""
+        return source
+
+    def limit_memory(self, size: int) -> None:  # noqa: B027
+        """Keep to about this many bytes, if the database runs in this process."""
+
+    @abstractmethod
+    def describe(self, source: Statement) -> list[Column]: ...
+
+    @abstractmethod
+    def read(self, query: Statement) -> Batches:
+        """Stream a result. Closing the generator early stops the query and keeps the snapshot."""
+
+    def tables(self) -> list[tuple[str, str]]:
+        """List the schema and name of each table and view, to suggest one."""
+        batches = self.read(Statement(TABLES))
+        return [
+            (schema.as_py(), name.as_py())
+            for batch in batches
+            for schema, name in zip(*batch.columns, strict=True)
+        ]
+
+    @abstractmethod
+    def interrupt(self) -> None:
+        """Stop the running query on the server. Called from another thread, and never raises."""
+
+
+class Backend(ABC):
+    """One database, of one kind. It connects only when asked for a session or an engine."""
+
+    name: ClassVar[str]
+    syntax: ClassVar[Syntax] = Syntax()
+    vocabulary: ClassVar[Vocabulary | None] = None
+    """None if the database is only streamed."""
+    secrets: Sequence[str] = ()
+    """Text that no message may hold."""
+
+    @abstractmethod
+    def session(self) -> AbstractContextManager[Session]: ...
+
+    @abstractmethod
+    def failure(self, error: Exception) -> Failure | None:
+        """Interpret an exception, or return None if it did not come from the driver."""
+
+    def quote(self, name: str) -> str:
+        return '"' + name.replace('"', '""') + '"'
+
+    def placeholder(self, value: Any) -> Statement:
+        """Stand for one parameter's value in SQL."""
+        return Statement("?", (value,))
+
+    def value(self, column: Column) -> str:
+        """Select a column as the Arrow type that `Reader.batches` promises."""
+        name = self.quote(column.name)
+        return f"CASE WHEN {name} IS NOT NULL THEN 1 END" if column.type == "other" else name
+
+    def select(self, columns: Sequence[Column]) -> tuple[list[str], Unpack]:
+        """What to select to stream these columns, and what turns the result into them."""
+        return list(map(self.value, columns)), lambda batch: batch
+
+    def limit(self, query: Statement, rows: int) -> Statement:
+        return Statement(f"{query.sql} LIMIT {int(rows)}", query.values)
+
+    def history_engine(self, create: bool) -> sa.Engine:
+        raise UsageError(
+            f"{self.name} cannot hold the history. Point history_conn_id (or --history) at a SQLite,"
+            " PostgreSQL or MySQL database."
+        )
+
+    def history_lock(self, connection: sa.Connection) -> AbstractContextManager[None]:
+        raise NotImplementedError(f"{self.name} holds no history")
+
+
+def private_engine(url: sa.URL, **options: Any) -> sa.Engine:
+    """An engine that keeps no idle connection, and no values in its errors."""
+    return sa.create_engine(url, poolclass=sa.NullPool, hide_parameters=True, **options)
+
+
+def require_file(path: Path, product: str) -> None:
+    """Refuse a mistyped path, which an embedded database would otherwise create."""
+    if path.is_file():
+        return
+    siblings = [sibling.name for sibling in path.parent.glob("*")]
+    nearest = get_close_matches(path.name, siblings, n=1)
+    advice = f"Did you mean {nearest[0]!r}?" if nearest else "Check the path."
+    raise MissingSourceError(f"There is no {product} file at {path}. {advice}")
+
+
+def duplicate_column(name: str) -> SourceError:
+    return SourceError(
+        f"The source has more than one column named {name!r}. Keep one, or rename them with AS."
+    )
+
+
+def refusal(message: str, *, table: str, column: str) -> Failure:
+    """Tell a missing table or column from other refusals, by patterns whose one group is its name."""
+    if found := re.search(table, message):
+        return Failure("table", message, found[1])
+    if found := re.search(column, message):
+        return Failure("column", message, found[1])
+    return Failure("refused", message)

@@ -1,0 +1,151 @@
+"""PostgreSQL: its address, its SQL and its errors."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from typing import Any
+
+import adbc_driver_manager as adbc
+import psycopg
+import sqlalchemy as sa
+from psycopg.sql import Literal
+
+from airflow_drift.errors import UsageError
+from airflow_drift.sources.backends.base import (
+    AirflowConnection,
+    Backend,
+    Failure,
+    GetHook,
+    Session,
+    Unpack,
+    private_engine,
+    refusal,
+)
+from airflow_drift.sources.backends.postgres_packing import Packing
+from airflow_drift.sources.backends.postgres_session import PostgresSession
+from airflow_drift.sources.backends.vocabulary import Cell, Vocabulary
+from airflow_drift.sources.contract import Column
+from airflow_drift.sources.secrets import secrets_of
+from airflow_drift.sources.statement import ESCAPED_AND_DOLLAR_QUOTES, STANDARD_QUOTES, Statement, Syntax
+
+_HISTORY_LOCK = 0x6472696674  # "drift"
+# libpq gives no SQLSTATE for a failed login, so these are told from an outage by their words.
+_LOGIN_REFUSED = re.compile(
+    "authentication failed|no password supplied|pg_hba.conf|does not exist|permission denied|not permitted"
+    "|SSL was required|certificate|invalid .*(option|value)|unrecognized configuration"
+)
+# Lost connections, lack of resources, shutdowns, I/O errors, conflicts on a standby, and lock timeouts.
+_TRANSIENT_STATES = ("08", "53", "57P", "58", "40", "55P03", "25P03")
+
+
+def from_url(url: sa.URL) -> Backend:
+    # Left to a SQL_ASCII database's own encoding, psycopg would give bytes for text.
+    defaults = {"connect_timeout": "30", "client_encoding": "utf8"}
+    url = url.set(drivername="postgresql+psycopg", query={**defaults, **url.query})
+    return PostgreSQL(private_engine(url))
+
+
+def from_connection(connection: AirflowConnection, get_hook: GetHook) -> Backend:
+    # The hook's own engine drops the extras, sslmode among them.
+    hook = get_hook()
+    extras = connection.extra_dejson.items()
+    settings = {key: str(value) for key, value in extras if key not in hook.ignored_extra_options}
+    return from_url(hook.sqlalchemy_url.update_query_dict(settings))
+
+
+def from_engine(engine: sa.Engine) -> Backend:
+    if engine.driver not in ("psycopg", "psycopg2"):
+        raise UsageError(f"PostgreSQL is read with psycopg, not {engine.driver}. Pass the URL instead.")
+    return PostgreSQL(engine)
+
+
+class _Vocabulary(Vocabulary):
+    joins_by_hash = False
+
+    def double(self, value: float) -> str:
+        return f"'{float(value)!r}'::float8"
+
+    def as_large(self, rows: str) -> str:
+        # With no statistics on a fresh table, the planner may expect one row and choose a nested loop. It
+        # takes no hints, but it guesses 1,000 rows for each of these series, which all have one.
+        once = "generate_series(1, generate_series(1, generate_series(1, (SELECT 1))))"
+        return f"SELECT *, {once} AS once\nFROM ({rows}) underestimated"
+
+    def matches(self, text: str, pattern: str) -> str:
+        return f"{text} ~ {Literal(pattern).as_string()}"
+
+    def parse_double(self, text: str) -> str:
+        size = f"abs({text}::numeric)"
+        return (
+            f"CASE WHEN {size} > 1.7976931348623157e308 THEN sign({text}::numeric) * 'Infinity'::float8"
+            f" WHEN {size} < 5e-324 THEN 0 ELSE {text}::float8 END"
+        )
+
+    def hash(self, cells: Sequence[Cell]) -> str:
+        # With the seed 0, the number 0 would hash as NULL does.
+        return f"hash_record_extended(ROW({', '.join(sql for _, sql in cells)}), 1)"
+
+
+class PostgreSQL(Backend):
+    name = "PostgreSQL"
+    vocabulary = _Vocabulary()
+    syntax = Syntax(quotes=f"{ESCAPED_AND_DOLLAR_QUOTES}|{STANDARD_QUOTES}")
+
+    def __init__(self, engine: sa.Engine) -> None:
+        self._engine = engine
+        self.secrets = secrets_of(engine.url)
+
+    @contextmanager
+    def session(self) -> Iterator[Session]:
+        with self._engine.connect() as connection, closing(PostgresSession(connection)) as session:
+            yield session
+
+    def placeholder(self, value: Any) -> Statement:
+        # With a bound parameter ADBC neither streams nor lets a string stand for a date.
+        return Statement(Literal(value).as_string())
+
+    def value(self, column: Column) -> str:
+        name, type_name = self.quote(column.name), column.type_name
+        if column.type == "integer" and type_name.startswith("numeric"):
+            return f"NULLIF({name}, 'NaN')::bigint"
+        if column.type == "float" and type_name not in ("real", "double precision"):
+            return f"{name}::numeric::float8"
+        if column.type == "time" and type_name.startswith(("date", "timestamp")):
+            ends = "WHEN 'infinity' THEN '9999-12-31' WHEN '-infinity' THEN '0001-01-01'"  # Arrow has none
+            return f"CASE {name} {ends} ELSE {name} END"
+        if column.type in ("text", "time") and type_name != "text":
+            return f"{name}::text"
+        if column.type == "other":
+            return f"NULLIF(num_nonnulls({name}), 0)"  # IS NOT NULL is false for a row with one NULL field
+        return super().value(column)
+
+    def select(self, columns: Sequence[Column]) -> tuple[list[str], Unpack]:
+        packing = Packing(columns, self.value)
+        return packing.values, packing.unpack
+
+    def failure(self, error: Exception) -> Failure | None:
+        if not isinstance(error, psycopg.Error | adbc.Error | self._engine.dialect.loaded_dbapi.Error):
+            return None
+        state = getattr(error, "sqlstate", None) or getattr(error, "pgcode", None) or ""
+        # Lines after the first quote SQL and rows; ADBC puts its own words before the server's.
+        message = re.sub(r"^.*?(ERROR|FATAL): +", "", str(error).partition("\n")[0])
+        if state.startswith("22"):
+            return Failure("value", re.sub(r'^".*" (?=is out of range for type [a-z ]+$)', "it ", message))
+        if state.startswith(_TRANSIENT_STATES) or not (state or _is_refusal(error)):
+            return Failure("outage", message)
+        return refusal(
+            message, table='^relation "(.+)" does not exist', column='^column "?(.+?)"? does not exist'
+        )
+
+    def history_engine(self, create: bool) -> sa.Engine:
+        return self._engine.execution_options(isolation_level="READ COMMITTED")
+
+    def history_lock(self, connection: sa.Connection) -> AbstractContextManager[None]:
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_HISTORY_LOCK})")  # held until the commit
+        return nullcontext()
+
+
+def _is_refusal(error: Exception) -> bool:
+    return isinstance(error, psycopg.ProgrammingError | psycopg.DataError) or bool(
+        _LOGIN_REFUSED.search(str(error))
+    )

@@ -1,0 +1,128 @@
+"""Differences between two distributions over levels."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from airflow_drift.stats.distributions import Floats, Levels
+from airflow_drift.stats.estimate import Z_95, Estimate
+from airflow_drift.stats.rates import Rate, rate_change, rates_p_value
+
+
+@dataclass(frozen=True, eq=False)
+class Contingency:
+    """Both sides' counts of each of `names` and then, if there are any, of all other levels together."""
+
+    names: list[str]
+    train: Floats
+    test: Floats
+    error_bound: float = 0.0
+    """How far not knowing the unnamed levels can have moved the total variation."""
+
+    @property
+    def is_exact(self) -> bool:
+        return len(self.names) == len(self.train) and not self.error_bound
+
+
+def cross(train: Levels, test: Levels) -> Contingency:
+    names = sorted(train.counts.keys() | test.counts.keys())
+    # Where a side names only its frequent levels, those near its cut were named by luck or may be hidden.
+    # So keep the levels that both sides together show to be well above it.
+    for side in (train, test):
+        if side.unnamed_rows:
+            least = (2 * side.unnamed_ceiling + 4) * (train.total + test.total) / side.total
+            names = [name for name in names if train.counts.get(name, 0) + test.counts.get(name, 0) > least]
+    counts = [np.array([side.counts.get(name, 0) for name in names], dtype=float) for side in (train, test)]
+    rest = [side.total - named.sum() for side, named in zip((train, test), counts, strict=True)]
+    if not any(rest):
+        return Contingency(names, counts[0], counts[1])
+    taken_as_absent = sum(
+        min(side.unnamed_ceiling * int((named == 0).sum()), side.unnamed_rows) / side.total
+        for side, named in zip((train, test), counts, strict=True)
+    )
+    bound = min(rest[0] / train.total, rest[1] / test.total) + taken_as_absent
+    return Contingency(names, np.append(counts[0], rest[0]), np.append(counts[1], rest[1]), min(bound, 1.0))
+
+
+def total_variation(table: Contingency) -> tuple[Estimate, float]:
+    """The share of rows that would have to change level; and the same net of sampling noise."""
+    m, n = float(table.train.sum()), float(table.test.sum())
+    train, test = table.train / m, table.test / n
+    distance = float(np.abs(train - test).sum() / 2)
+    noise = _expected_distance(table.train + table.test, m, n)
+    lost, kept = float(train[train > test].sum()), float(test[train > test].sum())
+    margin = Z_95 * math.sqrt(max(lost * (1 - lost), 0) / m + max(kept * (1 - kept), 0) / n)
+    interval = max(distance - noise - margin, 0), min(distance + margin, 1)
+    net = max(distance - noise, 0) / (1 - noise) if noise < 0.999 else 0.0
+    return Estimate(distance, interval, _p_value(table), table.error_bound), net
+
+
+def _expected_distance(pooled: Floats, m: float, n: float) -> float:
+    """What dealing the rows out at random gives, by de Moivre's mean deviation of a binomial."""
+    share = m / (m + n)
+    above = np.floor(pooled * share) + 1
+    log_ways = special.gammaln(pooled + 1) - special.gammaln(above + 1) - special.gammaln(pooled - above + 1)
+    deviation = (
+        2 * above * np.exp(log_ways + above * math.log(share) + (pooled - above + 1) * math.log1p(-share))
+    )
+    without_replacement = np.sqrt((m + n - pooled) / (m + n - 1))
+    return float(np.sum(deviation * without_replacement) * (1 / m + 1 / n) / 2)
+
+
+def _chi_squared(table: Contingency) -> float:
+    m, n = table.train.sum(), table.test.sum()
+    return float(np.sum((table.train / m - table.test / n) ** 2 / (table.train + table.test)) * m * n)
+
+
+def _p_value(table: Contingency) -> float:
+    """Pearson's test, scaled to the mean and variance that it really has when levels are rare."""
+    m, n, levels = int(table.train.sum()), int(table.test.sum()), len(table.train)
+    if levels < 2:
+        return 1.0
+    if levels == 2:
+        return rates_p_value(Rate(int(table.train[0]), m), Rate(int(table.test[0]), n))
+    balance = m * n / (m + n) ** 2
+    mean = (levels - 1) * (m + n) / (m + n - 1)
+    variance = max(2 * (levels - 1) + float(np.sum((1 / balance - 6) / (table.train + table.test))), 2)
+    return float(special.gammaincc(mean**2 / variance, _chi_squared(table) * mean / variance))
+
+
+def cramers_v(table: Contingency) -> float:
+    return min(math.sqrt(_chi_squared(table) / (table.train.sum() + table.test.sum())), 1.0)
+
+
+def population_stability(train: Floats, test: Floats) -> float:
+    """Over the cells that either side uses; an empty one counts as half a row."""
+    used = train + test > 0
+    p, q = (np.maximum(side[used], 0.5) / side.sum() for side in (train, test))
+    return float(np.sum((p - q) * np.log(p / q)))
+
+
+def jensen_shannon(train: Floats, test: Floats) -> float:
+    """The distance in bits, from 0 to 1."""
+    p, q = train / train.sum(), test / test.sum()
+    nats = np.sum(special.rel_entr(p, (p + q) / 2) + special.rel_entr(q, (p + q) / 2)) / 2
+    return min(math.sqrt(max(nats, 0) / math.log(2)), 1.0)
+
+
+def unseen_rates(train: Levels, test: Levels, table: Contingency) -> tuple[Rate, Rate, Estimate]:
+    """The share of rows expected in levels that train lacks, test's share in them, and the difference.
+
+    The expectation is Good-Turing's: the train rows whose level would be unknown without that row.
+    """
+    rare = train.unnamed_rows + sum(
+        count for count in train.counts.values() if count <= train.unnamed_ceiling + 1
+    )
+    maybe_known = test.unnamed_ceiling * len(train.counts.keys() - test.counts.keys())
+    unknown = sum(count for name, count in test.counts.items() if name not in train.counts)
+    unknown += max(test.unnamed_rows - maybe_known, 0)
+    clump = train.unnamed_ceiling + 1  # A level makes the cut or misses it with all its rows at once.
+    if train.unnamed_rows:
+        # A long unnamed tail would hide a frequent new level, which cannot be part of it.
+        frequent = sum(test.counts[name] for name in table.names if name not in train.counts)
+        if frequent / test.total > max(unknown / test.total - rare / train.total, 0):
+            rare, unknown, clump = min(train.unnamed_ceiling, rare), frequent, 1
+    expected, found = Rate(rare, train.total), Rate(unknown, test.total)
+    return expected, found, rate_change(expected.in_clumps_of(clump), found.in_clumps_of(clump))

@@ -1,0 +1,97 @@
+"""The values of one column in brief: numbers as bins, and text as levels."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Counts: TypeAlias = NDArray[np.int64]
+
+MAX_BIN_SHARE = 1 / 1024
+"""The most that an inexact bin may hold. It keeps the error of delta, KS and AUC under 2/1024."""
+EXACT_VALUES = 5000
+"""An engine gives exact bins at least up to this many values, which Shapiro-Wilk needs."""
+MAX_LEVELS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    """Ascending, disjoint, non-empty bins, each with the least and the greatest value in it.
+
+    A bin whose `low` equals its `high` is exact. Infinities sit in exact bins at the ends.
+    """
+
+    low: Floats
+    high: Floats
+    counts: Counts
+
+    @property  # Not cached: that would double the memory of a table with many segments.
+    def cumulative(self) -> Counts:
+        """How many values lie before each bin; the last entry is the total."""
+        return np.concatenate(([0], np.cumsum(self.counts)))
+
+    @cached_property
+    def total(self) -> int:
+        return int(self.counts.sum())
+
+    @cached_property
+    def is_exact(self) -> bool:
+        return self.low is self.high or bool(np.array_equal(self.low, self.high))
+
+
+@dataclass(frozen=True)
+class Normality:
+    """The outcome of a test of normality."""
+
+    test: str
+    is_normal: bool
+    statistic: float | None = None
+    p_value: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """The non-missing values of a numeric column, less `origin`."""
+
+    bins: Bins
+    mean: float
+    variance: float
+    """Like `mean`, of the finite values; ddof=0. Both are 0 if there are none."""
+    origin: int = 0
+    """From `choose_origin`."""
+    all_distinct: bool = False
+    """Whether the values are whole numbers and none repeats, as with an identifier."""
+    single_precision: bool = False
+    normality: Normality | None = None
+    """Set only in a stored profile, whose bins are too coarse to test again."""
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """The `MAX_LEVELS` most frequent values, compared byte for byte; ties go to the lower value."""
+
+    counts: dict[str, int]
+    distinct: int
+    """How many values there are, named or not."""
+    singletons: int
+    """How many of them occur in one row only."""
+    unnamed_rows: int = 0
+    unnamed_ceiling: int = 0
+    """No unnamed value occurs more often than this."""
+
+    @cached_property
+    def total(self) -> int:
+        return sum(self.counts.values()) + self.unnamed_rows
+
+
+def choose_origin(least: float, greatest: float) -> int:
+    """What to subtract from finite values in this range so that float64 keeps their differences.
+
+    Pass integers as `int`, and subtract before converting them. Floats subtract it exactly.
+    """
+    nearest_zero = min(least, greatest, key=abs)
+    far_from_zero = abs(nearest_zero) > 1e6 and greatest - least < abs(nearest_zero) / 1000
+    return int(nearest_zero) if far_from_zero else 0

@@ -1,0 +1,56 @@
+"""Whether a column is normal enough for Cohen's d to be its primary effect."""
+
+import math
+from typing import Literal
+
+import numpy as np
+from scipy import special
+
+from airflow_drift.stats.distributions import EXACT_VALUES, Floats, Normality, Numbers
+from airflow_drift.stats.ordered import finite
+
+ALPHA = 0.05
+_ROOT = math.sqrt(EXACT_VALUES)
+LILLIEFORS_CRITICAL = 0.895 / (_ROOT - 0.01 + 0.85 / _ROOT)
+"""Stephens' 5% point for 5,000 values. Larger samples are held to it too, so size alone never rejects."""
+
+
+def assess_normality(numbers: Numbers, small_sample_test: Literal["shapiro", "anderson"]) -> Normality:
+    if numbers.normality:
+        return numbers.normality
+    bins = numbers.bins
+    if len(bins.counts) < 3 or finite(bins) is not bins or not 0 < numbers.variance < math.inf:
+        return Normality("not_tested", False)
+    low, high = ((edge - numbers.mean) / math.sqrt(numbers.variance) for edge in (bins.low, bins.high))
+    if bins.total > EXACT_VALUES:
+        shares = bins.cumulative / bins.total
+        distance = float(
+            max((special.ndtr(low) - shares[:-1]).max(), (shares[1:] - special.ndtr(high)).max())
+        )
+        return Normality("lilliefors", distance < LILLIEFORS_CRITICAL, distance)
+    test = _shapiro_wilk if small_sample_test == "shapiro" else _anderson_darling
+    statistic, p_value = test(np.repeat(low, bins.counts))
+    return Normality(small_sample_test, p_value >= ALPHA, statistic, p_value)
+
+
+def _shapiro_wilk(ordered: Floats) -> tuple[float, float]:
+    from scipy.stats import shapiro  # Takes a second to import, and large tables never need it.
+
+    result = shapiro(ordered)
+    return float(result.statistic), float(result.pvalue)
+
+
+def _anderson_darling(ordered: Floats) -> tuple[float, float]:
+    """With D'Agostino and Stephens' p-value; SciPy's own stops at 0.01 and 0.15."""
+    n = len(ordered)
+    z = ordered * math.sqrt((n - 1) / n)
+    weights = 2 * np.arange(n) + 1
+    statistic = float(-n - np.mean(weights * (special.log_ndtr(z) + special.log_ndtr(-z[::-1]))))
+    a = min(statistic * (1 + 0.75 / n + 2.25 / n**2), 10)
+    if a >= 0.6:
+        return statistic, math.exp(1.2937 - 5.709 * a + 0.0186 * a**2)
+    if a >= 0.34:
+        return statistic, math.exp(0.9177 - 4.279 * a - 1.38 * a**2)
+    if a >= 0.2:
+        return statistic, 1 - math.exp(-8.318 + 42.796 * a - 59.938 * a**2)
+    return statistic, 1 - math.exp(-13.436 + 101.14 * a - 223.73 * a**2)

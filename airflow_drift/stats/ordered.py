@@ -1,0 +1,93 @@
+"""Reading a distribution off its bins."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from airflow_drift.stats.distributions import Bins, Floats, Numbers
+
+
+def values_at(bins: Bins, ranks: ArrayLike) -> Floats:
+    """The values at these 0-based whole ranks, taking an inexact bin's values as evenly spaced."""
+    ranks = np.asarray(ranks)
+    before = bins.cumulative
+    index = np.searchsorted(before, ranks, "right") - 1
+    low, high = bins.low[index], bins.high[index]
+    along = (ranks - before[index]) / np.maximum(bins.counts[index] - 1, 1)
+    with np.errstate(invalid="ignore"):
+        return np.where(low == high, low, low * (1 - along) + high * along)
+
+
+def quantiles(bins: Bins, shares: ArrayLike) -> Floats:
+    """The least values at or under which these shares of the values lie."""
+    ranks = np.ceil(np.asarray(shares) * bins.total - 1e-9) - 1
+    return values_at(bins, np.clip(ranks, 0, bins.total - 1))
+
+
+def count_at_most(bins: Bins, points: ArrayLike) -> Floats:
+    """How many values are at or under each point, interpolated within an inexact bin."""
+    points = np.asarray(points, dtype=float)
+    whole = np.searchsorted(bins.high, points, "right")
+    index = np.minimum(whole, len(bins.counts) - 1)
+    low, high = bins.low[index], bins.high[index]
+    with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+        part = 1 + (bins.counts[index] - 1) * (points - low) / (high - low)
+    return np.asarray(bins.cumulative[whole] + np.where((low <= points) & (points < high), part, 0))
+
+
+def count_of(bins: Bins, value: float) -> int:
+    """How many values are known to equal this one."""
+    index = min(int(np.searchsorted(bins.low, value)), len(bins.counts) - 1)
+    return int(bins.counts[index]) if bins.low[index] == value == bins.high[index] else 0
+
+
+def select(bins: Bins, which: slice | np.typing.NDArray[np.bool_]) -> Bins:
+    return Bins(bins.low[which], bins.high[which], bins.counts[which])
+
+
+def finite(bins: Bins) -> Bins:
+    start, stop = np.searchsorted(bins.low, -np.inf, "right"), np.searchsorted(bins.low, np.inf)
+    return bins if stop - start == len(bins.counts) else select(bins, slice(start, stop))
+
+
+def interquartile_range(bins: Bins) -> float:
+    lower, upper = quantiles(bins, [0.25, 0.75])
+    return float(upper) - float(lower)
+
+
+def is_constant(bins: Bins) -> bool:
+    return len(bins.counts) == 1 and bins.is_exact
+
+
+def on_one_scale(train: Numbers, test: Numbers) -> tuple[Numbers, Numbers]:
+    """Give both the same origin and precision, so that equal values compare equal."""
+    if train.single_precision != test.single_precision:
+        return _as_single(_with_origin(train, 0)), _as_single(_with_origin(test, 0))
+    origin = train.origin if test.origin else 0
+    return _with_origin(train, origin), _with_origin(test, origin)
+
+
+def _with_origin(numbers: Numbers, origin: int) -> Numbers:
+    if numbers.origin == origin:
+        return numbers
+    shift, bins = float(numbers.origin - origin), numbers.bins
+    moved = _rejoin(bins.low + shift, bins.high + shift, bins)
+    return replace(numbers, bins=moved, mean=numbers.mean + shift, origin=origin)
+
+
+def _as_single(numbers: Numbers) -> Numbers:
+    with np.errstate(over="ignore"):
+        low, high = (np.float32(edge).astype(float) for edge in (numbers.bins.low, numbers.bins.high))
+    bins = _rejoin(np.asarray(low), np.asarray(high), numbers.bins)
+    if is_constant(bins) and np.isfinite(bins.low[0]):
+        return replace(numbers, bins=bins, mean=float(bins.low[0]), variance=0.0)
+    return replace(numbers, bins=bins)
+
+
+def _rejoin(low: Floats, high: Floats, bins: Bins) -> Bins:
+    """Rounding can make neighbours meet; merge those, as bins must be disjoint."""
+    if not bins.total:
+        return bins
+    edges = np.flatnonzero(np.concatenate(([True], low[1:] > high[:-1], [True])))
+    return Bins(low[edges[:-1]], high[edges[1:] - 1], np.diff(bins.cumulative[edges]))

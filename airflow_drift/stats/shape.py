@@ -1,0 +1,139 @@
+"""Differences between two numeric distributions other than a shift."""
+
+import math
+import sys
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from airflow_drift.stats.distributions import Bins, Floats, Numbers
+from airflow_drift.stats.estimate import Estimate
+from airflow_drift.stats.ordered import (
+    count_at_most,
+    finite,
+    interquartile_range,
+    quantiles,
+    select,
+    values_at,
+)
+from airflow_drift.stats.rates import Rate
+
+
+def kolmogorov_smirnov(train: Bins, test: Bins, slack: float = 0.0) -> Estimate:
+    """The largest gap between the two distribution functions, once each value may move by `slack`.
+
+    The interval, from the Dvoretzky-Kiefer-Wolfowitz bound, is conservative; so is the test where values tie.
+    """
+    gap = most = max(_lead(a.high + slack, a, b.low, b) for a, b in ((train, test), (test, train)))
+    if not (train.is_exact and test.is_exact):
+        most = max(_lead(a.low + slack, a, b.high, b) for a, b in ((train, test), (test, train)))
+    noise = math.sqrt(1 / train.total + 1 / test.total)
+    margin = noise * math.sqrt(math.log(2 / 0.05) / 2)
+    interval = max(gap - margin, 0), min(most + margin, 1)
+    return Estimate(gap, interval, float(special.kolmogorov(gap / noise)), most - gap)
+
+
+def _lead(positions: Floats, bins: Bins, other_positions: Floats, other: Bins) -> float:
+    """How far the first distribution function gets ahead, with each bin's values all at its position."""
+    behind = other.cumulative[np.searchsorted(other_positions, positions, "right")] / other.total
+    return max(float((bins.cumulative[1:] / bins.total - behind).max()), 0.0)
+
+
+def negligible_move(bins: Bins, origin: int) -> float:
+    """How far a value may move unnoticed: 1% of the IQR.
+
+    A frequent sentinel would stretch that and a frequent zero would empty it, so the IQR of the other values
+    is taken where it is narrower, or the only one.
+    """
+    bins = finite(bins)
+    if not bins.total:
+        return 0.0
+    others = select(bins, bins.counts < bins.total / 5) if bins.counts.max() >= bins.total / 5 else bins
+    spreads = {interquartile_range(part) for part in {bins, others} if part.total} - {0}
+    usual = float(quantiles(bins, 0.5))
+    rounding = 2 * math.ulp(usual + origin) if origin == 0 or not usual.is_integer() else 0.0
+    return min(spreads) / 100 if spreads else rounding
+
+
+def wasserstein(train: Bins, test: Bins) -> Estimate:
+    """The mean distance that the finite values must move, in the column's own units."""
+    train, test = finite(train), finite(test)
+    if not (train.total and test.total):
+        return Estimate(None, reason="too_few_values")
+    centres = np.concatenate([bins.low / 2 + bins.high / 2 for bins in (train, test)])
+    order = np.argsort(centres, kind="stable")  # Merges the two ascending runs in linear time.
+    in_train = np.cumsum(np.concatenate((train.counts, np.zeros_like(test.counts)))[order])
+    in_test = np.cumsum(np.concatenate((np.zeros_like(train.counts), test.counts))[order])
+    gaps = np.abs(in_train / train.total - in_test / test.total)[:-1]
+    bound = sum(np.sum((bins.high / 2 - bins.low / 2) * (bins.counts / bins.total)) for bins in (train, test))
+    distance = 2 * float(np.sum(gaps * np.diff(centres[order] / 2)))
+    return (
+        Estimate(distance, error_bound=float(bound))
+        if distance < math.inf
+        else Estimate(None, reason="overflow")
+    )
+
+
+def counts_by_decile(train: Bins, test: Bins) -> tuple[Floats, Floats]:
+    """Both sides counted between train's deciles."""
+    edges = np.unique(np.append(quantiles(train, np.arange(1, 10) / 10), np.inf))
+    return np.diff(count_at_most(train, edges), prepend=0), np.diff(count_at_most(test, edges), prepend=0)
+
+
+SENTINELS = (
+    0.0,
+    -1.0,
+    -99.9,
+    -999.9,
+    *(sign * (10.0**digits - 1) for digits in range(2, 10) for sign in (1, -1)),
+)
+"""Values that commonly stand in for a missing one."""
+
+
+@dataclass(frozen=True)
+class Fences:
+    """What makes a value more than merely unusual: lying outside this range, or being one of `sentinels`."""
+
+    low: float
+    high: float
+    sentinels: tuple[float, ...] = ()
+
+    @classmethod
+    def around(cls, usual: Numbers, slack: float) -> "Fences":
+        """The 1st to 99th percentiles, widened by that span each way, or by the whole range if it is 0."""
+        bins, largest = finite(usual.bins), sys.float_info.max
+        if not bins.total:
+            return cls(-largest, largest)
+        # Rounded inwards, so that one outlier in a small table cannot set them.
+        tail = min(math.ceil((bins.total - 1) / 100), (bins.total - 1) // 2)
+        low, high = map(float, values_at(bins, [tail, bins.total - 1 - tail]))
+        span = max(high - low or float(bins.high[-1]) - float(bins.low[0]), slack)
+        # Among incomes, -9999 is near at hand. Among flags and small counts, 0 is just the next value.
+        has_room = not usual.origin and span >= 10
+        sentinels = tuple(value for value in SENTINELS if has_room and not low - 1 < value < high + 1)
+        return cls(max(low - span, -largest), min(high + span, largest), sentinels)
+
+    def outside(self, bins: Bins) -> Bins:
+        is_stray = (bins.high < self.low) | (bins.low > self.high)
+        holding = self._holding_sentinels(bins)
+        is_stray[holding[bins.low[holding] == bins.high[holding]]] = True
+        return select(bins, is_stray)
+
+    def rate(self, bins: Bins) -> Rate:
+        return Rate(self.outside(bins).total, bins.total)
+
+    def unresolved_share(self, bins: Bins) -> float:
+        """The share of values in inexact bins that lie across a fence or a sentinel."""
+        if bins.is_exact:
+            return 0.0
+        across = (bins.low < self.low) & (self.low <= bins.high)
+        across |= (bins.low <= self.high) & (self.high < bins.high)
+        across[self._holding_sentinels(bins)] = True
+        return int(bins.counts[across & (bins.low < bins.high)].sum()) / bins.total
+
+    def _holding_sentinels(self, bins: Bins) -> NDArray[np.intp]:
+        sentinels = np.array(self.sentinels)
+        index = np.minimum(np.searchsorted(bins.high, sentinels), len(bins.counts) - 1)
+        return index[(bins.low[index] <= sentinels) & (sentinels <= bins.high[index])]

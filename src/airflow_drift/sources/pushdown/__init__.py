@@ -1,5 +1,0 @@
-"""The engine that has the database summarise, so that only counts cross the network."""
-
-from airflow_drift.sources.pushdown.engine import PushdownEngine
-
-__all__ = ["PushdownEngine"]

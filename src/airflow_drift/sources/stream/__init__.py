@@ -1,5 +1,0 @@
-"""The engine that reads every row once, as Arrow batches, and summarises them in this process."""
-
-from airflow_drift.sources.stream.engine import StreamEngine
-
-__all__ = ["StreamEngine"]
