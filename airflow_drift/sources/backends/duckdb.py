@@ -3,7 +3,7 @@
 import os
 import re
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,7 @@ from airflow_drift.sources.backends.base import (
     refusal,
     require_file,
 )
-from airflow_drift.sources.backends.vocabulary import Cell, Vocabulary
+from airflow_drift.sources.backends.duckdb_vocabulary import DuckDBVocabulary
 from airflow_drift.sources.contract import Column
 from airflow_drift.sources.secrets import secrets_of
 from airflow_drift.sources.statement import ESCAPED_AND_DOLLAR_QUOTES, STANDARD_QUOTES, Statement, Syntax
@@ -63,20 +63,9 @@ def _is_on_disk(location: str) -> bool:
     return not location.startswith(":memory:")
 
 
-class _Vocabulary(Vocabulary):
-    def matches(self, text: str, pattern: str) -> str:
-        return f"regexp_matches({text}, '{pattern}')"
-
-    def parse_double(self, text: str) -> str:
-        return f"{text}::DOUBLE"
-
-    def hash(self, cells: Sequence[Cell]) -> str:
-        return f"(hash({', '.join(sql for _, sql in cells)}) >> 1)::BIGINT"
-
-
 class DuckDB(Backend):
     name = "DuckDB"
-    vocabulary = _Vocabulary()
+    vocabulary = DuckDBVocabulary()
     syntax = Syntax(quotes=f"{ESCAPED_AND_DOLLAR_QUOTES}|{STANDARD_QUOTES}")
 
     def __init__(

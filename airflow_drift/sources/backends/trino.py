@@ -1,7 +1,7 @@
 """Trino, through its Python client."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime, time
 from decimal import Decimal
@@ -23,7 +23,7 @@ from airflow_drift.sources.backends.base import (
     private_engine,
     refusal,
 )
-from airflow_drift.sources.backends.vocabulary import Cell, Vocabulary
+from airflow_drift.sources.backends.trino_vocabulary import TrinoVocabulary
 from airflow_drift.sources.contract import Column
 from airflow_drift.sources.rows import row_batches
 from airflow_drift.sources.secrets import secrets_of
@@ -41,7 +41,6 @@ _ARROW_TYPES = {
     "date": pa.date32(),
     "timestamp": pa.timestamp("us"),
 }
-_MAX_ARGUMENTS = 100
 _QUOTING_A_VALUE = ("INVALID_CAST_ARGUMENT", "INVALID_FUNCTION_ARGUMENT", "NUMERIC_VALUE_OUT_OF_RANGE")
 
 
@@ -59,45 +58,9 @@ def from_engine(engine: sa.Engine) -> Backend:
     return Trino(engine.raw_connection, secrets_of(engine.url))
 
 
-class _Vocabulary(Vocabulary):
-    is_default_engine = True
-
-    def without_nan(self, number: str) -> str:
-        return f"IF(NOT is_nan({number}), {number})"
-
-    def bytewise(self, text: str) -> str:
-        return text
-
-    def exact_sum(self, whole: str) -> str:
-        return f"sum(CAST({whole} AS decimal(38, 0)))"
-
-    def unnest(self, kept: Sequence[str], lists: Mapping[str, Sequence[str]], rows: str) -> str:
-        arrays = ", ".join(f"ARRAY[{', '.join(items)}]" for items in lists.values())
-        spread = f"CROSS JOIN UNNEST({arrays}) spread ({', '.join(lists)})"
-        return f"SELECT {', '.join([*kept, *lists])}\nFROM ({rows}) wide\n{spread}"
-
-    def matches(self, text: str, pattern: str) -> str:
-        # Here ^ and $ would also match beside a line break.
-        return rf"regexp_like({text}, '\A{pattern.removeprefix('^').removesuffix('$')}\z')"
-
-    def parse_double(self, text: str) -> str:
-        return f"TRY_CAST(regexp_replace(trim({text}), '[Ii]nf$', 'Infinity') AS double)"
-
-    def hash(self, cells: Sequence[Cell]) -> str:
-        encoders = {"double": "to_ieee754_64({})", "text": "xxhash64(to_utf8({}))"}
-        parts = [f"coalesce({encoders[kind].format(sql)}, X'FFFFFFFFFFFFFFFF')" for kind, sql in cells]
-        while len(parts) > _MAX_ARGUMENTS:
-            parts = [_digest(parts[i : i + _MAX_ARGUMENTS]) for i in range(0, len(parts), _MAX_ARGUMENTS)]
-        return f"from_big_endian_64({_digest(parts)})"
-
-
-def _digest(parts: Sequence[str]) -> str:
-    return f"xxhash64(concat({', '.join(parts)}, X''))"
-
-
 class Trino(Backend):
     name = "Trino"
-    vocabulary = _Vocabulary()
+    vocabulary = TrinoVocabulary()
 
     def __init__(self, connect: Callable[[], Any], secrets: Sequence[str]) -> None:
         self._connect = connect

@@ -1,0 +1,16 @@
+"""Push-down SQL as DuckDB spells it."""
+
+from collections.abc import Sequence
+
+from airflow_drift.sources.backends.vocabulary import Cell, Vocabulary
+
+
+class DuckDBVocabulary(Vocabulary):
+    def matches(self, text: str, pattern: str) -> str:
+        return f"regexp_matches({text}, '{pattern}')"
+
+    def parse_double(self, text: str) -> str:
+        return f"{text}::DOUBLE"
+
+    def hash(self, cells: Sequence[Cell]) -> str:
+        return f"(hash({', '.join(sql for _, sql in cells)}) >> 1)::BIGINT"

@@ -1,0 +1,43 @@
+"""Push-down SQL as Trino spells it."""
+
+from collections.abc import Mapping, Sequence
+
+from airflow_drift.sources.backends.vocabulary import Cell, Vocabulary
+
+_MAX_ARGUMENTS = 100
+
+
+class TrinoVocabulary(Vocabulary):
+    is_default_engine = True
+
+    def without_nan(self, number: str) -> str:
+        return f"IF(NOT is_nan({number}), {number})"
+
+    def bytewise(self, text: str) -> str:
+        return text
+
+    def exact_sum(self, whole: str) -> str:
+        return f"sum(CAST({whole} AS decimal(38, 0)))"
+
+    def unnest(self, kept: Sequence[str], lists: Mapping[str, Sequence[str]], rows: str) -> str:
+        arrays = ", ".join(f"ARRAY[{', '.join(items)}]" for items in lists.values())
+        spread = f"CROSS JOIN UNNEST({arrays}) spread ({', '.join(lists)})"
+        return f"SELECT {', '.join([*kept, *lists])}\nFROM ({rows}) wide\n{spread}"
+
+    def matches(self, text: str, pattern: str) -> str:
+        # Here ^ and $ would also match beside a line break.
+        return rf"regexp_like({text}, '\A{pattern.removeprefix('^').removesuffix('$')}\z')"
+
+    def parse_double(self, text: str) -> str:
+        return f"TRY_CAST(regexp_replace(trim({text}), '[Ii]nf$', 'Infinity') AS double)"
+
+    def hash(self, cells: Sequence[Cell]) -> str:
+        encoders = {"double": "to_ieee754_64({})", "text": "xxhash64(to_utf8({}))"}
+        parts = [f"coalesce({encoders[kind].format(sql)}, X'FFFFFFFFFFFFFFFF')" for kind, sql in cells]
+        while len(parts) > _MAX_ARGUMENTS:
+            parts = [_digest(parts[i : i + _MAX_ARGUMENTS]) for i in range(0, len(parts), _MAX_ARGUMENTS)]
+        return f"from_big_endian_64({_digest(parts)})"
+
+
+def _digest(parts: Sequence[str]) -> str:
+    return f"xxhash64(concat({', '.join(parts)}, X''))"
