@@ -1,9 +1,10 @@
 """What an engine gives a check."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
+from airflow_drift.profiles.requests import Request, Summaries
 from airflow_drift.profiles.tables import Overlap, Side, TableProfile
 from airflow_drift.sources.contract import Column, Reader
 from airflow_drift.stats.distributions import Floats
@@ -12,7 +13,7 @@ from airflow_drift.stats.predictions import Errors, Group, Scores
 MAX_SEGMENTS = 300
 """Values of all segment columns together, on one side. Past it an engine raises `UsageError`."""
 MAX_GROUPS = 1_000_000
-"""Combinations of values that `Engine.counts` gives. Past it an engine raises `UsageError`."""
+"""Combinations of values that `CountsOf` gives. Past it an engine raises `UsageError`."""
 SAMPLE_ROWS = 30_000
 """The most rows a side that pairwise measures use."""
 
@@ -39,6 +40,9 @@ class Engine(Protocol):
 
     @property
     def name(self) -> str: ...
+
+    def summarise(self, requests: Iterable[Request[Any]]) -> Summaries:
+        """Call it any number of times, in any order. No source is read twice, and no answer found twice."""
 
     def profile(self, request: ProfileRequest) -> dict[Side, TableProfile]:
         """Profile every selected column of every side. Call it first, and once."""

@@ -1,6 +1,7 @@
 """What either engine says when the input is past a limit."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 from airflow_drift.engines.contract import MAX_GROUPS, MAX_SEGMENTS
 from airflow_drift.errors import UsageError
@@ -14,11 +15,15 @@ def require_segmentable(name: str, column: Column) -> None:
         )
 
 
-def too_many_segments(largest: str) -> UsageError:
-    return UsageError(
-        f"The segment columns have over {MAX_SEGMENTS} values between them, most of them in {largest!r}. "
-        "Segment by a column with fewer values, or group its values in a query."
-    )
+def require_few_segments(segments: Iterable[Sequence[str | None]]) -> None:
+    """For pairs of a column and a value."""
+    values = Counter(column for column, value in segments if value is not None)
+    if values.total() > MAX_SEGMENTS:
+        raise UsageError(
+            f"The segment columns have over {MAX_SEGMENTS} values between them, most of them in "
+            f"{values.most_common(1)[0][0]!r}. Segment by a column with fewer values, or group its values "
+            "in a query."
+        )
 
 
 def too_many_groups(by: Sequence[str]) -> UsageError:

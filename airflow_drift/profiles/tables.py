@@ -3,6 +3,7 @@
 Each side is profiled alone, so the two may come from different databases, engines or years.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
@@ -35,6 +36,13 @@ class ColumnProfile:
     """Some rows are stored as numbers and some as non-blank text, as SQLite allows. `type` is then text."""
 
     @property
+    def is_numeric(self) -> bool:
+        """Whether it has `numbers` without their being asked for."""
+        if self.numbers and self.levels and self.type == "text":
+            return 2 * self.numbers.bins.total > self.levels.total - self.blank
+        return self.numbers is not None
+
+    @property
     def distinct(self) -> int:
         """At least this many values differ; exactly, unless bins are inexact."""
         if self.levels:
@@ -54,6 +62,13 @@ class TableProfile:
     columns: dict[str, ColumnProfile]
     segments: dict[str, dict[str | None, "TableProfile"]] = field(default_factory=dict)
     """By segment column, then by `level_name` of its value; None holds the rows where it is missing."""
+
+    def only(self, names: Sequence[str]) -> "TableProfile":
+        segments = {
+            by: {value: part.only(names) for value, part in parts.items()}
+            for by, parts in self.segments.items()
+        }
+        return TableProfile(self.rows, {name: self.columns[name] for name in names}, segments)
 
 
 @dataclass(frozen=True)

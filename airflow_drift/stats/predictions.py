@@ -29,7 +29,7 @@ class Scores:
     sum_squares: float
     """Of p squared."""
     pairs: Floats | None = None
-    """If paired: rows of (score, other score), sampled within the group as `Engine.sample` does."""
+    """If paired: rows of (score, other score), sampled within the group as `SampleOf` does."""
 
 
 @dataclass(frozen=True)

@@ -10,23 +10,23 @@ from airflow_drift.engines.contract import MAX_GROUPS
 from airflow_drift.engines.limits import too_many_groups
 from airflow_drift.engines.pushdown.groups import Groups, Part
 from airflow_drift.engines.pushdown.numbers import Extent, Series, summarise
-from airflow_drift.engines.pushdown.rows import sample
+from airflow_drift.engines.pushdown.rows import sample_groups
 from airflow_drift.engines.pushdown.side import INFINITY, Number, SqlSide, as_double
+from airflow_drift.profiles.requests import CountsOf, ErrorsOf, ScoresOf
 from airflow_drift.stats.predictions import PROBABILITY_FLOOR, Errors, Group, Moments, Scores
 
 _TICKS = 2.0**56
 """Terms are added as whole multiples of 1 / this. A clipped score's logarithm then just fits a bigint."""
 
 
-def counts(source: SqlSide, by: Sequence[str]) -> dict[Group, int]:
-    parts, _ = _survey(Groups(source, [by]), [])
+def counts(source: SqlSide, request: CountsOf) -> dict[Group, int]:
+    parts, _ = _survey(Groups(source, [request.by]), [])
     return {part.group: part.rows for part in parts.values()}
 
 
-def scores(
-    source: SqlSide, score: str, by: Sequence[str], cutoff: float, paired_with: str | None
-) -> dict[Group, Scores]:
-    groups, double = Groups(source, [by]), source.sql.double
+def scores(source: SqlSide, request: ScoresOf) -> dict[Group, Scores]:
+    score, cutoff, paired_with = request.score, request.cutoff, request.paired_with
+    groups, double = Groups(source, [request.by]), source.sql.double
     number = Number(source.number(score).double)
     if paired_with:
         number = number.only_where(f"{source.number(paired_with).sql} IS NOT NULL")
@@ -45,7 +45,7 @@ def scores(
     summarise(groups, list(series.values()))
     pairs = {}
     if paired_with:
-        pairs = sample(groups, [number.sql, source.number(paired_with).double], where="x0 IS NOT NULL")
+        pairs = sample_groups(groups, [number.sql, source.number(paired_with).double], where="x0 IS NOT NULL")
     summaries = {}
     for g, each in series.items():
         over, *ticks = results[g][0][3:]
@@ -56,11 +56,9 @@ def scores(
     return summaries
 
 
-def errors(
-    source: SqlSide, label: str, prediction: str, by: Sequence[str], champion: str | None
-) -> dict[Group, Errors]:
-    groups = Groups(source, [by])
-    actual, *predicted = (source.number(name).double for name in (label, prediction, champion) if name)
+def errors(source: SqlSide, request: ErrorsOf) -> dict[Group, Errors]:
+    groups, names = Groups(source, [request.by]), (request.label, request.prediction, request.champion)
+    actual, *predicted = (source.number(name).double for name in names if name)
     error, *other = (f"({value} - {actual})" for value in predicted)
     terms = [actual, f"abs{error}", _square(error), *(f"{_square(error)} - {_square(its)}" for its in other)]
     all_finite = " AND ".join(f"abs({value}) < {INFINITY}" for value in (actual, *predicted))

@@ -1,18 +1,18 @@
 """The profile of one side and its segments, in a few scans that all columns share."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import cast
 
 import numpy as np
 
-from airflow_drift.engines.contract import MAX_SEGMENTS, ProfileRequest
-from airflow_drift.engines.limits import too_many_segments
+from airflow_drift.engines.contract import MAX_SEGMENTS
+from airflow_drift.engines.limits import require_few_segments
 from airflow_drift.engines.pushdown.groups import Groups, Part
 from airflow_drift.engines.pushdown.levels import NO_VALUES, Tally, tally
 from airflow_drift.engines.pushdown.numbers import Extent, Series, summarise
 from airflow_drift.engines.pushdown.side import Number, SqlSide, in_chunks, source_changed
+from airflow_drift.profiles.requests import ProfileOf
 from airflow_drift.profiles.tables import ColumnProfile, TableProfile, ValueType
 from airflow_drift.stats.distributions import Bins, Numbers, choose_origin
 
@@ -21,13 +21,17 @@ _WHOLE = 0
 _NUMERIC = ("integer", "float", "boolean")
 
 
-class Profiler:
-    """Scans for counts and ranges, for levels, and for bins. Afterwards `numbers` holds what was binned."""
+def profile(source: SqlSide, request: ProfileOf) -> TableProfile:
+    return _Profiler(source, request).run()
 
-    def __init__(self, source: SqlSide, request: ProfileRequest) -> None:
+
+class _Profiler:
+    """Scans for counts and ranges, for levels, and for bins."""
+
+    def __init__(self, source: SqlSide, request: ProfileOf) -> None:
         self._source = source
         self._request = request
-        self._segments = [name for name in request.segments if name in source.columns]
+        self._segments = request.segments
         self._groups = Groups(source, [(), *((name,) for name in self._segments)])
         self._parts: dict[int, Part] = {}
         self._present: dict[tuple[int, str], int] = {}
@@ -38,7 +42,7 @@ class Profiler:
 
     def run(self) -> TableProfile:
         source, request = self._source, self._request
-        kinds = {name: column.type for name, column in source.columns.items()}
+        kinds = {name: source.columns[name].type for name in request.columns or ()}
         numeric = {name: source.number(name) for name in kinds if kinds[name] in _NUMERIC}
         texts = [name for name in kinds if kinds[name] == "text"]
 
@@ -48,6 +52,7 @@ class Profiler:
             self._survey(spelt, others=[])
         summarise(self._groups, list(self._series.values()))
         self._identifiers = self._find_identifiers()
+        source.binned |= self.numbers
 
         segments = {
             name: {part.group[0]: self._table(g) for g, part in self._parts.items() if part.by == (name,)}
@@ -61,9 +66,7 @@ class Profiler:
             *((self._source.value(name), ["count({0})"]) for name in others),
         ]
         parts, results = self._groups.survey(terms, at_most=MAX_SEGMENTS + len(self._segments) + 2)
-        values = Counter(part.by[0] for part in parts.values() if part.group not in ((), (None,)))
-        if values.total() > MAX_SEGMENTS:
-            raise too_many_segments(values.most_common(1)[0][0])
+        require_few_segments((*part.by, *part.group) for part in parts.values() if part.by)
         if not parts:
             parts, results = {_WHOLE: Part((), (), 0)}, {_WHOLE: [[0, None, None]] * len(terms)}
         if self._parts and parts != self._parts:
@@ -104,7 +107,7 @@ class Profiler:
 
     def _table(self, g: int) -> TableProfile:
         return TableProfile(
-            self._parts[g].rows, {name: self._column(g, name) for name in self._source.columns}
+            self._parts[g].rows, {name: self._column(g, name) for name in self._request.columns or ()}
         )
 
     def _column(self, g: int, name: str) -> ColumnProfile:

@@ -7,14 +7,8 @@ import numpy as np
 from airflow_drift.engines.contract import SAMPLE_ROWS
 from airflow_drift.engines.pushdown.groups import Groups
 from airflow_drift.engines.pushdown.side import SqlSide, as_double, as_text
-from airflow_drift.profiles.tables import (
-    BLANK_PATTERN,
-    NUMBER_PATTERN,
-    ColumnProfile,
-    Overlap,
-    Side,
-    TableProfile,
-)
+from airflow_drift.profiles.requests import SampleOf
+from airflow_drift.profiles.tables import BLANK_PATTERN, NUMBER_PATTERN, ColumnProfile, Overlap, Side
 from airflow_drift.sources.backends.vocabulary import Cell
 from airflow_drift.sources.statement import Statement
 from airflow_drift.stats.distributions import Floats
@@ -26,7 +20,20 @@ _LONG_INTEGER = r"^-?[0-9]{16,}$"
 """Digits that a double may round, so that two identifiers would look alike."""
 
 
-def sample(groups: Groups, doubles: Sequence[str], where: str = "TRUE") -> dict[int, Floats]:
+def sample(source: SqlSide, request: SampleOf) -> Floats:
+    def double(name: str) -> str:
+        if name in request.as_codes and source.columns[name].type not in ("integer", "float", "boolean"):
+            label = source.label(name)
+            code = as_double(f"{source.sql.hash([('text', label)])} % {2**52}")
+            return f"CASE WHEN {label} IS NOT NULL THEN {code} END"
+        return (source.binned.get(name) or source.number(name)).double
+
+    names = sorted(request.columns)  # the hash must not depend on the order of the columns
+    found = sample_groups(Groups(source, [()]), list(map(double, names)))
+    return next(iter(found.values()), np.empty((0, len(names))))[:, list(map(names.index, request.columns))]
+
+
+def sample_groups(groups: Groups, doubles: Sequence[str], where: str = "TRUE") -> dict[int, Floats]:
     """Take each group's rows at even steps in the order of their hashes; `where` may name x0, x1 and so on.
 
     Unlike a threshold on the hash, this gives a row that repeats its fair share.
@@ -77,16 +84,14 @@ WHERE {_STEPS} > 0) chosen ON g = its_g AND h % {_BUCKETS} = bucket
 GROUP BY g, bucket, below, wanted, total, h, {listed}) counted"""
 
 
-def overlap(
-    sources: Mapping[Side, SqlSide], profiles: Mapping[Side, TableProfile], names: Sequence[str]
-) -> Overlap:
+def overlap(sources: Mapping[Side, SqlSide], columns: Sequence[Mapping[str, ColumnProfile]]) -> Overlap:
     """For two sides in one database. Rows are compared by 64-bit hashes of their values."""
     sides = []
     for side, source in sources.items():
         cells = [
             cell
-            for name in sorted(names)
-            for cell in _cells(source, name, [profile.columns[name] for profile in profiles.values()])
+            for name in sorted(columns[0])
+            for cell in _cells(source, name, [each[name] for each in columns])
         ]
         sides.append(
             f"SELECT {int(side == 'test')} AS is_test, {source.sql.hash(cells)} AS h\nFROM {source.table}"

@@ -69,6 +69,8 @@ class SqlSide:
         self.reader = reader
         self.columns = selection.columns
         self.sql = reader.backend.vocabulary
+        self.binned: dict[str, Number] = {}
+        """The columns that were profiled as numbers, with their origins."""
         self.table = reader.statement.inside("").sql.lstrip()
 
     def fetch(self, query: str, scans: int = 1) -> list[pa.RecordBatch]:

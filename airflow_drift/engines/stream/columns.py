@@ -1,15 +1,52 @@
-"""The profile of one stored column."""
+"""The profile of a stored table, a column at a time."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import pyarrow as pa
 
+from airflow_drift.engines.limits import require_few_segments
 from airflow_drift.engines.stream import cells, levels, numbers
-from airflow_drift.engines.stream.memory import Chunks, Workspace
+from airflow_drift.engines.stream.groups import group_rows, split
+from airflow_drift.engines.stream.memory import Chunks, Workers, Workspace
 from airflow_drift.engines.stream.ordering import Ordered, sort_values
-from airflow_drift.engines.stream.reading import StoredColumn
-from airflow_drift.profiles.tables import NUMBER_PATTERN, ColumnProfile
+from airflow_drift.engines.stream.reading import StoredColumn, StoredTable
+from airflow_drift.profiles.requests import ProfileOf
+from airflow_drift.profiles.tables import NUMBER_PATTERN, ColumnProfile, TableProfile
+from airflow_drift.stats.predictions import Group
+
+
+def profile(table: StoredTable, request: ProfileOf, workers: Workers) -> TableProfile:
+    def whole_and_parts(name: str, workspace: Workspace) -> dict[tuple[str, Group] | None, ColumnProfile]:
+        column, as_levels, width = table.columns[name], name in request.as_levels, len(table.columns)
+        whole = profile_column(
+            column, name in request.as_numbers, as_levels, numbers.exact_allowance(width), workspace
+        )
+        profiles: dict[tuple[str, Group] | None, ColumnProfile] = {None: whole}
+        allowance = numbers.exact_allowance(width * sum(len(each.sizes) for each in groupings.values()))
+        for by, grouping in groupings.items():
+            with workers.workspace() as its:
+                for group, chunks in split(column.chunks, grouping, its).items():
+                    part = replace(
+                        column, chunks=chunks.map(cells.encode) if column.type == "text" else chunks
+                    )
+                    profiles[by, group] = profile_column(part, bool(whole.numbers), as_levels, allowance, its)
+        return profiles
+
+    def gather(rows: int, key: tuple[str, Group] | None) -> TableProfile:
+        return TableProfile(rows, {name: found[key] for name, found in done.items()})
+
+    with workers.workspace() as shared:
+        groupings = {name: group_rows(table, [name], shared.shelf) for name in request.segments}
+        require_few_segments([(by, *group) for by in groupings for group in groupings[by].sizes])
+        jobs = {name: partial(whole_and_parts, name) for name in request.columns or ()}
+        done = workers.run(jobs, f"profiling {request.side} columns")
+    segments = {
+        by: {group[0]: gather(size, (by, group)) for group, size in grouping.sizes.items()}
+        for by, grouping in groupings.items()
+    }
+    return replace(gather(table.rows, None), segments=segments)
 
 
 def profile_column(

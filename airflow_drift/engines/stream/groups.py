@@ -9,8 +9,9 @@ import pyarrow as pa
 from airflow_drift.engines.contract import MAX_GROUPS
 from airflow_drift.engines.limits import too_many_groups
 from airflow_drift.engines.stream import cells
-from airflow_drift.engines.stream.memory import Chunks, Shelf, Workspace
+from airflow_drift.engines.stream.memory import Chunks, Shelf, Workers, Workspace
 from airflow_drift.engines.stream.reading import StoredTable
+from airflow_drift.profiles.requests import CountsOf
 from airflow_drift.stats.predictions import Group
 
 
@@ -21,6 +22,11 @@ class Grouping:
     code_of: dict[Group, int]
     codes: Chunks
     """Each row's code, in the table's chunks."""
+
+
+def counts(table: StoredTable, request: CountsOf, workers: Workers) -> dict[Group, int]:
+    with workers.workspace() as workspace:
+        return group_rows(table, request.by, workspace.shelf).sizes
 
 
 def group_rows(table: StoredTable, by: Sequence[str], shelf: Shelf) -> Grouping:

@@ -2,7 +2,8 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -10,6 +11,8 @@ from typing import IO, Self, TypeAlias
 
 import pyarrow as pa
 
+from airflow_drift.core.monitor import Monitor
+from airflow_drift.core.threads import Key, Result, ThreadGroup
 from airflow_drift.errors import UsageError
 
 Ticket: TypeAlias = Callable[[], pa.Array]
@@ -126,6 +129,27 @@ class Workspace:
 
     size: int
     shelf: Shelf
+
+
+class Workers:
+    """Runs jobs in workspaces: `count` at a time, however many threads hand them in."""
+
+    def __init__(self, budget: Budget, count: int, monitor: Monitor, checkpoint: Callable[[], None]) -> None:
+        self.count = count
+        self._size, self._monitor, self._checkpoint = budget.workspace, monitor, checkpoint
+        self._turns = threading.Semaphore(count)
+
+    @contextmanager
+    def workspace(self) -> Iterator[Workspace]:
+        with Shelf(self._size // 3, self._checkpoint) as shelf:
+            yield Workspace(self._size, shelf)
+
+    def run(self, jobs: Mapping[Key, Callable[[Workspace], Result]], step: str) -> dict[Key, Result]:
+        def in_turn(key: Key) -> Result:
+            with self._turns, self.workspace() as workspace:
+                return jobs[key](workspace)
+
+        return ThreadGroup(self._monitor).run({key: partial(in_turn, key) for key in jobs}, self.count, step)
 
 
 @contextmanager

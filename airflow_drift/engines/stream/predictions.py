@@ -1,28 +1,58 @@
-"""Scores and regression errors of one group of rows."""
+"""Scores and regression errors by group."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from airflow_drift.engines.stream import cells, numbers
-from airflow_drift.engines.stream.memory import Chunks, Workspace
+from airflow_drift.engines.stream.groups import group_rows, split
+from airflow_drift.engines.stream.memory import Chunks, Workers, Workspace
 from airflow_drift.engines.stream.ordering import sort_values
+from airflow_drift.engines.stream.reading import StoredTable
 from airflow_drift.engines.stream.rows import sample_rows
+from airflow_drift.profiles.requests import ErrorsOf, ScoresOf
 from airflow_drift.stats.distributions import Floats
-from airflow_drift.stats.predictions import PROBABILITY_FLOOR, Errors, Moments, Scores
+from airflow_drift.stats.predictions import PROBABILITY_FLOOR, Errors, Group, Moments, Scores
 
 
-def side_by_side(*chunks: pa.Array) -> pa.StructArray:
+def scores(table: StoredTable, request: ScoresOf, workers: Workers) -> dict[Group, Scores]:
+    is_single = table.columns[request.score].source.single_precision
+    cutoff = float(np.float32(request.cutoff)) if is_single else request.cutoff
+    with workers.workspace() as workspace:
+        groups = _by_group(table, [request.score, request.paired_with], request.by, workspace)
+        settings = cutoff, request.paired_with is not None, numbers.exact_allowance(len(groups))
+        jobs = {group: partial(_scores, rows, *settings) for group, rows in groups.items()}
+        found = workers.run(jobs, f"summarising {request.side} scores")
+    return {group: summary for group, summary in found.items() if summary}
+
+
+def errors(table: StoredTable, request: ErrorsOf, workers: Workers) -> dict[Group, Errors]:
+    with workers.workspace() as workspace:
+        groups = _by_group(
+            table, [request.label, request.prediction, request.champion], request.by, workspace
+        )
+        jobs = {group: partial(_errors, rows, request.champion is not None) for group, rows in groups.items()}
+        found = workers.run(jobs, f"summarising {request.side} errors")
+    return {group: summary for group, summary in found.items() if summary}
+
+
+def _by_group(
+    table: StoredTable, names: Sequence[str | None], by: Sequence[str], workspace: Workspace
+) -> dict[Group, Chunks]:
     """Join columns, as floats, so that they are grouped and filtered together."""
-    names = [str(index) for index in range(len(chunks))]
-    return pa.StructArray.from_arrays([pa.array(cells.as_floats(chunk)) for chunk in chunks], names)
+
+    def side_by_side(*chunks: pa.Array) -> pa.StructArray:
+        floats = [pa.array(cells.as_floats(chunk)) for chunk in chunks]
+        return pa.StructArray.from_arrays(floats, list(map(str, range(len(chunks)))))
+
+    first, *others = (table.columns[name].chunks for name in names if name is not None)
+    return split(first.map(side_by_side, *others), group_rows(table, by, workspace.shelf), workspace)
 
 
-def summarise_scores(
-    rows: Chunks, cutoff: float, paired: bool, allowance: int, workspace: Workspace
-) -> Scores | None:
+def _scores(rows: Chunks, cutoff: float, paired: bool, allowance: int, workspace: Workspace) -> Scores | None:
     """From rows of a score and, if paired, another. None if no row has them."""
     usable = rows.map(lambda chunk: _where_all(chunk, lambda values: ~np.isnan(values)))
     ordered = sort_values((chunk.field(0).to_numpy() for chunk in usable), rows.rows, workspace)
@@ -50,7 +80,7 @@ def summarise_scores(
     return Scores(numbers.bins(ordered, allowance), over, sum_log, sum_log_complement, total, squares, pairs)
 
 
-def summarise_errors(rows: Chunks, has_champion: bool, workspace: Workspace) -> Errors | None:
+def _errors(rows: Chunks, has_champion: bool, workspace: Workspace) -> Errors | None:
     """From rows of a label, a prediction and perhaps the champion's. None if no row has them."""
     usable = rows.map(lambda chunk: _where_all(chunk, np.isfinite))
     count = sum(map(len, usable))

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from airflow_drift.engines.contract import MAX_SEGMENTS, Selection
-from airflow_drift.engines.limits import require_segmentable, too_many_segments
+from airflow_drift.engines.contract import Selection
+from airflow_drift.engines.limits import require_few_segments
 from airflow_drift.engines.stream import cells
 from airflow_drift.engines.stream.memory import Chunks, Shelf
 from airflow_drift.profiles.tables import ValueType
@@ -42,15 +42,17 @@ def read_table(
     wanted = list(dict.fromkeys(column.name for column in selection.columns.values()))
     place = {name: index for index, name in enumerate(wanted)}
     builders = {name: _Builder(column) for name, column in selection.columns.items()}
-    segment_values: dict[str, set[str | None]] = {name: set() for name in segments if name in builders}
+    seen: set[tuple[str, str | None]] = set()
     rows = 0
     advance(rows)
     for whole in selection.reader.batches(wanted):
         for batch in _slices(whole, batch_bytes):
             for name, builder in builders.items():
                 chunk = builder.add(batch.column(place[builder.column.name]), shelf)
-                if name in segment_values:
-                    _note_segments(segment_values, builder.column, name, chunk)
+                if name in segments:  # too many are refused at once, and not after the whole read
+                    values = chunk if pa.types.is_struct(chunk.type) else chunk.unique()
+                    seen.update((name, value) for value in cells.names_of(values))
+                    require_few_segments(seen)
             rows += len(batch)
             advance(rows)
     return StoredTable(rows, {name: builder.finish() for name, builder in builders.items()})
@@ -61,15 +63,6 @@ def _slices(batch: pa.RecordBatch, batch_bytes: int) -> Iterator[pa.RecordBatch]
         widest = max((column.nbytes for column in batch.columns), default=0)
         step = max(1, min(cells.CHUNK_ROWS, len(batch) * batch_bytes // (widest + 1)))
         yield from (batch.slice(start, step) for start in range(0, len(batch), step))
-
-
-def _note_segments(seen: dict[str, set[str | None]], column: Column, name: str, chunk: pa.Array) -> None:
-    """Refuse as soon as there are too many, and not after the whole read."""
-    require_segmentable(name, column)
-    seen[name].update(cells.names_of(chunk if pa.types.is_struct(chunk.type) else chunk.unique()))
-    seen[name].discard(None)
-    if sum(map(len, seen.values())) > MAX_SEGMENTS:
-        raise too_many_segments(max(seen, key=lambda name: len(seen[name])))
 
 
 class _Builder:

@@ -1,8 +1,8 @@
 """What needs whole rows: the sample for pairwise measures, and the count of rows that repeat."""
 
 import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import reduce
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial, reduce
 from itertools import chain
 
 import numpy as np
@@ -11,15 +11,51 @@ import pyarrow as pa
 from airflow_drift.engines.contract import SAMPLE_ROWS
 from airflow_drift.engines.stream import cells
 from airflow_drift.engines.stream.hashing import Hashes, cell_keys, float_keys, mix, text_keys
-from airflow_drift.engines.stream.memory import Chunks, Shelf, Workspace
+from airflow_drift.engines.stream.memory import Chunks, Shelf, Workers, Workspace
 from airflow_drift.engines.stream.ordering import sort_values, tally
-from airflow_drift.profiles.tables import Overlap
+from airflow_drift.engines.stream.reading import StoredTable
+from airflow_drift.profiles.requests import SampleOf
+from airflow_drift.profiles.tables import ColumnProfile, Overlap, Side
 from airflow_drift.stats.distributions import Floats
 
 _PREFIX_BITS = 20
 
 
-def less_origin(chunk: pa.Array, origin: int) -> pa.Array:
+def sample(
+    table: StoredTable, request: SampleOf, known: Mapping[str, ColumnProfile], workers: Workers
+) -> Floats:
+    def floats(name: str) -> Chunks:
+        column, numbers = table.columns[name], known[name].numbers
+        if name in request.as_codes and column.type in ("text", "time"):
+            return column.chunks.map(_float_codes)
+        return column.chunks.map(partial(_less_origin, origin=numbers.origin if numbers else 0))
+
+    job = partial(sample_rows, {name: floats(name) for name in request.columns})
+    return workers.run({0: job}, f"sampling {request.side} rows")[0]
+
+
+def overlap(
+    tables: Mapping[Side, StoredTable], sides: Sequence[Mapping[str, ColumnProfile]], workers: Workers
+) -> Overlap:
+    keys = {
+        name: partial(
+            cell_keys,
+            text_as_numbers=all(side[name].numbers for side in sides),
+            single_precision=any(table.columns[name].source.single_precision for table in tables.values()),
+        )
+        for name in sides[0]
+    }
+
+    def hashed(side: Side, shelf: Shelf, _: Workspace) -> Chunks:
+        return hash_table({name: tables[side].columns[name].chunks for name in keys}, keys, shelf)
+
+    with workers.workspace() as train, workers.workspace() as test, workers.workspace() as workspace:
+        jobs = {"train": partial(hashed, "train", train.shelf), "test": partial(hashed, "test", test.shelf)}
+        hashes = workers.run(jobs, "comparing rows")
+        return _count_overlap(hashes["train"], hashes["test"], workspace)
+
+
+def _less_origin(chunk: pa.Array, origin: int) -> pa.Array:
     """Numbers, or text that spells them, shifted so that large integers keep their ranks as floats."""
     numbers = cells.as_numbers(chunk)
     if not origin:
@@ -29,7 +65,7 @@ def less_origin(chunk: pa.Array, origin: int) -> pa.Array:
     return pa.array(shifted)
 
 
-def float_codes(chunk: pa.Array) -> pa.Array:
+def _float_codes(chunk: pa.Array) -> pa.Array:
     """Floats that are equal where the values are: as much of each one's hash as a float holds."""
     return pa.array(np.where(cells.is_valid(chunk), mix(cell_keys(chunk)) >> np.uint64(11), np.nan))
 
@@ -65,7 +101,7 @@ def hash_table(
     return hashes
 
 
-def count_overlap(train: Chunks, test: Chunks, workspace: Workspace) -> Overlap:
+def _count_overlap(train: Chunks, test: Chunks, workspace: Workspace) -> Overlap:
     """Sort both sides' row hashes together, with the side in the lowest bit, so that equal rows meet."""
     one = np.uint64(1)
     tagged = chain(
