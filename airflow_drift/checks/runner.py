@@ -1,25 +1,25 @@
 """What every check goes through: open, measure, judge and store, a failure included."""
 
-import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, TypeAlias, TypedDict, TypeGuard
 
 from numpy.typing import ArrayLike
 from sqlalchemy import URL
 from sqlalchemy import Engine as SqlEngine
 
-from airflow_drift.core.findings import RUN_ERROR, CheckKind, Finding, Run, TaskAttempt
+from airflow_drift.core.findings import CheckKind, Finding, Run, TaskAttempt
 from airflow_drift.core.monitor import Monitor
 from airflow_drift.core.options import DEFAULT_MEMORY_LIMIT, parse_memory_limit, require_engine
 from airflow_drift.core.specs import Baseline, Query, SourceLike, Table, as_source
 from airflow_drift.engines.choice import open_engine
 from airflow_drift.engines.contract import Engine, Selection
-from airflow_drift.errors import DriftError, UsageError, did_you_mean
+from airflow_drift.errors import UsageError, did_you_mean
 from airflow_drift.gate.judge import judge
 from airflow_drift.history import History
+from airflow_drift.history.recording import Recording, may_create, new_run
 from airflow_drift.policy import Policy, PolicyLike, load_policy
 from airflow_drift.profiles.tables import Side, TableProfile
 from airflow_drift.sources.contract import Reader
@@ -106,17 +106,18 @@ def run_check(
         raise UsageError(
             f"There is no option {unknown[0]!r}.{did_you_mean(unknown[0], Options.__optional_keys__)}"
         )
-    started = time.monotonic()
-    run = _blank_run(
+    run = new_run(
         options.get("name") or _default_name(train, test), kind, options.get("data_time"), options.get("task")
     )
-    run = replace(run, train_source=_describe(train), test_source=_describe(test))
     with ExitStack() as kept_open:
         history = _open_history(options, kept_open)
+        recording = history.recording(run) if history else Recording(run)
+        recording.run = replace(recording.run, train_source=_describe(train), test_source=_describe(test))
+        recording.start()  # before any data is read, so that a history that cannot be written fails at once
         try:
             with ExitStack() as opened:
-                check = OpenCheck(run, options, history, opened)
-                run = replace(run, policy=check.policy)
+                check = OpenCheck(recording.run, options, history, opened)
+                recording.run = run = replace(recording.run, policy=check.policy)
                 measured = measure(check)
             run = replace(
                 run,
@@ -127,62 +128,20 @@ def run_check(
                 test_rows=measured.rows["test"],
                 profiles=measured.profiles,
                 details=measured.details,
-                duration_seconds=time.monotonic() - started,
             )
             check.monitor.raise_if_cancelled()
-            return replace(run, history_id=history.save(run)) if history else run
+            return recording.finish(run)
         except BaseException as error:
-            if history:
-                failed = replace(run, findings=(_error_finding(error),), profiles={}, details={})
-                _store_failure(history, replace(failed, duration_seconds=time.monotonic() - started), error)
+            recording.fail(error)
             raise
 
 
-def failed_run(
-    error: BaseException,
-    *,
-    name: str,
-    kind: CheckKind,
-    data_time: datetime | None = None,
-    task: TaskAttempt | None = None,
-) -> Run:
-    """The run to store when a check fails before it can start."""
-    return replace(_blank_run(name, kind, data_time, task), findings=(_error_finding(error),))
-
-
-def _blank_run(name: str, kind: CheckKind, data_time: datetime | None, task: TaskAttempt | None) -> Run:
-    now = datetime.now(UTC)
-    data_time = data_time or now
-    data_time = data_time.astimezone(UTC) if data_time.tzinfo else data_time.replace(tzinfo=UTC)
-    return Run(check_name=name, kind=kind, findings=(), checked_at=now, data_time=data_time, task=task)
-
-
-def _error_finding(error: BaseException) -> Finding:
-    if isinstance(error, DriftError):
-        return Finding(measure=RUN_ERROR, status="block", reason=error.reason, message=str(error))
-    # Only our own messages are known to hold no secret and no row.
-    message = f"The check stopped on {type(error).__name__}. Its log has the details."
-    return Finding(measure=RUN_ERROR, status="block", reason="unexpected", message=message)
-
-
-def _store_failure(history: History, run: Run, cause: BaseException) -> None:
-    try:
-        history.save(run)
-    except DriftError as error:
-        cause.add_note(f"The failure could not be stored either. {error}")
-
-
 def _open_history(options: Options, opened: ExitStack) -> History | None:
-    """Before any data is read, so that a history that cannot be written fails the check at once."""
     history = options.get("history")
-    if history is None:
-        return None
-    if not isinstance(history, History):
-        # A mistyped source path must not come into being as an empty history.
-        is_a_source = str(history) in (str(options.get("db")), str(options.get("test_db")))
-        history = opened.enter_context(History(history, create=not is_a_source))
-    history.prepare()
-    return history
+    if history is None or isinstance(history, History):
+        return history
+    create = may_create(history, [options.get("db"), options.get("test_db")])
+    return opened.enter_context(History(history, create=create))
 
 
 def _describe(data: Data | None) -> str | None:

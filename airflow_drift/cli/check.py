@@ -144,6 +144,7 @@ def _run(measure: Callable[..., "Report"], shared: SharedOptions) -> None:
 
 
 def _measure(measure: Callable[..., "Report"], shared: SharedOptions) -> "Report":
+    from airflow_drift.history.recording import may_create
     from airflow_drift.report.progress import TerminalProgress
 
     keep_arrow_from_loading_pandas()
@@ -152,11 +153,8 @@ def _measure(measure: Callable[..., "Report"], shared: SharedOptions) -> "Report
         raise UsageError("Say where the tables are, with --db URL or --conn-id.")
     history = None
     if place := shared.history or shared.history_conn_id:
-        # A mistyped source path must not come into being as an empty history.
-        is_a_source = place in (shared.db, shared.conn_id, shared.test_db, shared.test_conn_id)
-        history = common.open_history(
-            shared.history, shared.history_conn_id, shared.history_schema, not is_a_source
-        )
+        create = may_create(place, [shared.db, shared.conn_id, shared.test_db, shared.test_conn_id])
+        history = common.open_history(shared.history, shared.history_conn_id, shared.history_schema, create)
     test_db = None
     if (shared.test_db, shared.test_conn_id) != (shared.db, shared.conn_id):
         test_db = common.open_database(shared.test_db, shared.test_conn_id, "--test-db and --test-conn-id")

@@ -3,26 +3,51 @@
 import json
 from collections.abc import Collection
 from datetime import datetime
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import sqlalchemy as sa
 
 from airflow_drift.core.findings import Status, TaskAttempt
+from airflow_drift.history import schema
 from airflow_drift.history.records import FeatureTrend, Override, Reading, RunSummary
 from airflow_drift.history.rows import TASK_FIELDS, AnyRow, task_of
-from airflow_drift.history.schema import findings, instance_key_of, key_of, overrides, pins, profiles, runs
+from airflow_drift.history.schema import findings, instance_key_of, key_of, overrides, pins, profiles, starts
 
 Condition: TypeAlias = sa.ColumnElement[bool]
 DagIds: TypeAlias = Collection[str | None] | None
 """The DAGs whose runs count, where None stands for runs outside Airflow. No collection means all."""
 
-NEWEST_FIRST = (runs.c.data_time.desc(), runs.c.history_id.desc())
+finish = schema.runs.alias("finish")
+IS_FINISHED_START = sa.exists().where(
+    *(finish.c[name] == starts.c[name] for name in ("check_key", "data_time", "checked_at"))
+)
+_AT_START = [column.name for column in starts.c if not column.primary_key]
+
+runs = sa.union_all(
+    sa.select(
+        *schema.runs.c[("history_id", "verdict", "blocking_features", "train_rows", "test_rows", *_AT_START)]
+    ),
+    sa.select(
+        -starts.c.start_id,
+        sa.literal_column("'error'"),
+        sa.literal_column("'[]'"),
+        sa.null(),
+        sa.null(),
+        *starts.c[tuple(_AT_START)],
+    ).where(~IS_FINISHED_START),
+).subquery("attempts")
+"""Every attempt. One that has started and not finished is an error, with a negative id."""
+
+NEWEST_FIRST = (runs.c.data_time.desc(), runs.c.checked_at.desc(), runs.c.history_id.desc())
 
 # Attempts go by when they ran, not by try_number, which starts again in a deleted and re-created DAG run.
-_later = runs.alias("later")
-IS_SUPERSEDED = sa.exists().where(
+_later, _later_start = schema.runs.alias("later"), starts.alias("later_start")
+_HAS_LATER_RUN = sa.exists().where(
     _later.c.instance_key == runs.c.instance_key,
     sa.tuple_(_later.c.checked_at, _later.c.history_id) > sa.tuple_(runs.c.checked_at, runs.c.history_id),
+)
+IS_SUPERSEDED = _HAS_LATER_RUN | sa.exists().where(
+    _later_start.c.instance_key == runs.c.instance_key, _later_start.c.checked_at > runs.c.checked_at
 )
 HAS_TEST_PROFILE = sa.exists().where(
     profiles.c.history_id == runs.c.history_id, profiles.c.side == "test", ~profiles.c.is_empty
@@ -58,19 +83,32 @@ def up_to(time: datetime | None) -> Condition:
     return sa.true() if time is None else runs.c.data_time <= time
 
 
-def is_latest(*among: Condition) -> Condition:
-    """The newest run of each check in each DAG, among the last attempts that meet the conditions."""
-    each = runs.c.check_key, runs.c.dag_id
-    place = sa.func.row_number().over(partition_by=each, order_by=NEWEST_FIRST).label("place")
-    ranked = sa.select(runs.c.history_id, place).where(~IS_SUPERSEDED, *among).subquery("ranked")
-    return runs.c.history_id.in_(sa.select(ranked.c.history_id).where(ranked.c.place == 1))
+def is_last_of_its_task(*among: Condition) -> Condition:
+    """Each task's newest run of each check, among the last attempts that meet the conditions.
+
+    All that ran outside Airflow counts as one task. A mapped task may have several such runs.
+    """
+    task: dict[str, Any] = {
+        "partition_by": runs.c["check_key", "dag_id", "task_id"],
+        "order_by": NEWEST_FIRST,
+    }
+    place = sa.func.row_number().over(**task).label("place")
+    last_run_id = sa.Function("first_value", runs.c.run_id, type_=runs.c.run_id.type).over(**task).label("last_run_id")
+    ranked = (
+        sa.select(runs.c.history_id, runs.c.run_id, place, last_run_id)
+        .where(~IS_SUPERSEDED, *among)
+        .subquery("ranked")
+    )
+    is_last = (ranked.c.place == 1) | (ranked.c.run_id == ranked.c.last_run_id)
+    return runs.c.history_id.in_(sa.select(ranked.c.history_id).where(is_last))
 
 
 def may_be_baseline(asking: TaskAttempt | None) -> Condition:
     """The runs that may serve as a baseline without being pinned."""
     # As the baseline, a waived run would make its drift the norm, and the waiver would never end.
     is_waived = sa.exists().where(findings.c.history_id == runs.c.history_id, findings.c.status == "waived")
-    fit = sa.and_(runs.c.verdict.in_(["pass", "warn"]), ~is_waived, ~IS_SUPERSEDED, HAS_TEST_PROFILE)
+    # A later attempt counts once it has finished, so that no baseline depends on what else is running.
+    fit = sa.and_(runs.c.verdict.in_(["pass", "warn"]), ~is_waived, ~_HAS_LATER_RUN, HAS_TEST_PROFILE)
     # A retry that met its own earlier attempt would compare the data with itself.
     return fit if asking is None else fit & runs.c.instance_key.is_distinct_from(instance_key_of(asking))
 

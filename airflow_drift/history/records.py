@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from airflow_drift.core.findings import CheckKind, Status, TaskAttempt, Verdict
 
@@ -35,6 +35,18 @@ class RunSummary:
     is_superseded: bool
     """Whether its task instance has made a later attempt."""
     is_pinned: bool
+
+    @property
+    def is_finished(self) -> bool:
+        """If not, it is still running or was killed. Its verdict is then `error`, and its id negative."""
+        return self.history_id > 0
+
+    @property
+    def outcome(self) -> Literal["pass", "block", "error"]:
+        """A warning is a pass, a person's decision outweighs the verdict, and nothing outweighs an error."""
+        if self.verdict == "error":
+            return "error"
+        return "pass" if (self.override.approved if self.override else self.verdict != "block") else "block"
 
 
 class Reading(NamedTuple):

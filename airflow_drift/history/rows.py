@@ -7,8 +7,9 @@ from typing import Any, TypeAlias, cast
 
 import sqlalchemy as sa
 
-from airflow_drift.core.findings import FINDING_FIELDS, Finding, Run, TaskAttempt
+from airflow_drift.core.findings import FINDING_FIELDS, RUN_ERROR, Finding, Run, TaskAttempt
 from airflow_drift.history import schema, sql_types
+from airflow_drift.history.records import RunSummary
 from airflow_drift.policy import load_policy
 from airflow_drift.profiles.stored_format import pack, unpack
 from airflow_drift.profiles.tables import Side, TableProfile
@@ -20,11 +21,15 @@ PART_BYTES = 1 << 20
 FINDINGS_AT_ONCE = 5000
 
 TASK_FIELDS = tuple(item.name for item in fields(TaskAttempt))
+_UNFINISHED = Finding(
+    measure=RUN_ERROR,
+    status="block",
+    reason="unfinished",
+    message="The check has no verdict. It is still running, or it was killed.",
+)
+_START_FIELDS = ("check_name", "kind", "checked_at", "data_time")
 _PLAIN_FIELDS = (
-    "check_name",
-    "kind",
-    "checked_at",
-    "data_time",
+    *_START_FIELDS,
     "engine",
     "train_source",
     "test_source",
@@ -33,6 +38,15 @@ _PLAIN_FIELDS = (
     "duration_seconds",
     "package_version",
 )
+
+
+def insert_start(connection: sa.Connection, run: Run) -> None:
+    connection.execute(schema.starts.insert(), _start_row(run))
+
+
+def unfinished_run(summary: RunSummary) -> Run:
+    known = {name: getattr(summary, name) for name in (*_START_FIELDS, "task", "history_id")}
+    return Run(**known, findings=(_UNFINISHED,))
 
 
 def insert_run(connection: sa.Connection, run: Run, history_id: int | None = None) -> int:
@@ -75,16 +89,23 @@ def task_of(row: AnyRow) -> TaskAttempt | None:
     return None if row.dag_id is None else TaskAttempt(**{name: getattr(row, name) for name in TASK_FIELDS})
 
 
+def _start_row(run: Run) -> dict[str, Any]:
+    return {
+        **{name: getattr(run, name) for name in _START_FIELDS},
+        **(asdict(run.task) if run.task else {}),
+        "check_key": schema.key_of(run.check_name),
+        "instance_key": run.task and schema.instance_key_of(run.task),
+    }
+
+
 def _run_row(run: Run) -> dict[str, Any]:
     return {
         **{name: getattr(run, name) for name in _PLAIN_FIELDS},
-        **(asdict(run.task) if run.task else {}),
+        **_start_row(run),
         "verdict": run.verdict,
         "blocking_features": _to_json(run.blocking_features),
         "policy": run.policy and _to_json(run.policy.to_dict()),
         "details": _to_json(run.details),
-        "check_key": schema.key_of(run.check_name),
-        "instance_key": run.task and schema.instance_key_of(run.task),
     }
 
 

@@ -67,6 +67,28 @@ runs = sa.Table(
     **NEVER_REUSE_IDS,
 )
 
+# A run is the finish of the start that has its check_key, data_time and checked_at.
+starts = sa.Table(
+    "drift_starts",
+    metadata,
+    sa.Column("start_id", Id, sa.Identity(), primary_key=True),
+    sa.Column("check_name", ExactText, nullable=False),
+    sa.Column("kind", sa.String(16), nullable=False),
+    sa.Column("checked_at", UtcTime, nullable=False),
+    sa.Column("data_time", UtcTime, nullable=False),
+    sa.Column("dag_id", ExactText),
+    sa.Column("task_id", ExactText),
+    sa.Column("run_id", ExactText),
+    sa.Column("map_index", sa.Integer),
+    sa.Column("try_number", sa.Integer),
+    sa.Column("check_key", sa.String(32), nullable=False),
+    sa.Column("instance_key", sa.String(32)),
+    sa.Index("drift_starts_by_time", "check_key", "data_time"),
+    sa.Index("drift_starts_by_instance", "instance_key"),
+    **TABLE_OPTIONS,
+    **NEVER_REUSE_IDS,
+)
+
 findings = sa.Table(
     "drift_findings",
     metadata,

@@ -110,6 +110,19 @@ def read_exactly(connection: sa.Connection) -> None:
         connection.exec_driver_sql("SET LOCAL DateStyle = ISO")
 
 
+def copy_grants(connection: sa.Connection, schema: str | None, table: str, quoted_target: str) -> None:
+    """Only on PostgreSQL. MySQL's rights are mostly on a whole database, and its tables have no owner."""
+    if connection.dialect.name != "postgresql":
+        return
+    grants = sa.text(
+        "SELECT privilege_type, grantee FROM information_schema.table_privileges"
+        " WHERE table_schema = COALESCE(:schema, current_schema()) AND table_name = :table"
+    )
+    for privilege, grantee in connection.execute(grants, {"schema": schema, "table": table}).all():
+        role = grantee if grantee == "PUBLIC" else connection.dialect.identifier_preparer.quote(grantee)
+        connection.exec_driver_sql(f"GRANT {privilege} ON {quoted_target} TO {role}")
+
+
 def replace_view(connection: sa.Connection, quoted_name: str, select: str) -> None:
     """Create or redefine a view, keeping its grants and whatever users have built on it."""
     if connection.dialect.name == "sqlite":

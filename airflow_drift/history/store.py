@@ -12,6 +12,7 @@ from airflow_drift.core.findings import Finding, Run, TaskAttempt
 from airflow_drift.errors import DriftError, HistoryError, MissingSourceError, UsageError
 from airflow_drift.history import migrations, pruning, queries, rows, sql_types
 from airflow_drift.history import schema as tables
+from airflow_drift.history.recording import Recording
 from airflow_drift.history.records import Override, Pruning, RunSummary, TrendRun
 from airflow_drift.profiles.tables import TableProfile
 from airflow_drift.sources.database import Database
@@ -22,8 +23,8 @@ T = TypeVar("T")
 class History:
     """The runs stored in one database, or in one schema of it.
 
-    Nothing is touched until a method is called. Only `prepare` and `save` create tables; to the others an
-    absent history is an empty one. With `create`, those two also make a missing database file.
+    Nothing is touched until a method is called. Only `prepare` and the methods that save create tables;
+    to the others an absent history is an empty one. With `create`, those also make a missing file.
     """
 
     def __init__(
@@ -32,6 +33,7 @@ class History:
         self._database = db if isinstance(db, Database) else Database(db)
         self._schema = schema or None
         self._create = create
+        self._recordings: dict[TaskAttempt, Recording] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -58,6 +60,17 @@ class History:
             rows.insert_run(connection, trial, history_id=-1 - secrets.randbits(62))
             connection.rollback()
 
+    def recording(self, run: Run) -> Recording:
+        """How a check stores a run. A task attempt has one at a time, which its operator may have begun."""
+        self._recordings = {task: each for task, each in self._recordings.items() if not each.run.findings}
+        recording = Recording(run, self)
+        return self._recordings.setdefault(run.task, recording) if run.task else recording
+
+    def save_start(self, run: Run) -> None:
+        """Store that a run has started. It counts as an error until it is saved."""
+        with self._writing(create=self._create) as connection:
+            rows.insert_start(connection, run)
+
     def save(self, run: Run) -> int:
         """Store a run, whole or not at all, and return its history id."""
         with self._writing(create=self._create) as connection:
@@ -69,6 +82,8 @@ class History:
 
     def load(self, history_id: int, *, with_profiles: bool = True) -> Run:
         """A whole run, as it was saved."""
+        if history_id < 0:
+            return rows.unfinished_run(self.require(history_id))
         run = None
         if _is_id(history_id):
             run = self._read(lambda db: rows.select_run(db, history_id, with_profiles=with_profiles))
@@ -78,7 +93,7 @@ class History:
 
     def summary(self, history_id: int) -> RunSummary | None:
         """One run in brief, be it a last attempt or not."""
-        return self._first(tables.runs.c.history_id == history_id) if _is_id(history_id) else None
+        return self._first(queries.runs.c.history_id == history_id) if _is_id(history_id) else None
 
     def require(self, history_id: int) -> RunSummary:
         """Like `summary`, but an unknown id is an error."""
@@ -90,10 +105,21 @@ class History:
         """A check's newest last attempt by `data_time`, whatever its verdict."""
         return self._first(queries.of_check(check_name), ~queries.IS_SUPERSEDED)
 
+    def last_of_each_task(self, check_name: str) -> list[RunSummary]:
+        """The newest run of each task that uses a check's name, newest first."""
+        return self._summaries(
+            queries.of_check(check_name), queries.is_last_of_its_task(queries.of_check(check_name))
+        )
+
     def checks(self, dag_ids: queries.DagIds = None) -> list[RunSummary]:
-        """The latest run of each check in each DAG, by name."""
-        latest = self._summaries(queries.is_latest(queries.of_dags(dag_ids)))
-        return sorted(latest, key=lambda run: run.check_name)
+        """The latest run of each check in each DAG, by name, with any other task's block or error."""
+        last = self._summaries(queries.is_last_of_its_task(queries.of_dags(dag_ids)))
+        newest = {(run.check_name, run.task and run.task.dag_id): run for run in reversed(last)}
+        ids = {run.history_id for run in newest.values()}
+        return sorted(
+            (run for run in last if run.history_id in ids or run.outcome != "pass"),
+            key=lambda run: run.check_name,
+        )
 
     def runs(
         self,
@@ -113,8 +139,8 @@ class History:
         return self._summaries(
             queries.of_check(check_name),
             queries.of_dags(dag_ids),
-            *(tables.runs.c[name] == value for name, value in task.items() if value is not None),
-            sa.true() if since is None else tables.runs.c.data_time >= since,
+            *(queries.runs.c[name] == value for name, value in task.items() if value is not None),
+            sa.true() if since is None else queries.runs.c.data_time >= since,
             sa.true() if every_attempt else ~queries.IS_SUPERSEDED,
             limit=limit,
         )
@@ -153,7 +179,7 @@ class History:
     def pin(self, history_id: int) -> RunSummary:
         """Fix a run, even a blocked one, as its check's baseline."""
         run = self.require(history_id)
-        if not self._first(tables.runs.c.history_id == history_id, queries.HAS_TEST_PROFILE):
+        if not self._first(queries.runs.c.history_id == history_id, queries.HAS_TEST_PROFILE):
             raise UsageError(
                 f"Run {history_id} cannot be a baseline, as it kept no profile of test rows. "
                 "Pin a drift check that read some."
@@ -176,7 +202,7 @@ class History:
     def record_override(self, history_id: int, *, approved: bool, by: str, at: datetime) -> None:
         """Store a person's decision on a run. Every decision is kept, and the last one stored counts."""
         run = self.require(history_id)
-        if approved and run.verdict == "error":
+        if (approved and run.verdict == "error") or not run.is_finished:
             raise UsageError(
                 f"Run {history_id} broke and measured nothing, so it cannot be approved. Run it again."
             )
@@ -252,7 +278,7 @@ class History:
 
 
 def _is_id(number: int) -> bool:
-    return 0 < number < 2**63
+    return abs(number) < 2**63
 
 
 def _no_such_run(history_id: int) -> UsageError:

@@ -1,18 +1,17 @@
 """One try of a check's task, and its place in the history."""
 
 import logging
-from dataclasses import replace
-from datetime import UTC, datetime
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from airflow.sdk import Context
 
-from airflow_drift.checks.runner import failed_run
 from airflow_drift.core.findings import Run, TaskAttempt
 from airflow_drift.core.monitor import Monitor
-from airflow_drift.errors import CancelledError, DriftError, UsageError
-from airflow_drift.history import History, RunSummary
+from airflow_drift.errors import DriftError, UsageError
+from airflow_drift.history import History
+from airflow_drift.history.recording import Recording, failed, may_create, new_run
 from airflow_drift.hooks.connections import database_for
 from airflow_drift.operators.summary import MAX_FEATURES, Summary, shorten
 from airflow_drift.report.text import headline
@@ -41,45 +40,46 @@ class Attempt:
         self.name = str(check.name or f"{ti.dag_id}.{ti.task_id}")
         self.data_time = time_of_run(context)
         self._kind = check.kind
-        self._started = datetime.now(UTC)
         self._conn_id, self._schema = history_place(
             check.history_conn_id, check.history_schema, check.conn_id
         )
-        # A source's file that is missing is a mistake to report, not a history to start.
-        self._may_create = self._conn_id not in (check.conn_id, check.test_conn_id)
+        self._may_create = may_create(self._conn_id, [check.conn_id, check.test_conn_id])
 
     @cached_property
     def history(self) -> History:
         return History(database_for(self._conn_id), self._schema, create=self._may_create)
+
+    @cached_property
+    def recording(self) -> Recording:
+        """Fixes the name and the time. The check that is given this history and task goes on with it."""
+        return self.history.recording(self._new_run())
 
     def close(self) -> None:
         if "history" in vars(self):
             self.history.close()
 
     def refuse_shared_name(self) -> None:
-        """Two mapped checks under one name would hide each other's verdicts from a sensor or a baseline."""
-        for run in self._stored_by_task() if self.is_mapped else []:
-            if run.task and run.task != self.task and run.task.try_number == self.task.try_number:
+        """Two mapped checks under one name would be each other's baseline, and share a trend."""
+        task = self.task
+        if not self.is_mapped:
+            return
+        for run in self.history.runs(self.name, dag_id=task.dag_id, task_id=task.task_id, run_id=task.run_id):
+            if run.task and run.task != task and run.task.try_number == task.try_number:
                 raise UsageError(
-                    f"Map indexes {run.task.map_index} and {self.task.map_index} are both named "
+                    f"Map indexes {run.task.map_index} and {task.map_index} are both named "
                     f"{self.name!r}. Give each its own `name`, with expand_kwargs or a template."
                 )
 
-    def record_failure(self, error: BaseException) -> Run:
+    def fail(self, error: BaseException) -> Run:
         """The run that tells of this error, stored if the history can be reached."""
-        if not isinstance(error, Exception):
-            error = CancelledError(f"The check was stopped ({type(error).__name__}) before it had a verdict.")
-        run = failed_run(error, name=self.name, kind=self._kind, data_time=self.data_time, task=self.task)
-        try:
-            history = self.history
+        with suppress(DriftError, TimeoutError):
+            recording = self.recording
             # The task's own timeout may be spent, so this must not wait for ever on a locked history.
-            history_id = run_cancellably(
-                lambda: self._stored_error() or history.save(run), Monitor(), timeout=WIND_DOWN_SECONDS
-            )
-        except (DriftError, TimeoutError) as problem:
-            log.warning("The failure is not in the history. %s", problem)
-            return run
-        return replace(run, history_id=history_id)
+            run_cancellably(lambda: recording.fail(error), Monitor(), timeout=WIND_DOWN_SECONDS)
+            if recording.run.history_id:
+                return recording.run
+        log.warning("The failure is not in the history, which could not be written.")
+        return failed(self._new_run(), error)
 
     def summarise(self, run: Run) -> Summary:
         return Summary(
@@ -92,13 +92,5 @@ class Attempt:
             history_schema=self._schema,
         )
 
-    def _stored_error(self) -> int | None:
-        """The id of the error run that the check stored itself, if it got that far."""
-        for run in self._stored_by_task():
-            if run.task == self.task and run.verdict == "error" and run.checked_at >= self._started:
-                return run.history_id
-        return None
-
-    def _stored_by_task(self) -> list[RunSummary]:
-        task = self.task
-        return self.history.runs(self.name, dag_id=task.dag_id, task_id=task.task_id, run_id=task.run_id)
+    def _new_run(self) -> Run:
+        return new_run(self.name, self._kind, self.data_time, self.task)

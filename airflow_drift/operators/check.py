@@ -114,7 +114,7 @@ class CheckOperator(BaseOperator):
             try:
                 run = self._run(attempt, context)
             except BaseException as error:
-                summaries.publish(self, context, attempt.summarise(attempt.record_failure(error)))
+                summaries.publish(self, context, attempt.summarise(attempt.fail(error)))
                 raise
         self.log.info("%s", render_text(run))
         summary = attempt.summarise(run)
@@ -170,6 +170,7 @@ class CheckOperator(BaseOperator):
             attempt.data_time = arguments.as_time(self.data_time)
         if self._template_error:
             raise self._template_error
+        run_cancellably(attempt.recording.start, monitor)
         self.check_wiring(context)
         # Connections are looked up here: only this thread talks to Airflow.
         with ExitStack() as opened:

@@ -42,10 +42,9 @@ def worst_first(checks: Sequence[RunSummary]) -> list[RunSummary]:
 
 def heat_maps(history: History, checks: Sequence[RunSummary]) -> list[HeatMap]:
     """Each holds the runs of one DAG only, as another may use the same check name."""
-    most = FEATURES_ALONE if len(checks) == 1 else FEATURES_AMONG_OTHERS
-    trends = (
-        history.trend(run.check_name, last=RUNS, dag_ids=[dag_of(run)]) for run in checks[:MAX_HEAT_MAPS]
-    )
+    each = list(dict.fromkeys((run.check_name, dag_of(run)) for run in checks))
+    most = FEATURES_ALONE if len(each) == 1 else FEATURES_AMONG_OTHERS
+    trends = (history.trend(name, last=RUNS, dag_ids=[dag_id]) for name, dag_id in each[:MAX_HEAT_MAPS])
     return [_heat_map(trend, most) for trend in trends if trend]
 
 

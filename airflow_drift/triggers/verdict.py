@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from airflow_drift.history import RunSummary
     from airflow_drift.sources.database import Database
 
+OUTCOMES = ("block", "error", "pass")
+"""Of several tasks' outcomes, the one that comes first here counts."""
+
 
 @dataclass(kw_only=True, eq=False)
 class DriftTrigger(PollingTrigger):
@@ -25,19 +28,25 @@ class DriftTrigger(PollingTrigger):
     def examine(self, database: "Database", monitor: Monitor) -> Answer:
         from airflow_drift.history import History
 
-        run = History(database, self.schema).latest(self.check_name)
-        if run is None:
+        runs = History(database, self.schema).last_of_each_task(self.check_name)
+        if not runs:
             return Answer(ready=False, reason=f"The history has no run of {self.check_name!r}.")
-        newest = f"Run {run.history_id}, the newest of {self.check_name!r},"
-        if run.checked_at < datetime.now(UTC) - self.max_age:
-            return Answer(ready=False, reason=f"{newest} is stale: it was made at {run.checked_at}.")
-        # A backfill makes a new run, but says nothing of today's data.
-        if run.data_time < self.data_time - self.max_age:
-            return Answer(ready=False, reason=f"{newest} is stale: its data is of {run.data_time}.")
-        outcome = _outcome(run)
+        run, *others = runs
+        subject = f"Run {run.history_id}, the newest of {self.check_name!r},"
+        # Where tasks share a name, one's pass must not hide another's block.
+        fresh = [each for each in runs if not self._staleness(each)]
+        worst = min(fresh, key=lambda each: OUTCOMES.index(each.outcome), default=run)
+        if worst.outcome != "pass" and worst in others:
+            run = worst
+            subject = f"Run {run.history_id}, the newest of another task that is named {self.check_name!r},"
+        if staleness := self._staleness(run):
+            return Answer(ready=False, reason=f"{subject} is stale: {staleness}.")
+        if not run.is_finished:
+            return Answer(ready=False, reason=f"{subject} is still running, or was killed.")
         return Answer(
-            ready=outcome == self.wait_for,
-            reason=f"{newest} counts as {outcome}" + (f", by {run.override.by}." if run.override else "."),
+            ready=run.outcome == self.wait_for,
+            reason=f"{subject} counts as {run.outcome}"
+            + (f", by {run.override.by}." if run.override else "."),
             xcom={
                 "check_name": run.check_name,
                 "verdict": run.verdict,
@@ -47,10 +56,10 @@ class DriftTrigger(PollingTrigger):
             },
         )
 
-
-def _outcome(run: "RunSummary") -> str:
-    """A warning is a pass, a person's decision outweighs the verdict, and nothing outweighs an error."""
-    if run.verdict == "error":
-        return "error"
-    accepted = run.override.approved if run.override else run.verdict != "block"
-    return "pass" if accepted else "block"
+    def _staleness(self, run: "RunSummary") -> str | None:
+        if run.checked_at < datetime.now(UTC) - self.max_age:
+            return f"it was made at {run.checked_at}"
+        # A backfill makes a new run, but says nothing of today's data.
+        if run.data_time < self.data_time - self.max_age:
+            return f"its data is of {run.data_time}"
+        return None

@@ -133,3 +133,26 @@ def test_a_new_process_reads_every_database_as_this_one_does(database):
     )
     assert (done.returncode, done.stderr) == (0, "")
     assert json.loads(done.stdout) == compare("train", "test", db=database.url).to_dict()
+
+
+@pytest.mark.parametrize(
+    "failing",
+    [
+        ("check", "--db", "DB", "--train", "train", "--test", "absent"),
+        ("check", "--db", "DB", "--trian", "train"),
+        ("model", "--db", "DB", "--test", "scored"),
+        ("report", "7", "--history", "DB"),
+    ],
+)
+def test_a_command_that_fails_leaves_no_old_verdict_in_its_report(run, db, tmp_path, failing):
+    page, other = tmp_path / "report.html", tmp_path / "notes.txt"
+    other.write_text("mine")
+    failing = [db if word == "DB" else word for word in failing]
+    assert run("check", "--db", db, "--train", "train", "--test", "test", "--html", page)[0] == 0
+    assert "pass" in page.read_text()
+
+    assert run(*failing, "--html", page)[0] == run(*failing, f"--html={other}")[0] == 2
+
+    assert "No verdict" in page.read_text()
+    assert "pass" not in page.read_text()
+    assert other.read_text() == "mine"

@@ -3,6 +3,7 @@
 import sqlite3
 import threading
 from contextlib import closing
+from datetime import UTC, datetime
 
 import psutil
 import pytest
@@ -10,6 +11,7 @@ import sqlalchemy as sa
 
 from airflow_drift.history import History
 from tests.support.airflow import eventually
+from tests.support.history import make_run
 
 WAITING = "SELECT pid FROM pg_stat_activity WHERE usename = 'scientist' AND wait_event = 'advisory'"
 
@@ -41,7 +43,8 @@ def test_failing_the_task_cancels_the_query(api, history, postgres_server, lock)
     eventually(lambda: postgres_server.execute(WAITING), "the query to start")
     api.call("PATCH", f"{run.path}/taskInstances/gate", {"new_state": "failed"})
     eventually(lambda: not postgres_server.execute(WAITING), "the query to end")
-    assert eventually(lambda: attempts(history, "stopped"), "the error to be stored") == [(1, "error")]
+    eventually(lambda: history.latest("stopped").is_finished, "the error to be stored")
+    assert attempts(history, "stopped") == [(1, "error")]
     assert run.wait().task("retrain")["state"] == "upstream_failed"
 
 
@@ -73,10 +76,28 @@ def test_a_kill_in_mid_write_stores_nothing_and_is_retried(api, airflow, lab, po
         task.kill()
         lock.invalidate()
         assert run.wait().states() == {"gate": "success", "retrain": "success"}
-        assert attempts(history, "killed") == [(2, "pass")]
+        assert attempts(history, "killed") == [(1, "error"), (2, "pass")]
     with lab.connect() as connection:
         stored = connection.scalars(sa.text("SELECT DISTINCT history_id FROM drift_findings")).all()
     assert stored == [run.xcom("gate")["history_id"]]
+
+
+def test_a_killed_task_hides_the_pass_before_it(api, airflow, history, sql, postgres_server, lock):
+    now = datetime.now(UTC)
+    history.save(make_run(name="killed_for_good", checked_at=now, data_time=now))
+    run = api.trigger("killed_for_good")
+    eventually(lambda: postgres_server.execute(WAITING), "the query to start")
+    task = psutil.Process(int((airflow.home / "killed_for_good.pid").read_text()))
+    assert psutil.Process() in task.parents()
+    task.kill()
+    assert run.wait().states() == {"gate": "failed", "retrain": "upstream_failed"}
+
+    assert sql("SELECT verdict FROM drift_latest WHERE check_name = 'killed_for_good'") == [("error",)]
+    page = api.get(f"{airflow.url}/drift/", params={"dag_id": "killed_for_good"}).text
+    assert "still running, or killed" in page
+    waiting = api.trigger("after_the_kill").wait()
+    assert waiting.states() == {"hold": "failed"}
+    assert "is still running, or was killed" in waiting.log("hold")
 
 
 def test_a_full_history_fails_the_task_and_is_retried(api, airflow):
@@ -88,7 +109,7 @@ def test_a_full_history_fails_the_task_and_is_retried(api, airflow):
         assert "The history could not be written" in run.log("gate")
         assert "full" in run.log("gate")
         assert attempts(history, "full") in ([(2, "pass")], [(1, "error"), (2, "pass")])
-        stored = {each.history_id for each in history.runs(every_attempt=True)}
+        stored = {each.history_id for each in history.runs(every_attempt=True) if each.is_finished}
     with closing(sqlite3.connect(path)) as database:
         assert {row[0] for row in database.execute("SELECT history_id FROM drift_findings")} == stored
 

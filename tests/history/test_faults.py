@@ -19,7 +19,7 @@ from tests.support.servers import MariaDbServer
 KILLED_IN_MID_WRITE = """
 import os, signal, sys
 import sqlalchemy as sa
-from airflow_drift.findings import Finding
+from airflow_drift.core.findings import Finding
 from airflow_drift.history import History
 from tests.support.history import make_run
 

@@ -167,4 +167,5 @@ def test_one_features_trend_is_found_by_an_index_on_sqlite(sqlite_history, sqlit
     sqlite_history.save(make_run())
     query = "SELECT * FROM drift_trend WHERE check_name = 'gate' AND feature = 'price'"
     steps = [row[-1] for row in sql(sqlite_url, f"EXPLAIN QUERY PLAN {query}")]
-    assert sorted(step.split()[0] for step in steps if step.split()[1] in ("r", "f")) == ["SEARCH", "SEARCH"]
+    assert any(step.startswith("SEARCH r USING INDEX drift_runs_by_name") for step in steps)
+    assert [step.split()[0] for step in steps if step.split()[1] == "f"] == ["SEARCH"]

@@ -14,6 +14,21 @@ def create_table(table: sa.Table) -> None:
         index.create(op.get_bind(), checkfirst=True)
 
 
+def grant_as_on_runs(table: sa.Table) -> None:
+    """Let whoever may read or store runs do the same with a new table."""
+    quoted = op.get_bind().dialect.identifier_preparer.format_table(table, use_schema=False)
+    sql_types.copy_grants(
+        op.get_bind(), op.get_context().version_table_schema, "drift_runs", _in_schema(quoted)
+    )
+
+
+def varchar(text: str, length: int) -> str:
+    """A constant for a view. PostgreSQL refuses a new definition that changes a column's length."""
+    return (
+        f"CAST('{text}' AS VARCHAR({length}))" if op.get_bind().dialect.name == "postgresql" else f"'{text}'"
+    )
+
+
 def replace_view(name: str, select: str) -> None:
     """Define a view. To redefine one, keep its columns in place and add new ones at the end."""
     sql_types.replace_view(op.get_bind(), _in_schema(name), _in_schema(select))

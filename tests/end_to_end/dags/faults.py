@@ -10,6 +10,7 @@ from airflow.sdk import DAG
 
 from airflow_drift import Query
 from airflow_drift.operators import DriftCheckOperator
+from airflow_drift.sensors import DriftSensor
 
 
 def gated(dag_id, **arguments):
@@ -33,7 +34,7 @@ def stalled(table):
 
 
 def note_pid(context):
-    Path(os.environ["AIRFLOW_HOME"], "killed.pid").write_text(str(os.getpid()))
+    Path(os.environ["AIRFLOW_HOME"], f"{context['ti'].dag_id}.pid").write_text(str(os.getpid()))
 
 
 def cap_history(context):
@@ -50,5 +51,9 @@ gated("timed_out", test=stalled("good"), execution_timeout=timedelta(seconds=30)
 gated("stopped", test=stalled("good"), retries=0)
 gated("restarted", test=stalled("bad"), retry_delay=timedelta(seconds=5), retries=3, on_block="skip")
 gated("killed", history_conn_id="lab", pre_execute=note_pid)
+gated("killed_for_good", test=stalled("good"), pre_execute=note_pid, retries=0)
 gated("full", history_conn_id="small_history", pre_execute=cap_history)
 gated("busy_table", test="growing", engine="pushdown", on_block="continue")
+
+with DAG("after_the_kill"):
+    DriftSensor(task_id="hold", check_name="killed_for_good", max_age=timedelta(hours=1), timeout=0)
