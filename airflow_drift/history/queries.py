@@ -93,7 +93,9 @@ def is_last_of_its_task(*among: Condition) -> Condition:
         "order_by": NEWEST_FIRST,
     }
     place = sa.func.row_number().over(**task).label("place")
-    last_run_id = sa.Function("first_value", runs.c.run_id, type_=runs.c.run_id.type).over(**task).label("last_run_id")
+    last_run_id = (
+        sa.Function("first_value", runs.c.run_id, type_=runs.c.run_id.type).over(**task).label("last_run_id")
+    )
     ranked = (
         sa.select(runs.c.history_id, runs.c.run_id, place, last_run_id)
         .where(~IS_SUPERSEDED, *among)
