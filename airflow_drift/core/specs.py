@@ -1,17 +1,30 @@
 """What a user writes to name one side of a check."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, TypeAlias
 
+from airflow_drift.core.secrecy import Redacted, redact_source, redact_sql
 from airflow_drift.errors import UsageError, did_you_mean
 
 # Not frozen: Airflow renders `template_fields` in place.
 
 
-@dataclass
-class Table:
+class _Described:
+    """Printed without its secrets, as it ends up in logs, reports and the history."""
+
+    def redacted(self) -> Redacted:
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        return self.redacted().shown
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self}>"
+
+
+@dataclass(repr=False)
+class Table(_Described):
     """A table or view, such as ``"schema.table"``, with an optional SQL filter and ``:name`` parameters."""
 
     name: str
@@ -20,12 +33,19 @@ class Table:
 
     template_fields: ClassVar[tuple[str, ...]] = ("name", "where", "params")
 
-    def __str__(self) -> str:
-        return _with_params(f"{self.name} WHERE {self.where}" if self.where else self.name, self.params)
+    @property
+    def shown_name(self) -> str:
+        """The name, or what may be shown of it if it is SQL or a URL given by mistake."""
+        return redact_sql(str(self.name)).shown
+
+    def redacted(self) -> Redacted:
+        return redact_source(
+            f"{self.name} WHERE {self.where}" if self.where else str(self.name), self.params or {}
+        )
 
 
-@dataclass
-class Query:
+@dataclass(repr=False)
+class Query(_Described):
     """A SELECT statement with ``:name`` parameters."""
 
     sql: str
@@ -33,8 +53,8 @@ class Query:
 
     template_fields: ClassVar[tuple[str, ...]] = ("sql", "params")
 
-    def __str__(self) -> str:
-        return _with_params(self.sql, self.params)
+    def redacted(self) -> Redacted:
+        return redact_source(str(self.sql), self.params or {})
 
 
 @dataclass
@@ -73,15 +93,3 @@ def as_source(source: SourceLike) -> Source:
     if allowed[0] not in source:
         raise UsageError("A source given as a dict needs 'name' (a table), 'sql' (a query) or 'baseline'.")
     return form(**source)
-
-
-_SECRET_WORD = r"\w*(?:password|passwd|pwd|secret|token|api_?key|access_?key|credential)\w*"
-_SECRETS = re.compile(
-    rf"""\b[a-z][\w+.-]*://[^\s'"]+|\b({_SECRET_WORD}\s*[=:]\s*)('[^']*'|[^\s'",;)]+)""", re.IGNORECASE
-)
-
-
-def _with_params(text: str, params: Mapping[str, Any]) -> str:
-    """For logs and the history, so without the URLs and passwords that a federated query may hold."""
-    bound = ", ".join(f"{name}={value!r}" for name, value in (params or {}).items())
-    return _SECRETS.sub(r"\1***", f"{text} [{bound}]" if bound else text)

@@ -12,6 +12,7 @@ from airflow_drift.core.findings import Finding, Run, TaskAttempt
 from airflow_drift.errors import DriftError, HistoryError, MissingSourceError, UsageError
 from airflow_drift.history import migrations, pruning, queries, rows, sql_types
 from airflow_drift.history import schema as tables
+from airflow_drift.history.locking import migration_lock
 from airflow_drift.history.recording import Recording
 from airflow_drift.history.records import Override, Pruning, RunSummary, TrendRun
 from airflow_drift.profiles.tables import TableProfile
@@ -250,7 +251,7 @@ class History:
             with self._database.translate_errors(), self._connect(create=create) as connection:
                 if not migrations.is_current(connection, self._schema):
                     connection.rollback()
-                    with self._database.history_lock(connection):
+                    with migration_lock(connection):
                         migrations.upgrade(connection, self._schema)
                 connection.commit()
                 sql_types.read_exactly(connection)

@@ -1,5 +1,7 @@
 """From an Airflow connection to a `Database`."""
 
+from contextlib import suppress
+from threading import RLock
 from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import BaseHook
@@ -8,20 +10,46 @@ from airflow.sdk.exceptions import AirflowNotFoundException
 from airflow_drift.errors import UsageError
 
 if TYPE_CHECKING:
+    from airflow_drift.sources.backends.base import AirflowConnection
     from airflow_drift.sources.database import Database
+
+_TALKING_TO_AIRFLOW = RLock()  # `dag.test()` has no lock of its own
 
 
 def database_for(conn_id: str) -> "Database":
-    """Look a connection up, from a task, a trigger (through `sync_to_async`), the API server or a shell."""
+    """Look a connection up now, and again for each login, on the thread that logs in.
+
+    Any thread of a task, the API server or a shell may do so. In a trigger, use `sync_to_async`.
+    """
     # Imported here, as operators import this module and must not load Arrow.
     from airflow_drift.sources.backends import backend_for_connection
+    from airflow_drift.sources.backends.base import Connections
     from airflow_drift.sources.database import Database
 
-    connection = _look_up(conn_id)
-    return Database(backend_for_connection(connection.conn_type, connection, lambda: _hook(connection)))
+    last = _look_up(conn_id)
+
+    def again() -> "AirflowConnection":
+        nonlocal last
+        with suppress(Exception):  # if Airflow does not answer, the password that we have may still do
+            last = _look_up(conn_id)
+        return last
+
+    return Database(backend_for_connection(Connections(last, again)))
 
 
-def _look_up(conn_id: str) -> Any:
+def _look_up(conn_id: str) -> "AirflowConnection":
+    from airflow_drift.sources.backends.base import AirflowConnection
+
+    with _TALKING_TO_AIRFLOW:
+        found = _find(conn_id)
+        extras = found.extra_dejson  # this tells Airflow what to mask
+    fields = {
+        name: getattr(found, name) for name in ("conn_type", "host", "port", "schema", "login", "password")
+    }
+    return AirflowConnection(**fields, extras=extras, hook=lambda: _hook(found))
+
+
+def _find(conn_id: str) -> Any:
     try:
         return BaseHook.get_connection(conn_id)
     except AirflowNotFoundException:
@@ -45,6 +73,6 @@ def _hook(connection: Any) -> Any:
             f"Airflow has no hook for {connection.conn_id!r}, of type {connection.conn_type!r}"
             f" ({type(error).__name__}). Install that type's provider package."
         ) from None
-    # A hook looks its connection up again, which fails in a shell and on a trigger's worker thread.
-    hook.get_connection = lambda _: connection
+    # A hook looks its connection up again, which fails in a shell.
+    hook.get_connection = lambda conn_id: connection if conn_id == connection.conn_id else _find(conn_id)
     return hook

@@ -25,6 +25,7 @@ class Database:
 
     def __init__(self, db: str | sa.URL | sa.Engine | Backend) -> None:
         self._db = db
+        self._hidden: set[str] = set()
 
     def __repr__(self) -> str:
         return "Database(...)"
@@ -48,12 +49,12 @@ class Database:
         """Open one side, read-only. `monitor.cancel` stops its queries on the server."""
         monitor.raise_if_cancelled()
         with ExitStack() as stack:
-            with checking_settings(self._backend.secrets), translated(self._backend, source, monitor):
+            with checking_settings(self._backend.secrets), translated(self._backend, None, monitor):
                 session = stack.enter_context(self._backend.session())
             with translated(self._backend, source, monitor):
                 stack.enter_context(_interruptible(session, monitor))
                 reader = stack.enter_context(
-                    closing(SqlReader(self._db, self._backend, session, source, monitor))
+                    closing(SqlReader(self._db, self._backend, session, source, monitor, self._hidden))
                 )
             yield reader
 
@@ -84,10 +85,6 @@ class Database:
     def history_engine(self, create: bool) -> sa.Engine:
         """Return an engine that may write. A missing database file is made only if `create`."""
         return self._backend.history_engine(create)
-
-    def history_lock(self, connection: sa.Connection) -> AbstractContextManager[None]:
-        """Keep other processes' migrations out. Enter it first in a transaction, and commit last."""
-        return self._backend.history_lock(connection)
 
     def translate_errors(self) -> AbstractContextManager[None]:
         """Turn a driver's exceptions into this package's, with no secret in them."""

@@ -1,5 +1,6 @@
 """One side of a check, open in a database."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -7,11 +8,13 @@ from contextlib import closing
 import pyarrow as pa
 
 from airflow_drift.core.monitor import Monitor
+from airflow_drift.core.secrecy import redact_sql
 from airflow_drift.core.specs import Query, Table
 from airflow_drift.errors import SourceError, UsageError, did_you_mean
 from airflow_drift.sources.backends.base import Backend, Batches, Session, duplicate_column
 from airflow_drift.sources.contract import Column
 from airflow_drift.sources.failures import translated
+from airflow_drift.sources.secrets import is_from
 from airflow_drift.sources.statement import Statement, bind, name_parts
 
 
@@ -19,7 +22,13 @@ class SqlReader:
     """The `Reader` protocol, and `fetch` for those who summarise in SQL."""
 
     def __init__(
-        self, address: object, backend: Backend, session: Session, source: Table | Query, monitor: Monitor
+        self,
+        address: object,
+        backend: Backend,
+        session: Session,
+        source: Table | Query,
+        monitor: Monitor,
+        hidden: set[str],
     ) -> None:
         self._address = address
         self.backend = backend
@@ -27,9 +36,14 @@ class SqlReader:
         self._source = source
         self._monitor = monitor
         self._running: Batches | None = None
+        self._names: set[str] = set()
+        self._hidden = hidden  # shared with the other side, as one statement may hold both
         self.statement = session.prepare(self._bind(source))
         self.columns: Sequence[Column] = session.describe(self.statement)
         self._by_name = {column.name: column for column in self.columns}
+        self._names.update(self._by_name)
+        hidden.update(value.strip("'") for value in source.redacted().values)
+        self._refuse_unnamed_columns()
         for name, count in Counter(column.name for column in self.columns).items():
             if count > 1:
                 raise duplicate_column(name)
@@ -66,11 +80,28 @@ class SqlReader:
     def _bind(self, source: Table | Query) -> Statement:
         text = source.sql if isinstance(source, Query) else source.name
         if not isinstance(text, str) or not text.strip():
-            raise UsageError(f"A source needs a table name or a query, and this one has {text!r}.")
+            given = repr(text) if isinstance(text, str | None) else f"a {type(text).__name__}"
+            raise UsageError(f"A source needs a table name or a query, and this one has {given}.")
         if isinstance(source, Table):
-            table = ".".join(map(self.backend.quote, self._session.table(name_parts(text))))
+            parts = self._session.table(name_parts(text))
+            self._names.update(parts if text == source.shown_name else ())
+            table = ".".join(map(self.backend.quote, parts))
             text = f"SELECT * FROM {table}" + (f" WHERE {source.where}" if source.where else "")
         return bind(text, source.params or {}, self.backend.syntax, self.backend.placeholder)
+
+    def _refuse_unnamed_columns(self) -> None:
+        """Some databases name a column after the SQL that computes it, and a column's name is stored."""
+        source, mark = self._source.redacted(), re.escape(self.backend.quote("a b")[0])
+        quoted_name = re.compile(f"{mark}[^{mark}]*{mark}")
+        aliases = {value[1:-1] for value in source.values}
+        for name in self._by_name.keys() - aliases if isinstance(self._source, Query) else ():
+            redacted = redact_sql(name)
+            inside = (*redacted.values, *redacted.comments)
+            if any(is_from(value, source) for value in inside if not quoted_name.fullmatch(value)):
+                raise UsageError(
+                    f"The column {redacted.shown} is named after its SQL, which may hold a secret."
+                    " Give it a name with AS."
+                )
 
     def _start(self, query: Statement) -> Batches:
         self.close()  # a connection runs one query at a time
@@ -79,7 +110,7 @@ class SqlReader:
 
     def _read(self, query: Statement) -> Batches:
         self._monitor.raise_if_cancelled()
-        self._monitor.show_sql(query.sql)
+        self._monitor.show_sql(redact_sql(query.sql, self._names, self._hidden).shown)
         with (
             translated(self.backend, self._source, self._monitor),
             closing(self._session.read(query)) as batches,

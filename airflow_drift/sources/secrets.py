@@ -1,37 +1,101 @@
-"""Keeping passwords, tokens and URLs out of messages."""
+"""Keeping a connection's secrets, and a source's, out of what a database says."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from urllib.parse import quote, quote_plus
+from urllib.parse import quote, quote_plus, unquote
 
 import sqlalchemy as sa
 
+from airflow_drift.core.secrecy import MASK, Redacted, is_secret_name
 from airflow_drift.errors import UsageError
 
 _MAX_MESSAGE = 400
+_QUOTED = re.compile(r"""(?<!\w)(['"`])(.*?)(?:\1(?![^\s,.:;)?!\]@])|\Z)""", re.DOTALL)
+_TELLING_LENGTH = 4
+"""A shorter part of a word is in many others by chance."""
 
 
 def secrets_of(url: sa.URL) -> list[str]:
-    settings = url.normalized_query.items()
     hidden = [
-        value for key, values in settings if re.search("(?i)pass|pwd|token|secret", key) for value in values
+        value for key, values in url.normalized_query.items() if is_secret_name(key) for value in values
     ]
     return [str(secret) for secret in (url.password, *hidden) if secret]
 
 
-def scrub(message: str, secrets: Sequence[str]) -> str:
-    for secret in secrets:
+def scrub(message: str, secrets: Iterable[str], source: Redacted | None = None) -> str:
+    """Take a connection's `secrets` out of a driver's message, and all that is hidden of the source."""
+    for secret in sorted(secrets, key=len, reverse=True):
         for spelling in (secret, quote(secret, safe=""), quote_plus(secret)):
             message = message.replace(spelling, "***")
-    return re.sub(r"\w[\w+]*://\S+", "<URL>", message)[:_MAX_MESSAGE]
+    if source and (source.values or source.comments):
+        message = _without_echoes(message, source)
+    return re.sub(r"\b\w[\w+]*://\S+", "<URL>", message)[:_MAX_MESSAGE]
+
+
+def is_shown(name: str, source: Redacted) -> bool:
+    """Whether a name that a database reports comes from the source's open text, or not from the source."""
+    if re.search(rf"(?i)(?<!\w){re.escape(name)}(?!\w)", source.shown):
+        return True
+    return bool(re.fullmatch(r"[\w.$ -]+", name)) and not is_from(name, source)
+
+
+def is_from(text: str, source: Redacted) -> bool:
+    """Whether text repeats a part of what is hidden of the source."""
+    return _Words([*source.values, *source.comments], source.shown).echoed_in(text, shortest=1)
 
 
 @contextmanager
-def checking_settings(secrets: Sequence[str]) -> Iterator[None]:
+def checking_settings(secrets: Iterable[str]) -> Iterator[None]:
     """Drivers and hooks refuse a bad setting with Python's own exceptions."""
     try:
         yield
     except (TypeError, ValueError, OSError, sa.exc.ArgumentError) as error:
         said = scrub(str(error), secrets).rstrip(". ")
         raise UsageError(f"A setting of the database's connection is wrong: {said}. Correct it.") from None
+
+
+def _without_echoes(message: str, source: Redacted) -> str:
+    """Databases cut, escape and respell what they repeat, so a quotation stays only if it is known."""
+    values = _Words(source.values, source.shown)
+    for quoted in _QUOTED.finditer(message):
+        if is_shown(quoted[2], source):
+            continue
+        # It may hold quotes of its own, so it is taken to run to the last one.
+        close = message.rfind(quoted[1], quoted.start() + 1)
+        rest = message[close + 1 :] if close > 0 else ""
+        everything = _Words([*source.values, *source.comments], source.shown)
+        opening = _shown_opening(quoted[2], source.shown)
+        masked = f"'{opening} ...'" if opening else MASK
+        return values.mask(message[: quoted.start()]) + masked + everything.mask(rest)
+    return values.mask(message)
+
+
+def _shown_opening(quotation: str, shown: str) -> str:
+    """Its first words, as far as they are open text. They tell where a syntax error is."""
+    words, known = quotation.split(), f" {' '.join(shown.split())} "
+    openings = (" ".join(words[:count]) for count in range(8, 0, -1))
+    return next((opening for opening in openings if f" {opening} " in known), "")
+
+
+class _Words:
+    """The words of hidden text, less those that are shown anyway."""
+
+    def __init__(self, hidden: Iterable[str], shown: str) -> None:
+        self._text = "\n".join(f"{text}\n{unquote(text)}" for text in hidden).casefold()
+        self._shown = set(re.findall(r"\w+", shown.casefold()))
+        self._words = set(re.findall(r"\w+", self._text)) - self._shown
+
+    def echoed_in(self, text: str, shortest: int = _TELLING_LENGTH) -> bool:
+        words = re.findall(r"\w+", text.casefold())
+        return any(self._echoes(word, shortest) for word in words or [text] if word not in self._shown)
+
+    def mask(self, message: str) -> str:
+        return re.sub(r"\S+", lambda run: "***" if self.echoed_in(run[0]) else run[0], message)
+
+    def _echoes(self, word: str, shortest: int) -> bool:
+        return (
+            word in self._words
+            or (len(word) >= shortest and word in self._text)
+            or any(hidden in word for hidden in self._words if len(hidden) > _TELLING_LENGTH)
+        )

@@ -10,6 +10,7 @@ from uuid import UUID
 
 import numpy as np
 
+from airflow_drift.core.secrecy import redact_sql
 from airflow_drift.errors import UsageError, did_you_mean
 
 STANDARD_QUOTES = r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|`(?:[^`]|``)*`"""
@@ -81,7 +82,9 @@ def name_parts(name: str) -> list[str]:
     """Split ``schema.table``. A part that holds a dot is written in double quotes."""
     matches = list(_NAME_PART.finditer(name))
     if not name.strip() or "".join(match.group() for match in matches) != name:
-        raise UsageError(f"{name!r} is not a table name. Write it as table or schema.table.")
+        raise UsageError(
+            f"{redact_sql(name).shown!r} is not a table name. Write it as table or schema.table."
+        )
     parts = (match.groups("") for match in matches)
     return [double.replace('""', '"') or back.replace("``", "`") or bare for double, back, bare in parts]
 

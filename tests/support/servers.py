@@ -41,8 +41,26 @@ def _find(program, *folders, advice):
     raise NotInstalledError(f"{program} was not found: {advice}")
 
 
+class Certificates:
+    """An authority, what it signed for 127.0.0.1 and for a client, and a second, unrelated authority."""
+
+    def __init__(self, folder):
+        def make(name, options=""):
+            request = f"req -x509 -nodes -newkey rsa:2048 -subj /CN={name} -keyout {name}.key -out {name}.pem"
+            command = ["openssl", *request.split(), *options.split()]
+            subprocess.run(command, cwd=folder, check=True, capture_output=True)
+            return str(folder / f"{name}.pem"), str(folder / f"{name}.key")
+
+        signed = "-CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE"
+        self.ca, self.wrong_ca = make("ca")[0], make("wrong")[0]
+        self.cert, self.key = make("server", f"{signed} -addext subjectAltName=IP:127.0.0.1")
+        self.client_cert, self.client_key = make("client", signed)
+
+
 class Server:
     """A context manager. `create_database` gives the URL of a new, empty database."""
+
+    has_tls = False
 
     def __enter__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="drift-"))
@@ -50,6 +68,7 @@ class Server:
         self._processes = []
         self._databases = 0
         try:
+            self.certificates = Certificates(self.folder) if self.has_tls else None
             self._install()
             self.start()
         except BaseException:
@@ -104,7 +123,8 @@ class PostgresServer(Server):
     container = "DATABASE"
     stop_signal = signal.SIGINT  # a fast shutdown
 
-    def __init__(self, **settings):
+    def __init__(self, has_tls=False, **settings):
+        self.has_tls = has_tls
         versions = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
         self.bin = _find("initdb", *versions, advice="install PostgreSQL's server").parent
         self.settings = {"fsync": "off", "max_connections": 200, **settings}
@@ -113,7 +133,10 @@ class PostgresServer(Server):
 
     def _install(self):
         if self._as_owner:
-            shutil.chown(self.folder, "nobody")
+            for path in (self.folder, *self.folder.iterdir()):
+                shutil.chown(path, "nobody")
+        if tls := self.certificates:
+            self.settings |= {"ssl": "on", "ssl_cert_file": tls.cert, "ssl_key_file": tls.key}
         data = self.folder / "data"
         initdb = [self.bin / "initdb", "-D", data, "-U", "postgres", "-E", "UTF8", "--no-locale", "--no-sync"]
         subprocess.run(initdb, check=True, capture_output=True, **self._as_owner)
@@ -143,7 +166,8 @@ class MariaDbServer(Server):
     container = "DATABASE"
     stop_signal = signal.SIGKILL
 
-    def __init__(self, **settings):
+    def __init__(self, has_tls=False, **settings):
+        self.has_tls = has_tls
         self._server = _find("mariadbd", "/usr/sbin", advice="install MariaDB's server")
         self._installer = _find("mariadb-install-db", advice="install MariaDB's server")
         self.settings = {"innodb-flush-log-at-trx-commit": 2, "character-set-server": "utf8mb4", **settings}
@@ -152,6 +176,8 @@ class MariaDbServer(Server):
         return ["--no-defaults", f"--datadir={self.folder / 'data'}", f"--user={getpass.getuser()}"]
 
     def _install(self):
+        if tls := self.certificates:
+            self.settings |= {"ssl-cert": tls.cert, "ssl-key": tls.key, "ssl-ca": tls.ca}
         options = [*self._options(), "--auth-root-authentication-method=normal", "--skip-test-db"]
         subprocess.run([self._installer, *options], check=True, capture_output=True)
 
@@ -175,6 +201,7 @@ class TrinoServer(Server):
     """A coordinator that does no work itself and a separate worker, with the `memory` and `tpch` catalogs."""
 
     container = "SCHEMA"
+    has_tls = True  # on `tls_port`
     stop_signal = signal.SIGKILL
 
     def __init__(self, heap_gb=2, is_short_lived=True):
@@ -199,7 +226,17 @@ class TrinoServer(Server):
             )
 
     def start(self):
-        self._start_node("coordinator", self.port, {"node-scheduler.include-coordinator": "false"})
+        self.tls_port, keystore = free_port(), self.folder / "keystore.pem"
+        keystore.write_text(
+            Path(self.certificates.key).read_text() + Path(self.certificates.cert).read_text()
+        )
+        role = {
+            "node-scheduler.include-coordinator": "false",
+            "http-server.https.enabled": "true",
+            "http-server.https.port": self.tls_port,
+            "http-server.https.keystore.path": keystore,
+        }
+        self._start_node("coordinator", self.port, role)
         self._start_node("worker", free_port(), {"coordinator": "false"})
         self._await((trino.exceptions.Error, trino.exceptions.HttpError), seconds=400)
 

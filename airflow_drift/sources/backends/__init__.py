@@ -6,7 +6,7 @@ from typing import Protocol
 import sqlalchemy as sa
 
 from airflow_drift.errors import UsageError
-from airflow_drift.sources.backends.base import AirflowConnection, Backend, GetHook
+from airflow_drift.sources.backends.base import Backend, Connections
 from airflow_drift.sources.secrets import checking_settings, secrets_of
 
 PUSHING_DOWN = "PostgreSQL, DuckDB or Trino"
@@ -29,7 +29,7 @@ class _BackendModule(Protocol):
 
     def from_engine(self, engine: sa.Engine) -> Backend: ...
 
-    def from_connection(self, connection: AirflowConnection, get_hook: GetHook) -> Backend: ...
+    def from_connection(self, connections: Connections) -> Backend: ...
 
 
 def backend_for(db: str | sa.URL | sa.Engine) -> Backend:
@@ -40,9 +40,9 @@ def backend_for(db: str | sa.URL | sa.Engine) -> Backend:
         return _module(url.get_backend_name()).from_url(url)
 
 
-def backend_for_connection(conn_type: str, connection: AirflowConnection, get_hook: GetHook) -> Backend:
-    with checking_settings([connection.password] if connection.password else []):
-        return _module(conn_type).from_connection(connection, get_hook)
+def backend_for_connection(connections: Connections) -> Backend:
+    with checking_settings(connections.secrets):
+        return _module(connections.first.conn_type).from_connection(connections)
 
 
 def _module(scheme: str) -> _BackendModule:

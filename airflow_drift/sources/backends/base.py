@@ -2,25 +2,25 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Protocol, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias
 
 import pyarrow as pa
 import sqlalchemy as sa
 
-from airflow_drift.errors import MissingSourceError, SourceError, UsageError
+from airflow_drift.core.secrecy import is_secret_name
+from airflow_drift.errors import DriftError, MissingSourceError, SourceError, UsageError, did_you_mean
 from airflow_drift.sources.backends.vocabulary import Vocabulary
 from airflow_drift.sources.contract import Column
+from airflow_drift.sources.secrets import scrub
 from airflow_drift.sources.statement import Statement, Syntax
 
 Batches: TypeAlias = Generator[pa.RecordBatch, None, None]
 Unpack: TypeAlias = Callable[[pa.RecordBatch], pa.RecordBatch]
-GetHook: TypeAlias = Callable[[], Any]
-"""Gives the Airflow hook of a connection, which needs its provider to be installed."""
 
 TABLES = """
 SELECT table_schema, table_name FROM information_schema.tables
@@ -28,17 +28,53 @@ WHERE table_schema NOT IN ('information_schema', 'pg_catalog', 'performance_sche
 """
 
 
-class AirflowConnection(Protocol):
-    """The part of an Airflow connection that a backend reads."""
+@dataclass(frozen=True, repr=False)
+class AirflowConnection:
+    """An Airflow connection as it was when it was looked up."""
 
+    conn_type: str
     host: str | None
     port: int | None
     schema: str | None
     login: str | None
     password: str | None
+    extras: dict[str, Any]
+    hook: Callable[[], Any]
+    """Makes its hook, which needs its provider to be installed."""
 
-    @property
-    def extra_dejson(self) -> dict[str, Any]: ...
+
+class Connections:
+    """Gives an Airflow connection afresh for each login, as a password may last less long than a check."""
+
+    def __init__(self, first: AirflowConnection, look_up: Callable[[], AirflowConnection]) -> None:
+        self._look_up = look_up
+        self.secrets: set[str] = set()
+        """Every secret that it has held."""
+        self.first = self._noted(first)
+
+    def current(self) -> AirflowConnection:
+        return self._noted(self._look_up())
+
+    def _noted(self, connection: AirflowConnection) -> AirflowConnection:
+        named = (value for key, value in connection.extras.items() if is_secret_name(key))
+        self.secrets.update(
+            value for value in (connection.password, *named) if value and isinstance(value, str)
+        )
+        return connection
+
+    @contextmanager
+    def minting(self) -> Iterator[None]:
+        """Around a hook's call for a token, which fails with the exceptions of some cloud's SDK."""
+        try:
+            yield
+        except DriftError:
+            raise
+        except Exception as error:
+            said = scrub(str(error), self.secrets).rstrip(". ")
+            raise SourceError(
+                f"The connection's hook could not get credentials ({type(error).__name__}: {said})."
+                " Check the connection, and the one that it takes its token from."
+            ) from None
 
 
 @dataclass(frozen=True)
@@ -94,7 +130,7 @@ class Backend(ABC):
     syntax: ClassVar[Syntax] = Syntax()
     vocabulary: ClassVar[Vocabulary | None] = None
     """None if the database is only streamed."""
-    secrets: Sequence[str] = ()
+    secrets: Collection[str] = ()
     """Text that no message may hold."""
 
     @abstractmethod
@@ -129,13 +165,17 @@ class Backend(ABC):
             " PostgreSQL or MySQL database."
         )
 
-    def history_lock(self, connection: sa.Connection) -> AbstractContextManager[None]:
-        raise NotImplementedError(f"{self.name} holds no history")
-
 
 def private_engine(url: sa.URL, **options: Any) -> sa.Engine:
     """An engine that keeps no idle connection, and no values in its errors."""
     return sa.create_engine(url, poolclass=sa.NullPool, hide_parameters=True, **options)
+
+
+def refuse_unknown_tls(settings: Iterable[str], known: Collection[str], product: str) -> None:
+    """A setting that is passed over would leave the connection less safe than it looks."""
+    for name in settings:
+        if name not in known and re.search(r"(?i)ssl|tls|cert|verif|encrypt|secure|https|^ca(_|$)", name):
+            raise UsageError(f"{product} has no TLS setting {name!r}.{did_you_mean(name, known)}")
 
 
 def require_file(path: Path, product: str) -> None:

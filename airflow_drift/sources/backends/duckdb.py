@@ -3,7 +3,7 @@
 import os
 import re
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -14,11 +14,10 @@ import sqlalchemy as sa
 
 from airflow_drift.errors import UsageError
 from airflow_drift.sources.backends.base import (
-    AirflowConnection,
     Backend,
     Batches,
+    Connections,
     Failure,
-    GetHook,
     Session,
     refusal,
     require_file,
@@ -46,12 +45,16 @@ def from_url(url: sa.URL) -> Backend:
     )
 
 
-def from_connection(connection: AirflowConnection, get_hook: GetHook) -> Backend:
-    hook = get_hook()
-    location = hook.get_database()
-    hook.connection_extra = {**connection.extra_dejson, "read_only": _is_on_disk(location)}
-    tokens = (connection.password, connection.extra_dejson.get("motherduck_token"))
-    return DuckDB(location, hook.get_conn, hook.get_connect_config(), [token for token in tokens if token])
+def from_connection(connections: Connections) -> Backend:
+    def connect() -> Any:
+        connection = connections.current()
+        hook = connection.hook()
+        hook.connection_extra = {**connection.extras, "read_only": _is_on_disk(location)}
+        return hook.get_conn()
+
+    first = connections.first.hook()
+    location = first.get_database()
+    return DuckDB(location, connect, first.get_connect_config(), connections.secrets)
 
 
 def from_engine(engine: sa.Engine) -> Backend:
@@ -73,7 +76,7 @@ class DuckDB(Backend):
         location: str,
         connect: Callable[[], duckdb.DuckDBPyConnection],
         config: dict[str, Any],
-        secrets: list[str],
+        secrets: Collection[str],
     ) -> None:
         self._location = location
         self._connect = connect

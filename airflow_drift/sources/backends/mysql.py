@@ -1,33 +1,33 @@
 """MySQL and MariaDB, streamed through an unbuffered PyMySQL cursor."""
 
-import json
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
 import pyarrow as pa
 import pymysql
 import sqlalchemy as sa
-from pymysql.constants import CLIENT, CR, ER, FIELD_TYPE
+from pymysql.constants import CR, ER, FIELD_TYPE
 
-from airflow_drift.errors import OutageError, UsageError, did_you_mean
+from airflow_drift.errors import UsageError
 from airflow_drift.sources.backends.base import (
-    AirflowConnection,
     Backend,
     Batches,
+    Connections,
     Failure,
-    GetHook,
     Session,
     duplicate_column,
     private_engine,
     refusal,
 )
+from airflow_drift.sources.backends.mysql_tls import Tls, connect, is_tls_setting
 from airflow_drift.sources.contract import Column
 from airflow_drift.sources.rows import row_batches
 from airflow_drift.sources.secrets import secrets_of
 from airflow_drift.sources.statement import Statement, Syntax
 
-_LOCK_SECONDS = 600
+_DRIVER = sa.URL.create("mysql+pymysql")
 _INTEGERS = {
     FIELD_TYPE.TINY: "TINYINT",
     FIELD_TYPE.SHORT: "SMALLINT",
@@ -60,70 +60,41 @@ _QUOTING_A_VALUE = {_OUT_OF_RANGE, ER.TRUNCATED_WRONG_VALUE, ER.TRUNCATED_WRONG_
 
 
 def from_url(url: sa.URL) -> Backend:
-    return _connecting(url, {})
+    settings = _settings(url, url.query)
+    return MySQL(private_engine(_DRIVER, creator=lambda: connect(**settings)), secrets_of(url))
 
 
-def from_connection(connection: AirflowConnection, get_hook: GetHook) -> Backend:
-    # Read from the fields: the hook's URL garbles some passwords, and its provider needs a C compiler.
-    extras = connection.extra_dejson
-    password, port = connection.password, connection.port
-    if extras.get("iam"):
-        password, port = get_hook().get_iam_token(connection)
-    settings = {key: extras[key] for key in ("unix_socket", "ssl_mode") if extras.get(key)}
-    url = sa.URL.create(
-        "mysql", connection.login, password, connection.host, port, connection.schema, settings
-    )
-    tls = extras.get("ssl") or {}
-    return _connecting(url, json.loads(tls) if isinstance(tls, str) else tls)
+def from_connection(connections: Connections) -> Backend:
+    def log_in() -> Any:
+        # Read from the fields: the hook's URL garbles some passwords, and its provider needs a C compiler.
+        found = connections.current()
+        password, port = found.password, found.port
+        if found.extras.get("iam"):
+            with connections.minting():
+                hook = found.hook()
+                password, port = hook.get_iam_token(hook.connection)
+            connections.secrets.add(str(password))
+        query = {"unix_socket": found.extras["unix_socket"]} if found.extras.get("unix_socket") else {}
+        url = sa.URL.create("mysql", found.login, password, found.host, port, found.schema, query)
+        return connect(**_settings(url, found.extras))
+
+    Tls.read(connections.first.extras)  # a wrong setting is reported now
+    return MySQL(private_engine(_DRIVER, creator=log_in), connections.secrets)
 
 
 def from_engine(engine: sa.Engine) -> Backend:
     if engine.driver != "pymysql":
         raise UsageError(f"MySQL is read with PyMySQL, not {engine.driver}. Pass the URL instead.")
-    return MySQL(engine)
+    return MySQL(engine, secrets_of(engine.url))
 
 
-def _connecting(url: sa.URL, tls: Mapping[str, Any]) -> Backend:
-    mode = str(url.query.get("ssl_mode", "")).upper()
-    query = {key: value for key, value in url.query.items() if key != "ssl_mode"} | {"charset": "utf8mb4"}
-    engine = private_engine(url.set(drivername="mysql+pymysql", query=query))
-
-    @sa.event.listens_for(engine, "do_connect")
-    def connect(backend: object, record: object, args: object, settings: dict[str, Any]) -> Any:
-        password = settings.get("password", "").encode()  # PyMySQL would send it as Latin-1
-        wanted = _tls_settings(mode, {**settings.get("ssl", {}), **tls})
-        off = {"ssl_disabled": True} if mode == "DISABLED" else {}
-        return _NoClearTextFallback(**{**settings, "password": password, "ssl": wanted, **off})
-
-    return MySQL(engine)
-
-
-def _tls_settings(mode: str, given: dict[str, Any]) -> dict[str, Any]:
-    """Express an ``ssl_mode``, which PyMySQL does not know, in the settings that it does."""
-    by_mode: dict[str, dict[str, Any]] = {
-        "": given,
-        "DISABLED": {},
-        "PREFERRED": given,
-        "REQUIRED": {"check_hostname": False, **given},
-        "VERIFY_CA": {**given, "verify_mode": True, "check_hostname": False},
-        "VERIFY_IDENTITY": {**given, "verify_mode": True, "check_hostname": True},
-    }
-    if mode not in by_mode:
-        raise UsageError(f"There is no ssl_mode {mode!r}.{did_you_mean(mode, filter(None, by_mode))}")
-    if mode.startswith("VERIFY") and not given.keys() & {"ca", "capath"}:
-        raise UsageError(f"ssl_mode {mode} needs the certificate authority's file, as ssl_ca or ssl's ca.")
-    return by_mode[mode]
-
-
-class _NoClearTextFallback(pymysql.Connection):  # type: ignore[misc]
-    """PyMySQL 1.1, which Airflow's MySQL provider pins, logs in without TLS if the server offers none."""
-
-    def _request_authentication(self) -> None:
-        if self.client_flag & CLIENT.SSL and not self.server_capabilities & CLIENT.SSL:
-            raise pymysql.OperationalError(
-                CR.CR_SSL_CONNECTION_ERROR, "TLS is required, but the server has none"
-            )
-        super()._request_authentication()
+def _settings(url: sa.URL, options: Mapping[str, Any]) -> dict[str, Any]:
+    """PyMySQL's arguments. SQLAlchemy and PyMySQL each lose some TLS settings, so neither reads them."""
+    plain = url.difference_update_query(filter(is_tls_setting, url.query))
+    tls = Tls.read(options)
+    settings = dict(_DRIVER.get_dialect()(dbapi=pymysql).create_connect_args(plain)[1])  # type: ignore[call-arg]
+    password = settings.get("password", "").encode()  # PyMySQL would send it as Latin-1
+    return {**settings, "password": password, "charset": "utf8mb4", "tls": tls}
 
 
 class MySQL(Backend):
@@ -133,9 +104,9 @@ class MySQL(Backend):
         comments=r"(?:--(?=\s|$)|#)[^\n]*|/\*.*?\*/",
     )
 
-    def __init__(self, engine: sa.Engine) -> None:
+    def __init__(self, engine: sa.Engine, secrets: Collection[str]) -> None:
         self._engine = engine
-        self.secrets = secrets_of(engine.url)
+        self.secrets = secrets
 
     @contextmanager
     def session(self) -> Iterator[Session]:
@@ -171,24 +142,13 @@ class MySQL(Backend):
         code, message = error.args[0], str(error.args[-1]) or "the connection was lost"
         if isinstance(error, pymysql.DataError) or code in _QUOTING_A_VALUE:
             return Failure("value", message)
-        is_transient = code in _TRANSIENT and "CERTIFICATE" not in message
+        is_transient = code in _TRANSIENT and not re.search("CERTIFICATE|_ALERT_|NO_SHARED_CIPHER", message)
         if is_transient or isinstance(error, pymysql.InterfaceError):
             return Failure("outage", message)
         return refusal(message, table="^Table '(.+)' doesn't exist", column="^Unknown column '(.+)' in")
 
     def history_engine(self, create: bool) -> sa.Engine:
         return self._engine.execution_options(isolation_level="READ COMMITTED")
-
-    @contextmanager
-    def history_lock(self, connection: sa.Connection) -> Iterator[None]:
-        if not connection.exec_driver_sql(f"SELECT GET_LOCK('airflow_drift', {_LOCK_SECONDS})").scalar():
-            raise OutageError(f"Another process held the history's lock for {_LOCK_SECONDS} s. Try again.")
-        try:
-            yield
-            connection.exec_driver_sql("COMMIT")  # the next holder must see all that this one did
-        finally:
-            if not connection.invalidated:
-                connection.exec_driver_sql("DO RELEASE_LOCK('airflow_drift')")
 
 
 class _Session(Session):

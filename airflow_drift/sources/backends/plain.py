@@ -7,13 +7,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from airflow_drift.core.secrecy import redact_sql
 from airflow_drift.errors import MissingSourceError, UsageError, did_you_mean
 from airflow_drift.sources.backends.base import (
-    AirflowConnection,
     Backend,
     Batches,
+    Connections,
     Failure,
-    GetHook,
     Session,
     private_engine,
 )
@@ -35,11 +35,15 @@ def from_url(url: sa.URL) -> Backend:
         ) from None
 
 
-def from_connection(connection: AirflowConnection, get_hook: GetHook) -> Backend:
-    hook = get_hook()
+def from_connection(connections: Connections) -> Backend:
+    hook = connections.first.hook()
     if not hasattr(hook, "get_sqlalchemy_engine"):
         raise UsageError(f"{type(hook).__name__} is not a SQL database's hook. Name a database connection.")
-    return Plain(hook.get_sqlalchemy_engine())
+    # A hook's URL may lack what its connection has: TLS settings, and a new token.
+    options = {"creator": lambda: connections.current().hook().get_conn(), "poolclass": sa.NullPool}
+    backend = Plain(hook.get_sqlalchemy_engine(options))
+    backend.secrets = connections.secrets
+    return backend
 
 
 def from_engine(engine: sa.Engine) -> Backend:
@@ -86,7 +90,9 @@ class PlainSession(Session):
         *schema, name = parts
         if not sa.inspect(self._connection).has_table(name, ".".join(schema) or None):
             advice = did_you_mean(name, [table for _, table in self.tables()])
-            raise MissingSourceError(f"The database has no table or view {'.'.join(parts)!r}.{advice}")
+            raise MissingSourceError(
+                f"The database has no table or view {redact_sql('.'.join(parts)).shown!r}.{advice}"
+            )
         return parts
 
     def tables(self) -> list[tuple[str, str]]:

@@ -1,8 +1,8 @@
 """PostgreSQL: its address, its SQL and its errors."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing, contextmanager
 from typing import Any
 
 import adbc_driver_manager as adbc
@@ -12,10 +12,9 @@ from psycopg.sql import Literal
 
 from airflow_drift.errors import UsageError
 from airflow_drift.sources.backends.base import (
-    AirflowConnection,
     Backend,
+    Connections,
     Failure,
-    GetHook,
     Session,
     Unpack,
     private_engine,
@@ -28,7 +27,6 @@ from airflow_drift.sources.contract import Column
 from airflow_drift.sources.secrets import secrets_of
 from airflow_drift.sources.statement import ESCAPED_AND_DOLLAR_QUOTES, STANDARD_QUOTES, Statement, Syntax
 
-_HISTORY_LOCK = 0x6472696674  # "drift"
 # libpq gives no SQLSTATE for a failed login, so these are told from an outage by their words.
 _LOGIN_REFUSED = re.compile(
     "authentication failed|no password supplied|pg_hba.conf|does not exist|permission denied|not permitted"
@@ -39,24 +37,43 @@ _TRANSIENT_STATES = ("08", "53", "57P", "58", "40", "55P03", "25P03")
 
 
 def from_url(url: sa.URL) -> Backend:
+    return PostgreSQL(private_engine(_for_psycopg(url)), secrets_of(url))
+
+
+def from_connection(connections: Connections) -> Backend:
+    connections.first.hook()  # a missing provider is reported now
+    engine = private_engine(_for_psycopg(sa.URL.create("postgresql")))
+
+    @sa.event.listens_for(engine, "do_connect")
+    def connect(dialect: sa.Dialect, *_: object) -> Any:
+        connection = connections.current()
+        hook = connection.hook()
+        with connections.minting():
+            url = hook.sqlalchemy_url
+        connections.secrets.update(secrets_of(url))
+        # The hook's URL lacks the extras, sslmode among them.
+        ignored = {*hook.ignored_extra_options, "autocommit"}
+        extras = {key: value for key, value in connection.extras.items() if key not in ignored}
+        settings = dialect.create_connect_args(_for_psycopg(url))[1]
+        # A null means "not set", except that it is how prepared statements are turned off.
+        given = {
+            key: value for key, value in extras.items() if value is not None or key == "prepare_threshold"
+        }
+        return psycopg.connect(**{**settings, **given})
+
+    return PostgreSQL(engine, connections.secrets)
+
+
+def _for_psycopg(url: sa.URL) -> sa.URL:
     # Left to a SQL_ASCII database's own encoding, psycopg would give bytes for text.
     defaults = {"connect_timeout": "30", "client_encoding": "utf8"}
-    url = url.set(drivername="postgresql+psycopg", query={**defaults, **url.query})
-    return PostgreSQL(private_engine(url))
-
-
-def from_connection(connection: AirflowConnection, get_hook: GetHook) -> Backend:
-    # The hook's own engine drops the extras, sslmode among them.
-    hook = get_hook()
-    extras = connection.extra_dejson.items()
-    settings = {key: str(value) for key, value in extras if key not in hook.ignored_extra_options}
-    return from_url(hook.sqlalchemy_url.update_query_dict(settings))
+    return url.set(drivername="postgresql+psycopg", query={**defaults, **url.query})
 
 
 def from_engine(engine: sa.Engine) -> Backend:
     if engine.driver not in ("psycopg", "psycopg2"):
         raise UsageError(f"PostgreSQL is read with psycopg, not {engine.driver}. Pass the URL instead.")
-    return PostgreSQL(engine)
+    return PostgreSQL(engine, secrets_of(engine.url))
 
 
 class PostgreSQL(Backend):
@@ -64,9 +81,9 @@ class PostgreSQL(Backend):
     vocabulary = PostgreSQLVocabulary()
     syntax = Syntax(quotes=f"{ESCAPED_AND_DOLLAR_QUOTES}|{STANDARD_QUOTES}")
 
-    def __init__(self, engine: sa.Engine) -> None:
+    def __init__(self, engine: sa.Engine, secrets: Collection[str]) -> None:
         self._engine = engine
-        self.secrets = secrets_of(engine.url)
+        self.secrets = secrets
 
     @contextmanager
     def session(self) -> Iterator[Session]:
@@ -112,10 +129,6 @@ class PostgreSQL(Backend):
 
     def history_engine(self, create: bool) -> sa.Engine:
         return self._engine.execution_options(isolation_level="READ COMMITTED")
-
-    def history_lock(self, connection: sa.Connection) -> AbstractContextManager[None]:
-        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_HISTORY_LOCK})")  # held until the commit
-        return nullcontext()
 
 
 def _is_refusal(error: Exception) -> bool:

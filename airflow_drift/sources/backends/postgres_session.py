@@ -66,11 +66,14 @@ class PostgresSession(Session):
             fields = list(cursor.description)
         types = {"oids": [field.type_code for field in fields], "modifiers": list(map(_modifier, fields))}
         described = self._first.execute(sa.text(_TYPES), types).all()
+        self._arrow = self._arrow or self._log_in()  # now, as the password may not last until the first read
         self._first.rollback()  # lets go of the table, so that nothing queues between us and our next lock
         return [_column(field.name, *found) for field, found in zip(fields, described, strict=True)]
 
     def read(self, query: Statement) -> Batches:
-        arrow = self._arrow or self._hand_over()
+        arrow = self._arrow = self._arrow or self._log_in()
+        if not self._first.closed:
+            self._hand_over(arrow)
         _run(arrow, "ROLLBACK TO SAVEPOINT between_queries")  # the last query may have been stopped
         with adbc.AdbcStatement(arrow) as statement:
             statement.set_options(**{"adbc.postgresql.batch_size_hint_bytes": str(_BATCH_BYTES)})
@@ -100,13 +103,15 @@ class PostgresSession(Session):
             self._cancel = lambda: None
         self._opened.close()
 
-    def _hand_over(self) -> adbc.AdbcConnection:
-        """Open an ADBC connection that is set up as the first one is, and take the snapshot."""
-        conninfo = _conninfo(self._driver)
-        database = self._opened.enter_context(adbc_driver_postgresql.connect(conninfo))
+    def _log_in(self) -> adbc.AdbcConnection:
+        database = self._opened.enter_context(adbc_driver_postgresql.connect(_conninfo(self._driver)))
         arrow: adbc.AdbcConnection = self._opened.enter_context(adbc.AdbcConnection(database))
+        return arrow
+
+    def _hand_over(self, arrow: adbc.AdbcConnection) -> None:
+        """Set the ADBC connection up as the first one is, and take the snapshot."""
         with self._closing:
-            self._arrow, self._cancel = arrow, arrow.cancel
+            self._cancel = arrow.cancel
         self._first.close()
         _run(arrow, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
         for name, value in self._settings:
@@ -114,7 +119,6 @@ class PostgresSession(Session):
         if self._source:  # locks its tables against TRUNCATE, which a snapshot does not hide
             _run(arrow, self._source.inside("SELECT FROM", "LIMIT 0").sql)
         _run(arrow, "SAVEPOINT between_queries")
-        return arrow
 
 
 def _run(connection: adbc.AdbcConnection, command: str) -> None:

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager
 from datetime import date
 from decimal import Decimal
 from itertools import repeat
@@ -15,11 +15,10 @@ import sqlalchemy as sa
 
 from airflow_drift.errors import UsageError
 from airflow_drift.sources.backends.base import (
-    AirflowConnection,
     Backend,
     Batches,
+    Connections,
     Failure,
-    GetHook,
     Session,
     private_engine,
     refusal,
@@ -43,12 +42,13 @@ def from_url(url: sa.URL) -> Backend:
     return _from_path(path, dict(url.query))
 
 
-def from_connection(connection: AirflowConnection, get_hook: GetHook) -> Backend:
+def from_connection(connections: Connections) -> Backend:
     # Airflow reads sqlite:///abs/file.db as a schema, having dropped the path's first slash.
+    connection = connections.first
     path = connection.host or ""
     if connection.schema:
         path += "/" + connection.schema.lstrip("/")
-    return _from_path(path, connection.extra_dejson)
+    return _from_path(path, connection.extras)
 
 
 def from_engine(engine: sa.Engine) -> Backend:
@@ -147,10 +147,6 @@ class SQLite(Backend):
         if self._path and not create:
             require_file(self._path, self.name)
         return self._writing
-
-    def history_lock(self, connection: sa.Connection) -> AbstractContextManager[None]:
-        connection.exec_driver_sql("SELECT 1")  # every transaction starts by taking the write lock
-        return nullcontext()
 
 
 def _begin_writing(connection: sa.Connection) -> None:

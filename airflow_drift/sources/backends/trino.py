@@ -1,7 +1,8 @@
 """Trino, through its Python client."""
 
+import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime, time
 from decimal import Decimal
@@ -13,15 +14,16 @@ import requests
 import sqlalchemy as sa
 import trino
 
+from airflow_drift.errors import UsageError
 from airflow_drift.sources.backends.base import (
-    AirflowConnection,
     Backend,
     Batches,
+    Connections,
     Failure,
-    GetHook,
     Session,
     private_engine,
     refusal,
+    refuse_unknown_tls,
 )
 from airflow_drift.sources.backends.trino_vocabulary import TrinoVocabulary
 from airflow_drift.sources.contract import Column
@@ -45,24 +47,64 @@ _QUOTING_A_VALUE = ("INVALID_CAST_ARGUMENT", "INVALID_FUNCTION_ARGUMENT", "NUMER
 
 
 def from_url(url: sa.URL) -> Backend:
-    return from_engine(private_engine(url))
+    # Trino's dialect passes over what it does not know, and speaks HTTP on any port but 443.
+    refuse_unknown_tls(url.query, ("verify", "cert", "key", "http_scheme", "allow_insecure_auth"), "Trino")
+    if ("cert" in url.query) != ("key" in url.query):
+        raise UsageError("A client certificate for Trino needs both `cert` and `key`.")
+    verify = _verify(url.query.get("verify"))
+    wants_tls = bool(verify) or "cert" in url.query
+    scheme = url.query.get("http_scheme") or url.query.get("protocol") or ("https" if wants_tls else None)
+    settings = {"http_scheme": scheme} | ({} if verify is None else {"verify": verify})
+    engine = private_engine(url.difference_update_query(["verify"]), connect_args=settings)
+    return Trino(lambda: _holding_to(engine.raw_connection(), wants_tls, verify), secrets_of(url))
 
 
-def from_connection(connection: AirflowConnection, get_hook: GetHook) -> Backend:
-    # The hook's URL drops the catalog, the protocol and the authentication, and its connection keeps them.
-    secrets = (connection.password, connection.extra_dejson.get("jwt__token"))
-    return Trino(get_hook().get_conn, [secret for secret in secrets if secret])
+def from_connection(connections: Connections) -> Backend:
+    def connect() -> Any:
+        connection = connections.current()
+        extras = connection.extras
+        certificates = ("certs__client_cert_path", "certs__client_key_path")
+        refuse_unknown_tls(extras, ("verify", "protocol", *certificates), "Trino")
+        if extras.keys() & certificates and extras.get("auth") != "certs":
+            raise UsageError("Trino's hook sends a client certificate only if the extra `auth` is certs.")
+        verify = _verify(extras.get("verify"))
+        wants_tls = bool(verify) or "https" in (extras.get("protocol"), extras.get("http_scheme"))
+        # The hook's URL drops the catalog, the protocol and the authentication; its connection keeps them.
+        return _holding_to(connection.hook().get_conn(), wants_tls, verify)
+
+    connections.first.hook()  # a missing provider is reported now
+    return Trino(connect, connections.secrets)
 
 
 def from_engine(engine: sa.Engine) -> Backend:
     return Trino(engine.raw_connection, secrets_of(engine.url))
 
 
+def _verify(setting: Any) -> bool | str | None:
+    """True, false or the path of an authority's file, which a URL may have in JSON's quotes."""
+    if setting is None:
+        return None
+    return {"true": True, "false": False}.get(str(setting).lower(), str(setting).strip('"'))
+
+
+def _holding_to(connection: Any, wants_tls: bool, verify: bool | str | None) -> Any:
+    """Refuse a connection that would not use its TLS settings. It has sent nothing yet."""
+    if wants_tls and connection.http_scheme != "https":
+        raise UsageError("The Trino connection has TLS settings but would use HTTP. Set `protocol` to https.")
+    bundle = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE")
+    if isinstance(verify, str) and bundle and bundle != verify:
+        raise UsageError(
+            "Trino's client would trust REQUESTS_CA_BUNDLE or CURL_CA_BUNDLE in place of `verify`."
+            " Unset that variable, or add the authority to its file and set `verify` to true."
+        )
+    return connection
+
+
 class Trino(Backend):
     name = "Trino"
     vocabulary = TrinoVocabulary()
 
-    def __init__(self, connect: Callable[[], Any], secrets: Sequence[str]) -> None:
+    def __init__(self, connect: Callable[[], Any], secrets: Collection[str]) -> None:
         self._connect = connect
         self.secrets = secrets
 
@@ -100,7 +142,7 @@ class Trino(Backend):
         if not isinstance(error, errors.Error | errors.HttpError | requests.RequestException):
             return None
         is_refusal = isinstance(error, errors.TrinoAuthError) or re.search(
-            "error 40[013]|CERTIFICATE", str(error)
+            "error 40[013]|CERTIFICATE|WRONG_VERSION_NUMBER|RECORD_LAYER|_ALERT_", str(error)
         )
         return Failure("refused" if is_refusal else "outage", str(error).partition("\n")[0])
 

@@ -13,6 +13,7 @@ from airflow_drift import Query, Table
 from airflow_drift.core.monitor import Monitor
 from airflow_drift.engines.contract import ProfileRequest
 from airflow_drift.errors import CancelledError, MissingSourceError, OutageError, UsageError
+from airflow_drift.history.locking import migration_lock
 from airflow_drift.sources.database import Database
 from tests.support.databases_engines import Recorder, engine_on, every_engine, on, read
 from tests.support.servers import free_port, wait_until
@@ -199,8 +200,8 @@ def test_history_transactions_cover_ddl(database):
 
 def test_the_history_lock_admits_one_at_a_time(history_url):
     def create_once():
-        database = Database(history_url)
-        with database.history_engine(create=True).connect() as connection, database.history_lock(connection):
+        engine = Database(history_url).history_engine(create=True)
+        with engine.connect() as connection, migration_lock(connection):
             if is_first := not sa.inspect(connection).has_table("once"):
                 connection.exec_driver_sql("CREATE TABLE once (id int)")
             connection.commit()
