@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from airflow_drift.engines.contract import ProfileRequest
+from airflow_drift.profiles.requests import OverlapOf, ProfileOf, ScoresOf
 from airflow_drift.sources.frames import FrameReader
-from tests.support.stream import engine_on
+from tests.support.stream import ask, engine_on
 
 BATCH = 50_000
 
@@ -35,7 +35,7 @@ class Generated:
 def long_column(limit):
     rows = 55_000_000
     with engine_on(Generated(rows, lambda serial: {"x": serial * 7919 % rows}), memory_limit=limit) as engine:
-        numbers = engine.profile(ProfileRequest())["train"].columns["x"].numbers
+        numbers = ask(engine, ProfileOf("train")).columns["x"].numbers
     assert (numbers.bins.total, numbers.all_distinct, numbers.mean) == (rows, True, (rows - 1) / 2)
 
 
@@ -45,8 +45,8 @@ def distinct_strings(limit):
 
     rows = 1_000_000
     with engine_on(Generated(rows, make), Generated(rows, make, first=rows - 7), limit) as engine:
-        levels = engine.profile(ProfileRequest())["test"].columns["x"].levels
-        assert (levels.distinct, levels.singletons, engine.overlap(["x"]).shared) == (rows, rows, 7)
+        levels = ask(engine, ProfileOf("test")).columns["x"].levels
+        assert (levels.distinct, levels.singletons, ask(engine, OverlapOf(["x"])).shared) == (rows, rows, 7)
 
 
 def segments(limit):
@@ -54,7 +54,7 @@ def segments(limit):
         return {"group": serial % 300, **{f"x{index}": (serial + index) % 1009 / 2 for index in range(4)}}
 
     with engine_on(Generated(12_000_000, make), memory_limit=limit) as engine:
-        found = engine.profile(ProfileRequest(["group"]))["train"].segments["group"]
+        found = ask(engine, ProfileOf("train", segments=["group"])).segments["group"]
         assert {segment.columns["x3"].numbers.bins.total for segment in found.values()} == {40_000}
 
 
@@ -64,10 +64,9 @@ def predictions(limit):
 
     rows = 10_000_000
     with engine_on(Generated(rows, make), Generated(rows, make, first=rows - 7), limit) as engine:
-        engine.profile(ProfileRequest())
-        scores = engine.scores("train", "score", ["label"], 0.25, paired_with="champion")
+        scores = ask(engine, ScoresOf("train", "score", ["label"], 0.25, paired_with="champion"))
         assert [group.at_or_over_cutoff for group in scores.values()] == [rows // 4] * 2
-        assert engine.overlap(["label", "score"]).shared == 7
+        assert ask(engine, OverlapOf(["label", "score"])).shared == 7
 
 
 if __name__ == "__main__":

@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from airflow_drift.core.monitor import Monitor
-from airflow_drift.engines.contract import ProfileRequest, Selection
+from airflow_drift.engines.contract import Selection
 from airflow_drift.engines.stream import StreamEngine
+from airflow_drift.profiles.requests import ProfileOf
 from airflow_drift.sources.contract import Column
 from airflow_drift.sources.frames import FrameReader
 
@@ -47,9 +48,19 @@ def engine_on(train, test=None, memory_limit=AMPLE, monitor=None):
     return StreamEngine(selections, memory_limit, monitor or Monitor())
 
 
+def ask(engine, request):
+    return engine.summarise([request])[request]
+
+
+def ask_both(engine, kind, *arguments, **options):
+    """One request of each side, in one call."""
+    requests = [kind(side, *arguments, **options) for side in ("train", "test")]
+    return {request.side: found for request, found in engine.summarise(requests).answers.items()}
+
+
 def profile_of(data, memory_limit=AMPLE, **request):
     with engine_on(data, memory_limit=memory_limit) as engine:
-        return engine.profile(ProfileRequest(**request))["train"]
+        return ask(engine, ProfileOf("train", **request))
 
 
 def column_of(values, memory_limit=AMPLE, **request):

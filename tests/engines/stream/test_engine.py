@@ -13,10 +13,10 @@ import pyarrow as pa
 import pytest
 
 from airflow_drift.core.monitor import Monitor
-from airflow_drift.engines.contract import ProfileRequest
 from airflow_drift.errors import CancelledError, OutageError, UsageError
+from airflow_drift.profiles.requests import CountsOf, ErrorsOf, OverlapOf, ProfileOf, SampleOf, ScoresOf
 from airflow_drift.sources.frames import FrameReader
-from tests.support.stream import AMPLE, TIGHT, Rebatched, bits, engine_on, profile_of
+from tests.support.stream import AMPLE, TIGHT, Rebatched, ask, ask_both, bits, engine_on, profile_of
 
 ONE_COLUMN = pa.table({"x": np.arange(10_000.0)})
 
@@ -24,12 +24,12 @@ ONE_COLUMN = pa.table({"x": np.arange(10_000.0)})
 def everything(train, test, limit=AMPLE):
     with engine_on(train, test, limit) as engine:
         answers = {
-            "profile": engine.profile(ProfileRequest(["label"], as_levels=frozenset(["count"]))),
-            "sample": engine.sample(["wide", "count", "town"], as_codes=["town"]),
-            "overlap": engine.overlap(["count", "town", "single"]),
-            "counts": list(engine.counts("train", ["town", "label"]).items()),
-            "scores": engine.scores("train", "single", ["label"], 0.5, paired_with="wide"),
-            "errors": engine.errors("train", "wide", "single", [], champion="count"),
+            "profile": ask_both(engine, ProfileOf, segments=["label"], as_levels=frozenset(["count"])),
+            "sample": ask_both(engine, SampleOf, ["wide", "count", "town"], as_codes=["town"]),
+            "overlap": ask(engine, OverlapOf(["count", "town", "single"])),
+            "counts": list(ask(engine, CountsOf("train", ["town", "label"])).items()),
+            "scores": ask(engine, ScoresOf("train", "single", ["label"], 0.5, paired_with="wide")),
+            "errors": ask(engine, ErrorsOf("train", "wide", "single", [], champion="count")),
         }
     return bits(answers)
 
@@ -54,18 +54,17 @@ def test_no_bit_depends_on_order_batches_or_memory():
 
 def test_a_sample_does_not_depend_on_the_order_of_the_names():
     with engine_on(np.random.default_rng(1).normal(size=(40_000, 2))) as engine:
-        engine.profile(ProfileRequest())
-        forward = engine.sample(["feature_0", "feature_1"])["train"]
-        assert np.array_equal(engine.sample(["feature_1", "feature_0"])["train"][:, ::-1], forward)
+        forward = ask(engine, SampleOf("train", ["feature_0", "feature_1"]))
+        assert np.array_equal(ask(engine, SampleOf("train", ["feature_1", "feature_0"]))[:, ::-1], forward)
 
 
 def test_empty_sides():
     empty = pa.table({"x": pa.array([], pa.float64()), "t": pa.array([], pa.string())})
     with engine_on(empty, empty) as engine:
-        assert engine.profile(ProfileRequest(["t"]))["test"].rows == 0
-        assert engine.sample(["x"])["test"].shape == (0, 1)
-        assert engine.overlap(["x", "t"]).shared == 0
-        assert engine.counts("test", ["t"]) == engine.scores("test", "x", [], 0.5) == {}
+        assert ask(engine, ProfileOf("test", segments=["t"])).rows == 0
+        assert ask(engine, SampleOf("test", ["x"])).shape == (0, 1)
+        assert ask(engine, OverlapOf(["x", "t"])).shared == 0
+        assert ask(engine, CountsOf("test", ["t"])) == ask(engine, ScoresOf("test", "x", [], 0.5)) == {}
 
 
 @pytest.mark.parametrize("limit", [AMPLE, TIGHT])
@@ -78,9 +77,8 @@ def test_both_sides_are_read_at_once_and_each_once(limit):
             return super().batches(names)
 
     with engine_on(Waiting(ONE_COLUMN), Waiting(ONE_COLUMN), limit) as engine:
-        engine.profile(ProfileRequest())
-        engine.sample(["x"])
-        assert engine.overlap(["x"]).shared == len(ONE_COLUMN)
+        ask_both(engine, SampleOf, ["x"])
+        assert ask(engine, OverlapOf(["x"])).shared == len(ONE_COLUMN)
     assert sorted(reads) == [0, 1]
 
 
@@ -96,7 +94,7 @@ class Failing(FrameReader):
 
 def test_a_failure_stops_the_side_that_is_reading():
     with engine_on(Endless(ONE_COLUMN), Failing(ONE_COLUMN)) as engine, pytest.raises(OutageError):
-        engine.profile(ProfileRequest())
+        ask_both(engine, ProfileOf)
 
 
 def test_a_failure_interrupts_the_side_that_waits_on_its_server():
@@ -118,7 +116,7 @@ def test_a_failure_interrupts_the_side_that_waits_on_its_server():
         engine_on(Stuck(ONE_COLUMN), FailingLater(ONE_COLUMN), monitor=monitor) as engine,
         pytest.raises(OutageError),
     ):
-        engine.profile(ProfileRequest())
+        ask_both(engine, ProfileOf)
     assert interrupted.is_set()
     monitor.raise_if_cancelled()  # the failure was no cancellation, so the monitor can be used again
 
@@ -133,7 +131,7 @@ def test_progress_is_shown_and_can_cancel():
         engine_on(Endless(ONE_COLUMN), Endless(ONE_COLUMN), monitor=Impatient()) as engine,
         pytest.raises(CancelledError),
     ):
-        engine.profile(ProfileRequest())
+        ask_both(engine, ProfileOf)
 
 
 def test_spilled_rows_have_no_file_name_and_are_closed(monkeypatch, tmp_path):
@@ -143,7 +141,7 @@ def test_spilled_rows_have_no_file_name_and_are_closed(monkeypatch, tmp_path):
         tempfile, "TemporaryFile", lambda **how: opened.append(open_file(**how)) or opened[-1]
     )
     with engine_on(ONE_COLUMN, memory_limit=TIGHT) as engine:
-        engine.profile(ProfileRequest())
+        ask(engine, ProfileOf("train"))
         assert not all(file.closed for file in opened)
         assert not list(tmp_path.iterdir())
     assert all(file.closed for file in opened)
@@ -176,3 +174,25 @@ def test_the_whole_process_stays_within_the_limit(job):
     assert done.returncode == 0, done.stderr
     measured = json.loads(done.stdout)
     assert measured["peak"] < limit < measured["read"]
+
+
+def test_an_answer_does_not_depend_on_what_was_asked_before():
+    train, test = pa.table({"x": ["1", "a", "b"]}), pa.table({"x": ["1.0", "c", "d"]})
+    requests = [
+        OverlapOf(["x"]),
+        OverlapOf(["x"], as_numbers=["x"]),
+        SampleOf("test", ["x"]),
+        ProfileOf("test"),
+    ]
+    answers = []
+    for order in itertools.permutations(requests):
+        with engine_on(train, test) as engine:
+            answers.append({request: bits(ask(engine, request)) for request in order})
+    assert all(each == answers[0] for each in answers)
+    assert [answers[0][request]["shared"] for request in requests[:2]] == [0, 1]
+
+
+def test_requests_load_no_library():
+    code = "import sys, airflow_drift.profiles.requests; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert not {"numpy", "pyarrow", "scipy"} & set(loaded.split())

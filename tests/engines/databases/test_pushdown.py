@@ -5,9 +5,11 @@ import pandas as pd
 import pytest
 
 from airflow_drift import Query, compare
-from airflow_drift.engines.contract import MAX_SEGMENTS, ProfileRequest
+from airflow_drift.engines.contract import MAX_SEGMENTS
 from airflow_drift.errors import UsageError
+from airflow_drift.profiles.requests import OverlapOf, ProfileOf
 from tests.support.databases_engines import Recorder, counting_fetches, engine_on, on, pushing_down
+from tests.support.stream import ask
 
 
 def wide(columns, rows=60):
@@ -22,8 +24,11 @@ def test_columns_and_segments_share_three_scans(database):
     monitor = Recorder()
 
     with engine_on(database.url, "pushdown", monitor, test="t") as engine:
-        engine.profile(ProfileRequest(segments=("s0", "s1")))
+        requests = [ProfileOf("test", columns, ["s0", "s1"]) for columns in (None, ["n1"], ["s2", "n0"])]
+        found = engine.summarise(requests)
+        assert engine.summarise(requests[::-1])[requests[1]] is found[requests[1]]
 
+    assert list(found[requests[2]].segments["s1"]["a"].columns) == ["s2", "n0"]
     assert [sql.count('FROM "t"') for sql in monitor.statements] == [1, 1, 1]
 
 
@@ -34,8 +39,8 @@ def test_a_table_too_wide_for_one_scan(database):
     database.write("t", data)
 
     with engine_on(database.url, "pushdown", train="t", test="t") as engine:
-        columns = engine.profile(ProfileRequest())["test"].columns
-        assert engine.overlap(list(data)).shared == len(data)
+        columns = ask(engine, ProfileOf("test")).columns
+        assert ask(engine, OverlapOf(list(data))).shared == len(data)
 
     assert [columns[f"n{i}"].numbers.mean for i in range(130)] == pytest.approx(
         list(data.mean(numeric_only=True))
@@ -96,7 +101,7 @@ def test_more_segments_than_one_scan_takes(database):
     database.write("t", data)
 
     with engine_on(database.url, "pushdown", test="t") as engine:
-        segments = engine.profile(ProfileRequest(segments=("shop",)))["test"].segments["shop"]
+        segments = ask(engine, ProfileOf("test", segments=("shop",))).segments["shop"]
 
     means = data.groupby("shop").mean(numeric_only=True)
     found = [[segments[str(shop)].columns[name].numbers.mean for name in means] for shop in means.index]

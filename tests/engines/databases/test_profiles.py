@@ -10,10 +10,12 @@ import pytest
 from scipy import stats
 
 from airflow_drift import Table, compare
-from airflow_drift.engines.contract import MAX_SEGMENTS, ProfileRequest
+from airflow_drift.engines.contract import MAX_SEGMENTS
 from airflow_drift.errors import UsageError
+from airflow_drift.profiles.requests import CountsOf, OverlapOf, ProfileOf, SampleOf, ScoresOf
 from airflow_drift.stats.distributions import MAX_LEVELS
 from tests.support.databases_engines import assert_bins_describe, engine_on, every_engine, on, pushing_down
+from tests.support.stream import ask
 
 SAMPLED = ("correlation_shift", "collinearity", "vif")
 
@@ -59,7 +61,7 @@ def profile(database, choice, data, **request):
     database.write("t", data)
     with engine_on(database.url, choice, test="t") as engine:
         assert engine.name == choice
-        return engine.profile(ProfileRequest(**request))["test"]
+        return ask(engine, ProfileOf("test", **request))
 
 
 def check_hard_numbers(database, choice, rows):
@@ -189,9 +191,9 @@ def test_too_many_segments_are_refused(database, choice):
 def test_a_filter_that_matches_nothing(database, choice):
     database.write("t", pd.DataFrame({"x": [1.0], "s": ["a"]}))
     with engine_on(database.url, choice, test=Table("t", "x > :least", {"least": 5})) as engine:
-        found = engine.profile(ProfileRequest(segments=("s",)))["test"]
-        assert engine.sample(["x"])["test"].shape == (0, 1)
-        assert engine.counts("test", ["s"]) == engine.scores("test", "x", ["s"], 0.5) == {}
+        found = ask(engine, ProfileOf("test", segments=("s",)))
+        assert ask(engine, SampleOf("test", ["x"])).shape == (0, 1)
+        assert ask(engine, CountsOf("test", ["s"])) == ask(engine, ScoresOf("test", "x", ["s"], 0.5)) == {}
     assert (found.rows, found.segments, found.columns["x"].numbers.bins.total) == (0, {"s": {}}, 0)
 
 
@@ -218,8 +220,8 @@ def test_levels_ignore_a_collation_that_ignores_case(database, choice):
     assert database.execute("SELECT count(*) FROM t WHERE s = 'YES'") == [(3,)]
 
     with engine_on(database.url, choice, train="t", test="t") as engine:
-        found = engine.profile(ProfileRequest(segments=("s",)))["test"]
-        assert engine.overlap(["s"]).train_twins == 2
+        found = ask(engine, ProfileOf("test", segments=("s",)))
+        assert ask(engine, OverlapOf(["s"])).train_twins == 2
 
     assert found.columns["s"].levels.counts == {"yes": 2, "Yes": 1}
     assert {name: segment.rows for name, segment in found.segments["s"].items()} == {"yes": 2, "Yes": 1}

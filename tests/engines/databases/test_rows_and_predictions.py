@@ -7,10 +7,12 @@ import pytest
 from sklearn import metrics
 
 from airflow_drift import Table
-from airflow_drift.engines.contract import SAMPLE_ROWS, ProfileRequest
+from airflow_drift.engines.contract import SAMPLE_ROWS
+from airflow_drift.profiles.requests import CountsOf, ErrorsOf, OverlapOf, ProfileOf, SampleOf, ScoresOf
 from airflow_drift.profiles.tables import Overlap
 from tests.support.databases import SampleDatabase
 from tests.support.databases_engines import assert_bins_describe, engine_on, every_engine, pushing_down
+from tests.support.stream import ask, ask_both
 
 
 def in_order(rows):
@@ -27,8 +29,7 @@ def test_a_small_side_is_sampled_whole(database, choice):
     database.write("t", pa.table({**data, "label": ["a", "a", "A", None]}))
 
     with engine_on(database.url, choice, test="t") as engine:
-        engine.profile(ProfileRequest())
-        sample = engine.sample(["x", "big", "spelt", "label"], as_codes=["label"])["test"]
+        sample = ask(engine, SampleOf("test", ["x", "big", "spelt", "label"], as_codes=["label"]))
 
     sample = sample[np.argsort(sample[:, 1])]
     np.testing.assert_array_equal(sample[:, :3], [[1.5, 0, 7], [1.5, 0, 7], [np.nan, 1, np.nan], [0, 2, 8]])
@@ -46,8 +47,8 @@ def test_a_large_side_is_sampled_fairly_and_whatever_its_order(database):
     database.write("test", data.sample(frac=1, random_state=0)[["b", "a"]])
 
     with engine_on(database.url, "pushdown", train="train", test="test") as engine:
-        profiles = engine.profile(ProfileRequest())
-        samples = engine.sample(["a", "b"])
+        profiles = ask_both(engine, ProfileOf)
+        samples = ask_both(engine, SampleOf, ["a", "b"])
 
     np.testing.assert_array_equal(samples["train"], samples["test"])
     assert samples["train"].shape == (SAMPLE_ROWS, 2)
@@ -69,10 +70,9 @@ def test_overlap_compares_values_and_not_types(database, choice):
     everything = Table("train", "id <> :id", {"id": "5"}), Table("test", "id <> :id", {"id": "0"})
 
     with engine_on(database.url, choice, train=everything[0], test=everything[1]) as engine:
-        engine.profile(ProfileRequest())
-        assert engine.overlap(list(train)) == Overlap(shared=2, train_twins=2, test_twins=0)
-        assert engine.overlap(["id"]) == Overlap(shared=1, train_twins=0, test_twins=0)
-        assert engine.overlap(["spelt"]) == Overlap(shared=3, train_twins=0, test_twins=0)
+        assert ask(engine, OverlapOf(list(train))) == Overlap(shared=2, train_twins=2, test_twins=0)
+        assert ask(engine, OverlapOf(["id"])) == Overlap(shared=1, train_twins=0, test_twins=0)
+        assert ask(engine, OverlapOf(["spelt"])) == Overlap(shared=3, train_twins=0, test_twins=0)
 
 
 def test_overlap_across_two_databases_is_still_counted(postgres_url, duckdb_url):
@@ -80,8 +80,7 @@ def test_overlap_across_two_databases_is_still_counted(postgres_url, duckdb_url)
     SampleDatabase("duckdb", duckdb_url).write("t", pd.DataFrame({"n": [1.0, 2.0], "s": list("ac")}))
 
     with engine_on(postgres_url, "pushdown", test_url=duckdb_url, train="t", test="t") as engine:
-        engine.profile(ProfileRequest())
-        assert engine.overlap(["n", "s"]) == Overlap(shared=1, train_twins=2, test_twins=0)
+        assert ask(engine, OverlapOf(["n", "s"])) == Overlap(shared=1, train_twins=2, test_twins=0)
 
 
 @every_engine
@@ -95,10 +94,9 @@ def test_predictions(database, choice):
     usable = data.dropna(subset=["score", "champion"])
 
     with engine_on(database.url, choice, test="t") as engine:
-        engine.profile(ProfileRequest())
-        counts = engine.counts("test", ["label", "shop"])
-        scores = engine.scores("test", "score", ["label"], 0.5, paired_with="champion")
-        errors = engine.errors("test", "amount", "score", ["shop"], champion="champion")
+        counts = ask(engine, CountsOf("test", ["label", "shop"]))
+        scores = ask(engine, ScoresOf("test", "score", ["label"], 0.5, paired_with="champion"))
+        errors = ask(engine, ErrorsOf("test", "amount", "score", ["shop"], champion="champion"))
 
     sizes = data.fillna({"shop": ""}).groupby(["label", "shop"]).size()
     assert counts == {(str(int(label)), shop or None): size for (label, shop), size in sizes.items()}
@@ -133,7 +131,7 @@ def test_errors_too_large_or_small_to_square(database):
     database.write("t", pd.DataFrame(data))
 
     with engine_on(database.url, "pushdown", test="t") as engine:
-        errors = engine.errors("test", "y", "p", ["g"])
+        errors = ask(engine, ErrorsOf("test", "y", "p", ["g"]))
 
     assert errors["huge",].squared.mean == np.inf
     assert (errors["tiny",].rows, errors["tiny",].absolute.mean, errors["tiny",].squared.mean) == (

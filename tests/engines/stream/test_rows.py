@@ -6,20 +6,21 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from airflow_drift.engines.contract import SAMPLE_ROWS, ProfileRequest
+from airflow_drift.engines.contract import SAMPLE_ROWS
 from airflow_drift.engines.stream.hashing import text_keys
+from airflow_drift.profiles.requests import OverlapOf, ProfileOf, SampleOf
 from airflow_drift.profiles.tables import Overlap
-from tests.support.stream import AMPLE, TIGHT, engine_on
+from tests.support.stream import AMPLE, TIGHT, ask, engine_on
 
 
 def overlap_of(train, test, limit=AMPLE):
     with engine_on(train, test, limit) as engine:
-        return engine.overlap(list(engine.profile(ProfileRequest())["train"].columns))
+        return ask(engine, OverlapOf(list(ask(engine, ProfileOf("train")).columns)))
 
 
 def sample_of(table, **options):
     with engine_on(table) as engine:
-        return engine.sample(list(engine.profile(ProfileRequest())["train"].columns), **options)["train"]
+        return ask(engine, SampleOf("train", list(ask(engine, ProfileOf("train")).columns), **options))
 
 
 @pytest.mark.parametrize("limit", [AMPLE, TIGHT], ids=["in_memory", "spilled"])
@@ -92,12 +93,6 @@ def test_a_sample_keeps_large_integers_apart_and_codes_text():
     assert list(steps) == [0, 1, 2, 3]
     assert codes[0] == codes[2] != codes[1]
     assert list(np.isnan(codes)) == [False, False, False, True]
-
-
-def test_a_side_that_lacks_a_column_is_not_sampled():
-    with engine_on(pa.table({"x": [1], "target": [0]}), pa.table({"x": [1]})) as engine:
-        engine.profile(ProfileRequest())
-        assert list(engine.sample(["x", "target"])) == ["train"]
 
 
 def test_a_large_sample_is_of_real_rows_from_all_over():

@@ -7,11 +7,12 @@ import pyarrow as pa
 import pytest
 from sklearn.metrics import log_loss
 
-from airflow_drift.engines.contract import MAX_SEGMENTS, ProfileRequest
+from airflow_drift.engines.contract import MAX_SEGMENTS
 from airflow_drift.engines.stream import groups
 from airflow_drift.errors import UsageError
+from airflow_drift.profiles.requests import CountsOf, ErrorsOf, ScoresOf
 from airflow_drift.sources.frames import FrameReader
-from tests.support.stream import AMPLE, TIGHT, Rebatched, bits, engine_on, profile_of
+from tests.support.stream import AMPLE, TIGHT, Rebatched, ask, bits, engine_on, profile_of
 
 LIMITS = pytest.mark.parametrize("limit", [AMPLE, TIGHT], ids=["in_memory", "spilled"])
 
@@ -75,9 +76,8 @@ def test_lists_cannot_be_segments():
 @LIMITS
 def test_counts_match_pandas(frame, limit):
     with engine_on(Rebatched(frame, 700), memory_limit=limit) as engine:
-        engine.profile(ProfileRequest())
-        counts = engine.counts("train", ["label", "country"])
-        assert engine.counts("train", []) == {(): len(frame)}
+        counts = ask(engine, CountsOf("train", ["label", "country"]))
+        assert ask(engine, CountsOf("train", [])) == {(): len(frame)}
     expected = frame.groupby(["label", "country"], dropna=False, observed=True).size()
     assert counts == {
         (str(int(label)), None if pd.isna(country) else country): size
@@ -88,16 +88,14 @@ def test_counts_match_pandas(frame, limit):
 def test_too_many_combinations_are_refused(monkeypatch):
     monkeypatch.setattr(groups, "MAX_GROUPS", 99)
     with engine_on(pa.table({"x": range(100)})) as engine:
-        engine.profile(ProfileRequest())
         with pytest.raises(UsageError, match=r"'x'.*combinations"):
-            engine.counts("train", ["x"])
+            ask(engine, CountsOf("train", ["x"]))
 
 
 @LIMITS
 def test_scores_match_scikit_learn(frame, limit):
     with engine_on(Rebatched(frame, 700), memory_limit=limit) as engine:
-        engine.profile(ProfileRequest())
-        scores = engine.scores("train", "score", ["label"], 0.3, paired_with="champion")
+        scores = ask(engine, ScoresOf("train", "score", ["label"], 0.3, paired_with="champion"))
     rows = frame.dropna(subset=["score", "champion"])
     loss = -(scores["1",].sum_log + scores["0",].sum_log_complement) / len(rows)
     assert loss == pytest.approx(log_loss(rows.label, rows.score), rel=1e-12)
@@ -112,8 +110,7 @@ def test_scores_match_scikit_learn(frame, limit):
 
 def test_a_single_precision_score_meets_a_cutoff_rounded_alike():
     with engine_on(pa.table({"score": pa.array([0.7, 0.6, np.inf, -np.inf], pa.float32())})) as engine:
-        engine.profile(ProfileRequest())
-        [scores] = engine.scores("train", "score", [], 0.7).values()
+        [scores] = ask(engine, ScoresOf("train", "score", [], 0.7)).values()
     assert (scores.at_or_over_cutoff, scores.bins.total, scores.sum) == (2, 4, pytest.approx(2.3))
 
 
@@ -121,8 +118,7 @@ def test_a_single_precision_score_meets_a_cutoff_rounded_alike():
 def test_errors_match_numpy(frame, limit):
     frame = frame.assign(score=frame.score.replace(0.5, np.inf).mask(frame.country == "fr"))
     with engine_on(Rebatched(frame, 700), memory_limit=limit) as engine:
-        engine.profile(ProfileRequest())
-        errors = engine.errors("train", "label", "score", ["country"], champion="champion")
+        errors = ask(engine, ErrorsOf("train", "label", "score", ["country"], champion="champion"))
     assert list(errors) == [("",), ("de",), (None,)]
     rows, found = frame[(frame.country == "de") & np.isfinite(frame.score + frame.champion)], errors["de",]
     error = rows.score - rows.label
@@ -139,6 +135,5 @@ def test_errors_match_numpy(frame, limit):
 @pytest.mark.filterwarnings("error")
 def test_an_error_too_large_to_square_is_not_left_out():
     with engine_on(pa.table({"label": [0.0, 1.0], "prediction": [1e200, 1.0]})) as engine:
-        engine.profile(ProfileRequest())
-        [errors] = engine.errors("train", "label", "prediction", []).values()
+        [errors] = ask(engine, ErrorsOf("train", "label", "prediction", [])).values()
     assert (errors.rows, errors.absolute.mean, errors.squared.mean) == (2, 5e199, np.inf)
