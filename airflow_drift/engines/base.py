@@ -11,8 +11,8 @@ from airflow_drift.core.threads import ThreadGroup
 from airflow_drift.engines.contract import ProfileRequest, Selection
 from airflow_drift.engines.limits import require_segmentable
 from airflow_drift.profiles import requests as asking
-from airflow_drift.profiles.requests import ProfileOf, Request, Summaries
-from airflow_drift.profiles.tables import ColumnProfile, Side
+from airflow_drift.profiles.requests import Field, ProfileOf, Request, Summaries
+from airflow_drift.profiles.tables import ColumnProfile, Profiled, Side
 
 
 class BaseEngine(ABC):
@@ -22,7 +22,7 @@ class BaseEngine(ABC):
         self._monitor = monitor
         self._threads = ThreadGroup(monitor)
         self._answers: dict[Request[Any], Any] = {}
-        self._profiled: dict[Side, dict[str, ColumnProfile]] = {side: {} for side in selections}
+        self._profiled: dict[Side, dict[Field, ColumnProfile]] = {side: {} for side in selections}
 
     def summarise(self, requests: Iterable[Request[Any]]) -> Summaries:
         wanted = dict.fromkeys(requests)
@@ -30,7 +30,8 @@ class BaseEngine(ABC):
         for request in new:
             if isinstance(request, ProfileOf):
                 for name in request.segments:
-                    require_segmentable(name, self._selections[request.side].columns[name])
+                    if isinstance(name, str):
+                        require_segmentable(name, self._selections[request.side].columns[name])
         workers = self._prepare(new)
         for sides in (self._selections, [None]):  # a request of both sides needs both connections
             lanes = {side: [request for request in new if request.side == side] for side in sides}
@@ -47,25 +48,31 @@ class BaseEngine(ABC):
 
     def _serve(self, requests: Sequence[Request[Any]]) -> None:
         """Profiles come first, as others build on them. Those that differ only in columns share scans."""
-        alike: dict[ProfileOf, dict[ProfileOf, Sequence[str]]] = {}
+        alike: dict[ProfileOf, dict[ProfileOf, Sequence[Field]]] = {}
         for request in requests:
             if isinstance(request, ProfileOf):
-                names = self._selections[request.side].columns if request.columns is None else request.columns
-                alike.setdefault(replace(request, columns=None), {})[request] = list(names)
+                alike.setdefault(replace(request, columns=None), {})[request] = self._names(
+                    request.side, request.columns
+                )
         for shared, asked in alike.items():
             every = dict.fromkeys(name for names in asked.values() for name in names)
             profile = self._answer(replace(shared, columns=list(every)))
-            self._profiled[shared.side] |= profile.columns
+            self._profiled[shared.side] |= profile.profiled
             self._answers |= {request: profile.only(names) for request, names in asked.items()}
         for request in requests:
             if request not in self._answers:
                 self._answers[request] = self._answer(request)
 
-    def _columns(
-        self, side: Side, names: Sequence[str], as_numbers: Collection[str]
-    ) -> dict[str, ColumnProfile]:
-        """These columns as `ProfileOf` gives them, from earlier answers where there are any."""
-        known = self._profiled[side]
+    def _names(self, side: Side, columns: Sequence[Field] | None) -> list[Field]:
+        return list(self._selections[side].columns if columns is None else columns)
+
+    def _columns(self, side: Side, request: Any) -> Profiled:
+        """A request's columns as `ProfileOf` gives them, from earlier answers where there are any."""
+        known, names, as_numbers = (
+            self._profiled[side],
+            self._names(side, request.columns),
+            request.as_numbers,
+        )
         if lacking := [
             name
             for name in names

@@ -14,6 +14,8 @@ MAX_SEGMENTS = 300
 """Values of all segment columns together, on one side. Past it an engine raises `UsageError`."""
 MAX_GROUPS = 1_000_000
 """Combinations of values that `CountsOf` gives. Past it an engine raises `UsageError`."""
+MAX_PERIODS = 100_000
+"""Periods that `PeriodsOf` gives. Past it an engine raises `UsageError`."""
 SAMPLE_ROWS = 30_000
 """The most rows a side that pairwise measures use."""
 

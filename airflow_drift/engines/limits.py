@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from airflow_drift.engines.contract import MAX_GROUPS, MAX_SEGMENTS
+from airflow_drift.engines.contract import MAX_GROUPS, MAX_PERIODS, MAX_SEGMENTS
 from airflow_drift.errors import UsageError
+from airflow_drift.profiles.requests import Aspect, Field
 from airflow_drift.sources.contract import Column
 
 
@@ -15,7 +16,7 @@ def require_segmentable(name: str, column: Column) -> None:
         )
 
 
-def require_few_segments(segments: Iterable[Sequence[str | None]]) -> None:
+def require_few_segments(segments: Iterable[Sequence[Field | None]]) -> None:
     """For pairs of a column and a value."""
     values = Counter(column for column, value in segments if value is not None)
     if values.total() > MAX_SEGMENTS:
@@ -26,8 +27,16 @@ def require_few_segments(segments: Iterable[Sequence[str | None]]) -> None:
         )
 
 
-def too_many_groups(by: Sequence[str]) -> UsageError:
+def too_many_groups(by: Sequence[Field]) -> UsageError:
+    names = ", ".join(repr(str(name)) for name in by)
     return UsageError(
-        f"The values of {', '.join(map(repr, by))} make over {MAX_GROUPS:,} combinations, too many "
+        f"The values of {names} make over {MAX_GROUPS:,} combinations, too many "
         "for classes. Name columns that hold classes, or judge the model as a regression."
     )
+
+
+def require_few_periods(by: Aspect, periods: int) -> None:
+    if periods > MAX_PERIODS:
+        raise UsageError(
+            f"Column {by.column!r} spans over {MAX_PERIODS:,} {by.name}s. Choose a longer `period`."
+        )

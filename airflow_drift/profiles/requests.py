@@ -2,14 +2,32 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeAlias, TypeVar, cast
 
 if TYPE_CHECKING:
-    from airflow_drift.profiles.tables import Overlap, Side, TableProfile  # noqa: F401
+    from airflow_drift.profiles.fingerprints import Fingerprint  # noqa: F401
+    from airflow_drift.profiles.tables import Overlap, Repeats, Side, TableProfile  # noqa: F401
     from airflow_drift.stats.distributions import Floats  # noqa: F401
     from airflow_drift.stats.predictions import Errors, Group, Scores  # noqa: F401
 
 Summary = TypeVar("Summary")
+
+
+@dataclass(frozen=True)
+class Aspect:
+    """A column derived from another. It may stand wherever a request names a column.
+
+    `engines.aspects` has the names: ``seconds`` since 1970, and the number of each unit in `periods`.
+    """
+
+    column: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.name}({self.column})"
+
+
+Field: TypeAlias = str | Aspect
 
 
 class Request(Generic[Summary]):
@@ -38,12 +56,25 @@ class ProfileOf(Request["TableProfile"]):
     """These columns, or all: as a whole, and by the values of each segment column."""
 
     side: "Side"
-    columns: Sequence[str] | None = None
-    segments: Sequence[str] = ()
-    as_numbers: Collection[str] = ()
+    columns: Sequence[Field] | None = None
+    segments: Sequence[Field] = ()
+    as_numbers: Collection[Field] = ()
     """Text columns that need `numbers` even if few of their values are numbers."""
-    as_levels: Collection[str] = ()
+    as_levels: Collection[Field] = ()
     """Numeric columns that need `levels` as well, named by `level_name`."""
+
+
+@dataclass(frozen=True)
+class PeriodsOf(Request["dict[int, TableProfile]"]):
+    """A `COARSE` profile of each period that has rows, earliest first. Rows with no time are left out."""
+
+    side: "Side"
+    by: Aspect
+    columns: Sequence[Field] | None = None
+    since: int | None = None
+    """The number of the first period wanted."""
+    as_numbers: Collection[Field] = ()
+    as_levels: Collection[Field] = ()
 
 
 @dataclass(frozen=True)
@@ -51,9 +82,13 @@ class SampleOf(Request["Floats"]):
     """Rows by columns of numbers, NaN where missing: all rows, or `SAMPLE_ROWS` chosen by their hashes."""
 
     side: "Side"
-    columns: Sequence[str]
-    as_codes: Collection[str] = ()
+    columns: Sequence[Field]
+    as_codes: Collection[Field] = ()
     """These may be text. They come as arbitrary numbers that are equal where the values are."""
+
+    @property
+    def as_numbers(self) -> Collection[Field]:
+        return {*self.columns} - {*self.as_codes}
 
 
 @dataclass(frozen=True)
@@ -61,8 +96,37 @@ class OverlapOf(Request["Overlap"]):
     """The rows that are equal on these columns, using every row of both sides."""
 
     side: ClassVar[None] = None  # type: ignore[misc]
-    columns: Sequence[str]
-    as_numbers: Collection[str] = ()
+    columns: Sequence[Field]
+    as_numbers: Collection[Field] = ()
+
+
+@dataclass(frozen=True)
+class RepeatsOf(Request["Repeats"]):
+    """The rows of one side that are equal on these columns."""
+
+    side: "Side"
+    columns: Sequence[Field]
+    as_numbers: Collection[Field] = ()
+
+
+@dataclass(frozen=True)
+class RepeatsByPeriod(Request["dict[int, Repeats]"]):
+    """As `RepeatsOf` in each period, earliest first. Periods before `since` still count as earlier ones."""
+
+    side: "Side"
+    columns: Sequence[Field]
+    by: Aspect
+    since: int | None = None
+    as_numbers: Collection[Field] = ()
+
+
+@dataclass(frozen=True)
+class FingerprintOf(Request["Fingerprint | None"]):
+    """A private trace of the rows that are distinct on these columns; None if they are too few."""
+
+    side: "Side"
+    columns: Sequence[Field]
+    as_numbers: Collection[Field] = ()
 
 
 @dataclass(frozen=True)
@@ -70,7 +134,7 @@ class CountsOf(Request["dict[Group, int]"]):
     """The rows of each combination of values."""
 
     side: "Side"
-    by: Sequence[str]
+    by: Sequence[Field]
 
 
 @dataclass(frozen=True)
@@ -79,7 +143,7 @@ class ScoresOf(Request["dict[Group, Scores]"]):
 
     side: "Side"
     score: str
-    by: Sequence[str]
+    by: Sequence[Field]
     cutoff: float
     paired_with: str | None = None
 
@@ -91,5 +155,5 @@ class ErrorsOf(Request["dict[Group, Errors]"]):
     side: "Side"
     label: str
     prediction: str
-    by: Sequence[str]
+    by: Sequence[Field]
     champion: str | None = None

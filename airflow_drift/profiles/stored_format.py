@@ -1,61 +1,200 @@
-"""A profile as bytes: a line of JSON, then every bin as 64-bit words, compressed. Nothing is pickled."""
+"""A profile as bytes: compressed JSON, with a version. Nothing is pickled.
+
+The keys written here are the format, whatever the classes and their fields are called. A reader ignores keys
+that it does not know, so a new one needs no new version. A change in what a key means does.
+"""
 
 import json
 import zlib
-from dataclasses import fields
-from typing import Any, cast
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from airflow_drift.profiles.tables import ColumnProfile, TableProfile
+from airflow_drift.errors import UsageError
+from airflow_drift.profiles.fingerprints import Fingerprint
+from airflow_drift.profiles.requests import Aspect
+from airflow_drift.profiles.tables import ColumnProfile, RankCorrelations, Repeats, TableProfile
 from airflow_drift.stats.distributions import Bins, Levels, Normality, Numbers
 
-_RECORDS = {record.__name__: record for record in (TableProfile, ColumnProfile, Numbers, Levels, Normality)}
-_WORD = np.dtype("<i8")
-_FLOAT = np.dtype("<f8")
+VERSION = 2
+Node: TypeAlias = dict[str, Any]
+Part = TypeVar("Part")
 
 
 def pack(profile: TableProfile) -> bytes:
-    all_bins: list[Bins] = []
-    outline = json.dumps(_outline(profile, all_bins), separators=(",", ":"))
-    low = np.concatenate([[], *(bins.low for bins in all_bins)], dtype=_FLOAT).view(_WORD)
-    high = np.concatenate([[], *(bins.high for bins in all_bins)], dtype=_FLOAT).view(_WORD)
-    counts = np.concatenate([np.empty(0, _WORD), *(bins.counts for bins in all_bins)], dtype=_WORD)
-    # Neighbouring edges share their leading bits, so their differences, laid out byte by byte, shrink well.
-    words = np.concatenate([np.diff(low, prepend=0), high - low, counts], dtype=_WORD)
-    planes = words.view(np.uint8).reshape(-1, 8).T
-    return zlib.compress(outline.encode() + b"\n" + planes.tobytes(), level=1)
+    document = {"version": VERSION, **_write_table(profile)}
+    return zlib.compress(
+        json.dumps(document, separators=(",", ":"), default=lambda each: each.tolist()).encode(), 4
+    )
 
 
 def unpack(content: bytes) -> TableProfile:
-    outline, _, planes = zlib.decompress(content).partition(b"\n")
-    words = np.frombuffer(planes, np.uint8).reshape(8, -1).T.copy().view(_WORD)
-    steps, widths, counts = words.reshape(3, -1)
-    low = np.cumsum(steps, dtype=_WORD)
-    high = low + widths
+    text, _, planes = zlib.decompress(content).partition(b"\n")
+    if not text.startswith(b'{"version"'):
+        return _read_table(_from_version_1(text, planes))
+    document = json.loads(text)
+    if document["version"] > VERSION:
+        raise UsageError("A later release of airflow-drift stored this profile. Upgrade to read it.")
+    return _read_table(document)
+
+
+def _maybe(convert: Callable[[Any], Part], part: Any) -> Part | None:
+    return None if part is None else convert(part)
+
+
+def _present(**node: Any) -> Node:
+    return {key: value for key, value in node.items() if value is not None}
+
+
+def _write_table(table: TableProfile) -> Node:
+    repeats, trace, matrix = table.repeats, table.fingerprint, table.correlations
+    return _present(
+        rows=table.rows,
+        columns={name: _write_column(column) for name, column in table.columns.items()},
+        aspects=[[key.column, key.name, _write_column(column)] for key, column in table.aspects.items()]
+        or None,
+        segments={
+            by: [[value, _write_table(part)] for value, part in parts.items()]  # a value may be None
+            for by, parts in table.segments.items()
+        },
+        repeats=repeats
+        and {
+            "rows": repeats.rows,
+            "distinct": repeats.distinct,
+            "twins": repeats.twins,
+            "earlier": repeats.earlier,
+        },
+        fingerprint=trace
+        and {
+            "family": trace.family,
+            "columns": trace.columns,
+            "distinct": trace.distinct,
+            "sums": trace.sums,
+        },
+        correlations=matrix and _write_correlations(matrix),
+    )
+
+
+def _read_table(node: Node) -> TableProfile:
+    repeats, trace = node.get("repeats"), node.get("fingerprint")
+    return TableProfile(
+        node["rows"],
+        {name: _read_column(column) for name, column in node["columns"].items()},
+        {by: {value: _read_table(part) for value, part in parts} for by, parts in node["segments"].items()},
+        {Aspect(column, name): _read_column(each) for column, name, each in node.get("aspects", ())},
+        repeats and Repeats(repeats["rows"], repeats["distinct"], repeats["twins"], repeats["earlier"]),
+        trace
+        and Fingerprint(
+            trace["family"], tuple(trace["columns"]), trace["distinct"], np.array(trace["sums"], np.int64)
+        ),
+        _maybe(_read_correlations, node.get("correlations")),
+    )
+
+
+def _write_column(column: ColumnProfile) -> Node:
+    return _present(
+        type=column.type,
+        type_name=column.type_name,
+        rows=column.rows,
+        missing=column.missing,
+        numbers=_maybe(_write_numbers, column.numbers),
+        levels=_maybe(_write_levels, column.levels),
+        blank=column.blank,
+        mixed=column.mixed,
+    )
+
+
+def _read_column(node: Node) -> ColumnProfile:
+    numbers, levels = _maybe(_read_numbers, node.get("numbers")), _maybe(_read_levels, node.get("levels"))
+    described = node["type"], node["type_name"], node["rows"], node["missing"]
+    return ColumnProfile(*described, numbers, levels, node["blank"], node["mixed"])
+
+
+def _write_numbers(numbers: Numbers) -> Node:
+    bins, test = numbers.bins, numbers.normality
+    return _present(
+        # Each bin's low and high edge in turn, so that equal edges are neighbours and compress well.
+        bins={"edges": np.column_stack([bins.low, bins.high]).ravel(), "counts": bins.counts},
+        mean=numbers.mean,
+        variance=numbers.variance,
+        origin=numbers.origin,
+        all_distinct=numbers.all_distinct,
+        single_precision=numbers.single_precision,
+        normality=test
+        and {
+            "test": test.test,
+            "is_normal": test.is_normal,
+            "statistic": test.statistic,
+            "p_value": test.p_value,
+        },
+    )
+
+
+def _read_numbers(node: Node) -> Numbers:
+    bins, test = node["bins"], node.get("normality")
+    low, high = np.array(bins["edges"], float).reshape(-1, 2).T.copy()
+    return Numbers(
+        Bins(low, high, np.array(bins["counts"], np.int64)),
+        node["mean"],
+        node["variance"],
+        node["origin"],
+        node["all_distinct"],
+        node["single_precision"],
+        test and Normality(test["test"], test["is_normal"], test["statistic"], test["p_value"]),
+    )
+
+
+def _write_levels(levels: Levels) -> Node:
+    return {
+        "counts": levels.counts,
+        "distinct": levels.distinct,
+        "singletons": levels.singletons,
+        "unnamed_rows": levels.unnamed_rows,
+        "unnamed_ceiling": levels.unnamed_ceiling,
+    }
+
+
+def _read_levels(node: Node) -> Levels:
+    return Levels(
+        node["counts"], node["distinct"], node["singletons"], node["unnamed_rows"], node["unnamed_ceiling"]
+    )
+
+
+def _write_correlations(matrix: RankCorrelations) -> Node:
+    half = np.triu_indices(len(matrix.names))
+    return {
+        "names": matrix.names,
+        "values": matrix.values[half],
+        "variances": matrix.variances[half],
+        "rows": matrix.rows[half],
+    }
+
+
+def _read_correlations(node: Node) -> RankCorrelations:
+    size = len(node["names"])
+    matrices, (row, column) = np.empty((3, size, size)), np.triu_indices(size)
+    matrices[:, row, column] = matrices[:, column, row] = [node["values"], node["variances"], node["rows"]]
+    return RankCorrelations(tuple(node["names"]), *matrices)
+
+
+def _from_version_1(outline: bytes, planes: bytes) -> Any:
+    """That had a line of JSON, then all bins as the differences of 64-bit words, laid out byte by byte."""
+    steps, widths, counts = np.frombuffer(planes, np.uint8).reshape(8, -1).T.copy().view("<i8").reshape(3, -1)
+    low = np.cumsum(steps, dtype="<i8")
+    edges = np.column_stack([low, low + widths]).view("<f8")
     used = 0
 
-    def rebuild(node: dict[str, Any]) -> Any:
+    def convert(node: Node) -> Any:
         nonlocal used
         if "pairs" in node:
             return dict(node["pairs"])
-        if "record" in node:
-            return _RECORDS[node.pop("record")](**node)
+        if "segments" in node:
+            return node | {"segments": {by: parts.items() for by, parts in node["segments"].items()}}
+        if "bin_count" not in node:
+            return node
         own = slice(used, used + node["bin_count"])
         used = own.stop
-        return Bins(low[own].view(_FLOAT), high[own].view(_FLOAT), counts[own])
+        return {"edges": edges[own], "counts": counts[own]}
 
-    return cast(TableProfile, json.loads(outline, object_hook=rebuild))
-
-
-def _outline(value: Any, all_bins: list[Bins]) -> Any:
-    """The JSON form of a part of a profile. Its bins go to `all_bins`, and leave only their number."""
-    if isinstance(value, Bins):
-        all_bins.append(value)
-        return {"bin_count": len(value.counts)}
-    if isinstance(value, dict):
-        # Pairs, since a key may be None, or a user's word that means something to `rebuild`.
-        return {"pairs": [[key, _outline(item, all_bins)] for key, item in value.items()]}
-    if (name := type(value).__name__) in _RECORDS:
-        return {"record": name} | {f.name: _outline(getattr(value, f.name), all_bins) for f in fields(value)}
-    return value.item() if isinstance(value, np.generic) else value
+    return json.loads(outline, object_hook=convert)

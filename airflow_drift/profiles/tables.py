@@ -3,11 +3,13 @@
 Each side is profiled alone, so the two may come from different databases, engines or years.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
-from airflow_drift.stats.distributions import Levels, Numbers
+from airflow_drift.profiles.fingerprints import Fingerprint
+from airflow_drift.profiles.requests import Aspect, Field
+from airflow_drift.stats.distributions import Floats, Levels, Numbers
 
 Side: TypeAlias = Literal["train", "test"]
 ValueType: TypeAlias = Literal["integer", "float", "boolean", "text", "time", "other"]
@@ -54,21 +56,67 @@ NUMBER_PATTERN = r"^ *[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?|[Ii
 BLANK_PATTERN = r"^ *(NA|N/A|n/a|NaN|nan|NULL|null|None|\\N)? *$"
 
 
+Profiled: TypeAlias = Mapping[Field, ColumnProfile]
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """How the rows of one side or period repeat, on some of their columns. They are equal as in `Overlap`."""
+
+    rows: int
+    distinct: int
+    twins: int
+    """Rows that equal another of these rows."""
+    earlier: int = 0
+    """Rows that equal a row of an earlier period."""
+
+
+@dataclass(frozen=True, eq=False)
+class RankCorrelations:
+    """Spearman's, as symmetric matrices over `names`. Each pair goes by the rows that have both."""
+
+    names: tuple[str, ...]
+    values: Floats
+    variances: Floats
+    rows: Floats
+
+
 @dataclass(frozen=True, eq=False)
 class TableProfile:
-    """One side, or one segment of it."""
+    """One side, or one segment or period of it. An engine fills in the first four fields."""
 
     rows: int
     columns: dict[str, ColumnProfile]
     segments: dict[str, dict[str | None, "TableProfile"]] = field(default_factory=dict)
     """By segment column, then by `level_name` of its value; None holds the rows where it is missing."""
+    aspects: dict[Aspect, ColumnProfile] = field(default_factory=dict)
+    repeats: Repeats | None = None
+    fingerprint: Fingerprint | None = None
+    correlations: RankCorrelations | None = None
 
-    def only(self, names: Sequence[str]) -> "TableProfile":
+    @classmethod
+    def of(cls, rows: int, profiled: Profiled) -> "TableProfile":
+        columns = {name: column for name, column in profiled.items() if isinstance(name, str)}
+        return cls(
+            rows, columns, {}, {key: each for key, each in profiled.items() if isinstance(key, Aspect)}
+        )
+
+    @property
+    def profiled(self) -> Profiled:
+        """The columns and the aspects."""
+        return dict([*self.columns.items(), *self.aspects.items()])
+
+    def __getitem__(self, name: Field) -> ColumnProfile:
+        return self.aspects[name] if isinstance(name, Aspect) else self.columns[name]
+
+    def only(self, names: Iterable[Field]) -> "TableProfile":
+        """These columns and aspects, in the whole and in its segments."""
+        kept = {name: self[name] for name in names}
         segments = {
-            by: {value: part.only(names) for value, part in parts.items()}
+            by: {value: part.only(kept) for value, part in parts.items()}
             for by, parts in self.segments.items()
         }
-        return TableProfile(self.rows, {name: self.columns[name] for name in names}, segments)
+        return replace(self.of(self.rows, kept), segments=segments)
 
 
 @dataclass(frozen=True)

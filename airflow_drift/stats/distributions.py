@@ -17,6 +17,20 @@ EXACT_VALUES = 5000
 MAX_LEVELS = 10_000
 
 
+@dataclass(frozen=True)
+class Resolution:
+    """How much detail a profile has at least."""
+
+    exact_values: int
+    bin_share: float
+    levels: int
+
+
+FINE = Resolution(EXACT_VALUES, MAX_BIN_SHARE, MAX_LEVELS)
+COARSE = Resolution(256, 1 / 128, 200)
+"""For periods, of which there may be hundreds."""
+
+
 @dataclass(frozen=True, eq=False)
 class Bins:
     """Ascending, disjoint, non-empty bins, each with the least and the greatest value in it.
@@ -71,7 +85,7 @@ class Numbers:
 
 @dataclass(frozen=True, eq=False)
 class Levels:
-    """The `MAX_LEVELS` most frequent values, compared byte for byte; ties go to the lower value."""
+    """The most frequent values, compared byte for byte; ties go to the lower value."""
 
     counts: dict[str, int]
     distinct: int

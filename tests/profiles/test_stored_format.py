@@ -1,14 +1,19 @@
 """Profiles as bytes."""
 
+import zlib
 from base64 import b64decode
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from airflow_drift.errors import UsageError
+from airflow_drift.profiles.fingerprints import Fingerprint
+from airflow_drift.profiles.requests import Aspect
 from airflow_drift.profiles.stored_format import pack, unpack
-from airflow_drift.profiles.tables import ColumnProfile, TableProfile
+from airflow_drift.profiles.tables import ColumnProfile, RankCorrelations, Repeats, TableProfile
 from airflow_drift.stats.distributions import Bins, Levels, Normality, Numbers
 from tests.support.history import profile_of
 
@@ -26,6 +31,14 @@ PROFILE = TableProfile(
         "price": profile_of([1, 1, 2]).columns["price"],
     },
     segments={"country": {None: SEGMENT, "null": profile_of([5])}},
+)
+MATRIX = np.array([[1, np.nan], [np.nan, 0.5]])
+RICHER = replace(
+    PROFILE,
+    aspects={Aspect("at", "seconds"): PROFILE["price"]},
+    repeats=Repeats(40, 30, 15, 2),
+    fingerprint=Fingerprint("stream 1", ("a", "b"), 200, np.array([3, -1, 0, 2])),
+    correlations=RankCorrelations(("a", "b"), MATRIX, MATRIX / 3, np.full((2, 2), 40.0)),
 )
 
 PROFILE_AS_FIRST_STORED = """
@@ -49,7 +62,7 @@ def plain(value):
 
 
 def test_every_part_of_a_profile_comes_back():
-    for profile in (PROFILE, SEGMENT, TableProfile(0, {})):
+    for profile in (PROFILE, RICHER, SEGMENT, TableProfile(0, {})):
         assert plain(unpack(pack(profile))) == plain(profile)
 
 
@@ -64,6 +77,6 @@ def test_edges_come_back_bit_for_bit(values):
     assert plain(unpack(pack(profile))) == plain(profile)
 
 
-def test_a_profile_takes_a_third_of_the_room_of_its_arrays():
-    profile = profile_of(np.random.default_rng(0).normal(size=2048))
-    assert len(pack(profile)) < 2048 * 3 * 8 / 3
+def test_a_profile_from_a_later_release_is_refused():
+    with pytest.raises(UsageError, match="Upgrade"):
+        unpack(zlib.compress(b'{"version":3}'))

@@ -12,7 +12,7 @@ from airflow_drift.engines.choice import open_engine
 from airflow_drift.engines.contract import Selection
 from airflow_drift.sources.database import Database
 from airflow_drift.sources.reader import SqlReader
-from airflow_drift.stats.distributions import EXACT_VALUES, MAX_BIN_SHARE
+from airflow_drift.stats.distributions import FINE
 
 _SLOW = ("mysql", "trino")
 _PUSHING_DOWN = ("postgres", "duckdb", "trino")
@@ -81,7 +81,7 @@ def engine_on(url, choice, monitor=None, test_url=None, **sources):
         yield stack.enter_context(open_engine(choice, selections, 2 << 30, monitor))
 
 
-def assert_bins_describe(bins, values):
+def assert_bins_describe(bins, values, resolution=FINE):
     """Every bin's ends and count are true, none is too heavy, and few values are exact."""
     ordered = np.sort(values)
     assert bins.total == len(ordered)
@@ -89,7 +89,7 @@ def assert_bins_describe(bins, values):
     np.testing.assert_array_equal(bins.high, ordered[bins.cumulative[1:] - 1])
     assert (bins.high[:-1] < bins.low[1:]).all()
     is_inexact = bins.low < bins.high
-    assert (bins.counts[is_inexact] <= len(ordered) * MAX_BIN_SHARE).all()
+    assert (bins.counts[is_inexact] <= len(ordered) * resolution.bin_share).all()
     assert np.isfinite(bins.low[is_inexact]).all()
     assert np.isfinite(bins.high[is_inexact]).all()
-    assert bins.is_exact or len(np.unique(ordered)) > EXACT_VALUES
+    assert bins.is_exact or len(np.unique(ordered)) > resolution.exact_values

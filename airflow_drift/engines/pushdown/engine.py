@@ -7,15 +7,19 @@ from typing import Any
 from airflow_drift.core.monitor import Monitor
 from airflow_drift.engines.base import BaseEngine
 from airflow_drift.engines.contract import Selection
-from airflow_drift.engines.pushdown import predictions, rows
-from airflow_drift.engines.pushdown.profiles import profile
+from airflow_drift.engines.pushdown import predictions, repeats, rows
+from airflow_drift.engines.pushdown.profiles import periods, profile
 from airflow_drift.engines.pushdown.side import SqlSide
 from airflow_drift.engines.stream import StreamEngine
 from airflow_drift.profiles.requests import (
     CountsOf,
     ErrorsOf,
+    FingerprintOf,
     OverlapOf,
+    PeriodsOf,
     ProfileOf,
+    RepeatsByPeriod,
+    RepeatsOf,
     Request,
     SampleOf,
     ScoresOf,
@@ -24,12 +28,19 @@ from airflow_drift.profiles.tables import Overlap, Side
 
 _ANSWERS: dict[type, tuple[Any, str]] = {
     ProfileOf: (profile, "profiling {} columns"),
-    SampleOf: (rows.sample, "sampling {} rows"),
     CountsOf: (predictions.counts, "counting {} classes"),
     ScoresOf: (predictions.scores, "summarising {} scores"),
     ErrorsOf: (predictions.errors, "summarising {} errors"),
 }
-"""For each request of one side: a function of the `SqlSide` and the request, and the name of the step."""
+"""Functions of the `SqlSide` and the request, and the names of their steps."""
+_FROM_PROFILES: dict[type, tuple[Any, str]] = {
+    PeriodsOf: (periods, "profiling {} periods"),
+    SampleOf: (rows.sample, "sampling {} rows"),
+    RepeatsOf: (repeats.repeats, "finding repeated {} rows"),
+    RepeatsByPeriod: (repeats.by_period, "finding repeated {} rows"),
+    FingerprintOf: (repeats.fingerprint, "fingerprinting {} rows"),
+}
+"""These also get the profiles of the request's columns, which say how their values are read."""
 
 
 class PushdownEngine(BaseEngine):
@@ -47,20 +58,20 @@ class PushdownEngine(BaseEngine):
     def _answer(self, request: Any) -> Any:
         if isinstance(request, OverlapOf):
             return self._overlap(request)
-        if isinstance(request, SampleOf):  # it goes by the origins that profiling finds
-            self._columns(request.side, request.columns, {*request.columns} - {*request.as_codes})
-        answer, step = _ANSWERS[type(request)]
+        known = [self._columns(request.side, request)] if type(request) in _FROM_PROFILES else []
+        answer, step = (_ANSWERS | _FROM_PROFILES)[type(request)]
         with self._step(step.format(request.side)):
-            return answer(self._sources[request.side], request)
+            return answer(self._sources[request.side], request, *known)
 
     def _overlap(self, request: OverlapOf) -> Overlap:
         if self._sources["train"].reader.shares_database_with(self._sources["test"].reader):
-            columns = [self._columns(side, request.columns, request.as_numbers) for side in self._sources]
+            columns = [self._columns(side, request) for side in self._sources]
             with self._step("comparing rows"):
-                return rows.overlap(self._sources, columns)
+                return repeats.overlap(self._sources, columns)
         # No query sees two databases, so their rows must meet here.
+        names = [name if isinstance(name, str) else name.column for name in request.columns]
         selections = {
-            side: Selection(source.reader, {name: source.columns[name] for name in request.columns})
+            side: Selection(source.reader, {name: source.columns[name] for name in names})
             for side, source in self._sources.items()
         }
         with StreamEngine(selections, self._memory_limit, self._monitor) as stream:

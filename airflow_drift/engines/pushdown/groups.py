@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from airflow_drift.engines.pushdown.side import SqlSide, as_text, in_chunks, source_changed
+from airflow_drift.profiles.requests import Field
+from airflow_drift.stats.distributions import FINE, Resolution
 from airflow_drift.stats.predictions import Group
 
 
@@ -12,7 +14,7 @@ from airflow_drift.stats.predictions import Group
 class Part:
     """One group of rows."""
 
-    by: Sequence[str]
+    by: Sequence[Field]
     group: Group
     rows: int
 
@@ -25,17 +27,21 @@ class Groups:
     """
 
     source: SqlSide
-    ways: Sequence[Sequence[str]]
+    ways: Sequence[Sequence[Field]]
+    since: int | None = None
+    """If set, the one way is by a period, and these are the periods from this number on."""
+    resolution: Resolution = FINE
 
     def rows(self, values: Mapping[str, str]) -> str:
         """A query for these named expressions and `g`, with each row once for each way."""
         keys = [self._key(index, by) for index, by in enumerate(self.ways)]
         selected = [f"{sql} AS {name}" for name, sql in values.items()]
+        table = self.source.table + ("" if self.since is None else f" WHERE {keys[0]} >= {self.since:d}")
         if len(keys) == 1:
-            return _select([f"{keys[0]} AS g", *selected], self.source.table)
+            return _select([f"{keys[0]} AS g", *selected], table)
         selected += [f"{key} AS g{index}" for index, key in enumerate(keys)]
         lists = {"g": [f"g{index}" for index in range(len(keys))], "way": list(map(str, range(len(keys))))}
-        return self.source.sql.unnest(list(values), lists, _select(selected, self.source.table))
+        return self.source.sql.unnest(list(values), lists, _select(selected, table))
 
     def cells(self, **columns: Sequence[str]) -> str:
         """A query with one row for each row, way and column `k`, so that one scan serves every column."""
@@ -91,9 +97,11 @@ class Groups:
             found.append((g, part, [[next(cells) for _ in aggregates] for _, aggregates in terms]))
         return sorted(found, key=lambda item: [(name is None, name or "") for name in item[1].group])
 
-    def _key(self, index: int, by: Sequence[str]) -> str:
+    def _key(self, index: int, by: Sequence[Field]) -> str:
         if not by:
             return "CAST(0 AS bigint)"
+        if self.since is not None:
+            return self.source.value(by[0])  # a period's number is no one's value, and is never missing
         labels = [as_text(f"'{index}'"), *map(self.source.label, by)]
         return self.source.sql.hash([("text", label) for label in labels])
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from airflow_drift.engines.pushdown.groups import Groups
 from airflow_drift.engines.pushdown.side import as_double, in_chunks
 from airflow_drift.engines.stream.cells import INT64_PATTERN
+from airflow_drift.profiles.requests import Field
 from airflow_drift.profiles.tables import BLANK_PATTERN, NUMBER_PATTERN
-from airflow_drift.stats.distributions import MAX_LEVELS, Levels
+from airflow_drift.stats.distributions import Levels
 
 
 @dataclass(frozen=True)
@@ -24,9 +25,9 @@ class Tally:
 NO_VALUES = Tally(Levels({}, 0, 0))
 
 
-def tally(groups: Groups, names: Sequence[str]) -> dict[tuple[int, str], Tally]:
+def tally(groups: Groups, names: Sequence[Field]) -> dict[tuple[int, Field], Tally]:
     """By `g` and column. A column with no value in a group is left out."""
-    tallies = {}
+    tallies, most = {}, groups.resolution.levels
     for chunk in in_chunks(names):
         ranked: dict[tuple[int, int], list[tuple[int, str, int]]] = defaultdict(list)
         totals = {}
@@ -37,20 +38,19 @@ def tally(groups: Groups, names: Sequence[str]) -> dict[tuple[int, str], Tally]:
                 ranked[g, k].append((place, label, rows))
         for (g, k), (rows, distinct, singletons, *spelling) in totals.items():
             top = sorted(ranked[g, k])
-            named = {str(groups.source.level_of(chunk[k], label)): n for _, label, n in top[:MAX_LEVELS]}
-            ceiling = sum(n for _, _, n in top[MAX_LEVELS:])
+            named = {str(groups.source.level_of(chunk[k], label)): n for _, label, n in top[:most]}
+            ceiling = sum(n for _, _, n in top[most:])
             tallies[g, chunk[k]] = Tally(
                 Levels(named, distinct, singletons, rows - sum(named.values()), ceiling), *spelling
             )
     return tallies
 
 
-def _query(groups: Groups, names: Sequence[str]) -> str:
+def _query(groups: Groups, names: Sequence[Field]) -> str:
     """Each column's top levels, and a row of totals whose label is NULL."""
     source = groups.source
     sizes = [  # ties between numbers go to the lower number, not the lower spelling
-        as_double("0") if source.columns[name].type == "text" else source.number(name).double
-        for name in names
+        as_double("0") if source.column(name).type == "text" else source.number(name).double for name in names
     ]
     cells = groups.cells(label=[source.label(name) for name in names], size=sizes)
     spelling = [
@@ -67,4 +67,4 @@ FROM (SELECT g, k, label, min(size) AS size, count(*) AS n
 FROM ({cells}) cells
 WHERE label IS NOT NULL GROUP BY g, k, label) counted
 GROUP BY GROUPING SETS ((g, k, label), (g, k))) totalled) ranked
-WHERE place <= {MAX_LEVELS + 1}"""
+WHERE place <= {groups.resolution.levels + 1}"""

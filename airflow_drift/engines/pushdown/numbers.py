@@ -21,13 +21,12 @@ from airflow_drift.engines.pushdown.side import (
     as_text,
     source_changed,
 )
-from airflow_drift.stats.distributions import EXACT_VALUES, MAX_BIN_SHARE, Bins, Floats
+from airflow_drift.stats.distributions import FINE, Bins, Floats, Resolution
 from airflow_drift.stats.predictions import Moments
 
-_GRID = 2**16
-"""Cells between the least and the greatest magnitude. Fewer values than this need no grid."""
+_CELLS_A_BIN = 64
 _OCTAVES = 30
-"""How far below the greatest magnitude those cells reach. Further down the grid goes on as finely."""
+"""How far below the greatest magnitude a series' `cells` reach. Further down the grid goes on as finely."""
 _LEAST_CUTS = 256
 _OUTERMOST = 16
 """This many cells at either end are never merged, so that an outlier shares its bin with nothing."""
@@ -69,6 +68,7 @@ class Series:
     number: Number
     g: int
     extent: Extent
+    resolution: Resolution = FINE
     found: Floats = field(default_factory=lambda: np.empty((0, 8)))
     moments: Moments = field(default_factory=lambda: Moments(0.0, 0.0))
 
@@ -79,14 +79,16 @@ class Series:
         self.centre = min(max(0.0, least), greatest)  # so that subtracting it cannot overflow
         reach = max(greatest - self.centre, self.centre - least)
         self.unit = math.ldexp(0.5, math.frexp(reach)[1])  # a power of two, which divides exactly
+        # Between the least and the greatest magnitude. Fewer values than this need no grid.
+        self.cells = round(_CELLS_A_BIN / self.resolution.bin_share)
         has_few_values = (
-            self.extent.count <= _GRID or not reach or (self.number.is_integer and reach <= _GRID)
+            self.extent.count <= self.cells or not reach or (self.number.is_integer and reach <= self.cells)
         )
         if has_few_values:
             self.density = 0.0
         else:
             span = math.log1p(reach / abs(self.centre)) if self.centre else math.inf
-            self.density = _GRID / min(span, _OCTAVES * math.log(2))
+            self.density = self.cells / min(span, _OCTAVES * math.log(2))
 
     @property
     def bins(self) -> Bins:
@@ -98,7 +100,11 @@ class Series:
         """Which bins are too heavy, or may hide the few values of a column that ought to be exact."""
         is_inexact = self.found[:, _LOW] < self.found[:, _HIGH]
         known_values = np.maximum(self.found[:, _MERGED], 1 + is_inexact).sum()
-        allowed = 0 if known_values <= EXACT_VALUES else self.extent.count * MAX_BIN_SHARE
+        allowed = (
+            0
+            if known_values <= self.resolution.exact_values
+            else self.extent.count * self.resolution.bin_share
+        )
         return np.asarray(is_inexact & (self.found[:, _COUNT] > allowed))
 
 
@@ -185,7 +191,8 @@ def _on_grid(groups: Groups, scanned: Sequence[Series]) -> str:
     place_of = {number: k for k, number in enumerate(dict.fromkeys(series.number for series in scanned))}
     rows = []
     for index, series in enumerate(scanned):
-        step = series.extent.count * MAX_BIN_SHARE / 4  # merged bins hold under two steps
+        # Merged bins hold under two steps. Fine ones are made finer still, which costs little.
+        step = series.extent.count * series.resolution.bin_share / (4 if series.resolution == FINE else 2)
         constants = (step, series.density, series.centre, series.unit, series.unit * 2.0**-70)
         rows.append(
             [
@@ -225,7 +232,7 @@ FROM (SELECT *, count(*) {in_order} AS place, sum(n) {in_order} - n AS below,
   count(*) OVER (PARTITION BY series) AS places
 FROM ({cells}) counted) placed
 GROUP BY series, piece, CASE
-  WHEN places <= {EXACT_VALUES} OR n > step THEN -place
+  WHEN places <= {groups.resolution.exact_values} OR n > step THEN -place
   WHEN place <= {_OUTERMOST} OR place > places - {_OUTERMOST} THEN -place
   ELSE floor(below / step) END"""
     )
@@ -251,7 +258,7 @@ def _take_pieces(series: Series) -> list[_Piece]:
     with np.errstate(over="ignore"):
         is_close = (cell[1:] == cell[:-1]) & (low[1:] - high[:-1] <= 4 * np.maximum(width[1:], width[:-1]))
     runs = np.split(places, np.flatnonzero(~is_close) + 1)
-    cuts = max(_LEAST_CUTS, _GRID // len(places))
+    cuts = max(_LEAST_CUTS, series.cells // len(places))
     series.found = np.delete(found, np.concatenate([np.arange(run[0], run[-1] + 1) for run in runs]), axis=0)
     return [
         _Piece(series, found[run[0], _CELL], found[run[0], _LOW], found[run[-1], _HIGH], cuts * len(run))

@@ -8,9 +8,13 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
+from airflow_drift.engines.aspects import DERIVATIONS
 from airflow_drift.engines.contract import Selection
+from airflow_drift.engines.times import holds_moments
 from airflow_drift.errors import OutageError
+from airflow_drift.profiles.requests import Field
 from airflow_drift.profiles.tables import NUMBER_PATTERN, level_name
+from airflow_drift.sources.contract import Column
 from airflow_drift.sources.reader import SqlReader
 from airflow_drift.sources.statement import Statement
 
@@ -69,7 +73,7 @@ class SqlSide:
         self.reader = reader
         self.columns = selection.columns
         self.sql = reader.backend.vocabulary
-        self.binned: dict[str, Number] = {}
+        self.binned: dict[Field, Number] = {}
         """The columns that were profiled as numbers, with their origins."""
         self.table = reader.statement.inside("").sql.lstrip()
 
@@ -83,40 +87,51 @@ class SqlSide:
             row for batch in batches for row in zip(*(column.to_pylist() for column in batch), strict=True)
         ]
 
-    def value(self, name: str) -> str:
+    def column(self, name: Field) -> Column:
+        return self.columns[name] if isinstance(name, str) else DERIVATIONS[name.name].column(name)
+
+    def value(self, name: Field) -> str:
         """The column, with NULL for NaN and 0 or 1 for a boolean."""
-        column = self.columns[name]
-        value = self.reader.backend.value(column)
+        column = self.column(name)
+        if isinstance(name, str):
+            value = self.reader.backend.value(column)
+        else:
+            given = DERIVATIONS[name.name].input_of(name)
+            value = f"({DERIVATIONS[name.name].sql(self.value(given), self.column(given), self.sql)})"
         if column.type == "boolean":
             return f"CAST({value} AS integer)"
         if column.type == "text":
             return self.sql.bytewise(value)
         return self.sql.without_nan(value) if column.type == "float" else value
 
-    def number(self, name: str, spelt_as_integers: bool = False) -> Number:
+    def number(self, name: Field, spelt_as_integers: bool = False) -> Number:
         """The column's numbers; for text, those that it spells."""
-        value, kind = self.value(name), self.columns[name].type
+        value, kind = self.value(name), self.column(name).type
         if kind == "text":
             parsed = f"CAST(trim({value}) AS bigint)" if spelt_as_integers else self.sql.parse_double(value)
             return Number(parsed, spelt_as_integers).only_where(self.sql.matches(value, NUMBER_PATTERN))
         return Number(as_double(value)) if kind == "float" else Number(value, is_integer=True)
 
-    def label(self, name: str) -> str:
+    def label(self, name: Field) -> str:
         """The column as text that is equal where the values are. `level_of` reads it back."""
-        value, kind = self.value(name), self.columns[name].type
+        value, kind = self.value(name), self.column(name).type
         if kind == "text":
             return value
+        if holds_moments(kind, self.column(name).type_name):
+            return self.sql.bytewise(self.sql.iso_text(value))
         text = (
             f"CASE WHEN {value} = 0 THEN '0' ELSE {as_text(value)} END" if kind == "float" else as_text(value)
         )
         return self.sql.bytewise(text)
 
-    def level_of(self, name: str, label: str | None) -> str | None:
-        kind = self.columns[name].type
+    def level_of(self, name: Field, label: str | None) -> str | None:
+        kind = self.column(name).type
         if label is not None and kind == "float":
             return level_name(float(label))
         if label is not None and kind == "time":
-            with suppress(ValueError):  # spelt as the stream engine spells it, if it is a date or a timestamp
+            with suppress(
+                ValueError, OverflowError
+            ):  # spelt as the stream engine spells it, if it is a date or a timestamp
                 if len(label) == len("2024-01-31"):
                     return str(date.fromisoformat(label))
                 moment = datetime.fromisoformat(label)

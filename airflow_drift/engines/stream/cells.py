@@ -4,6 +4,8 @@ Numbers are Arrow integers or floats, booleans 0 and 1. Text is dictionary-encod
 so that work on strings is done once for each distinct one. Of other values only the NULLs are kept.
 """
 
+import re
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -28,6 +30,27 @@ def encode(text: pa.Array) -> pa.DictionaryArray:
     encoded = text.dictionary_encode()
     indices = encoded.indices.cast(pa.int8()) if len(encoded.dictionary) < 128 else encoded.indices
     return pa.DictionaryArray.from_arrays(indices, encoded.dictionary.cast(pa.large_string()), safe=False)
+
+
+def join(chunks: Sequence[pa.Array]) -> pa.Array:
+    """End to end. Chunks of times that SQLite holds in several types are joined as text."""
+    if (
+        not any(pa.types.is_dictionary(chunk.type) for chunk in chunks)
+        and len({chunk.type for chunk in chunks}) == 1
+    ):
+        return pa.concat_arrays(chunks)
+    texts = (
+        chunk if pa.types.is_dictionary(chunk.type) else encode(chunk.cast(pa.string())) for chunk in chunks
+    )
+    return pa.concat_arrays([text.cast(pa.dictionary(pa.int32(), pa.large_string())) for text in texts])
+
+
+def trim(chunk: pa.Array) -> pa.Array:
+    """A piece of a longer chunk, without the strings that only the rest of that had."""
+    if not pa.types.is_dictionary(chunk.type):
+        return chunk
+    used = chunk.indices.dictionary_encode()
+    return pa.DictionaryArray.from_arrays(used.indices, chunk.dictionary.take(used.dictionary), safe=False)
 
 
 def decode(chunk: pa.Array) -> pa.Array:
@@ -96,5 +119,18 @@ def names_of(values: pa.Array) -> list[str | None]:
     if values.type == pa.float32():
         values = values.cast(pa.string()).cast(pa.float64())  # 0.1, as it was written, not 0.10000000149
     if pa.types.is_temporal(values.type):
-        return [None if value is None else str(value) for value in values.to_pylist()]
+        return [_spell_time(value) if value.is_valid else None for value in values]
     return [None if value is None or value != value else level_name(value) for value in values.to_pylist()]
+
+
+def _spell_time(time: pa.Scalar) -> str:
+    try:
+        return str(time.as_py())
+    except (OverflowError, ValueError):  # Python's calendar ends with the year 9999
+        if abs(time.value) == 2 ** (time.type.bit_width - 1) - 1:
+            return "infinity" if time.value > 0 else "-infinity"
+        moment = np.array(time.value).astype(
+            f"datetime64[{getattr(time.type, 'unit', 'D' if time.type == pa.date32() else 'ms')}]"
+        )
+        spelt = re.sub(r"\.0+$", "", str(moment).replace("T", " "))
+        return f"{spelt}+00:00" if getattr(time.type, "tz", None) else spelt

@@ -6,53 +6,84 @@ from functools import partial
 
 import pyarrow as pa
 
-from airflow_drift.engines.limits import require_few_segments
+from airflow_drift.engines.limits import require_few_periods, require_few_segments
 from airflow_drift.engines.stream import cells, levels, numbers
-from airflow_drift.engines.stream.groups import group_rows, split
+from airflow_drift.engines.stream.groups import Grouping, group_periods, group_rows, split
 from airflow_drift.engines.stream.memory import Chunks, Workers, Workspace
 from airflow_drift.engines.stream.ordering import Ordered, sort_values
 from airflow_drift.engines.stream.reading import StoredColumn, StoredTable
-from airflow_drift.profiles.requests import ProfileOf
-from airflow_drift.profiles.tables import NUMBER_PATTERN, ColumnProfile, TableProfile
+from airflow_drift.profiles.requests import Field, PeriodsOf, ProfileOf
+from airflow_drift.profiles.tables import NUMBER_PATTERN, ColumnProfile, Profiled, TableProfile
+from airflow_drift.stats.distributions import COARSE, Resolution
 from airflow_drift.stats.predictions import Group
 
 
 def profile(table: StoredTable, request: ProfileOf, workers: Workers) -> TableProfile:
-    def whole_and_parts(name: str, workspace: Workspace) -> dict[tuple[str, Group] | None, ColumnProfile]:
-        column, as_levels, width = table.columns[name], name in request.as_levels, len(table.columns)
-        whole = profile_column(
-            column, name in request.as_numbers, as_levels, numbers.exact_allowance(width), workspace
+    def whole_and_parts(
+        name: Field, workspace: Workspace
+    ) -> tuple[ColumnProfile, dict[Field, dict[Group, ColumnProfile]]]:
+        column, as_levels = table.column(name), name in request.as_levels
+        whole = _profile(
+            column, name in request.as_numbers, as_levels, numbers.affordable(len(table.columns)), workspace
         )
-        profiles: dict[tuple[str, Group] | None, ColumnProfile] = {None: whole}
-        allowance = numbers.exact_allowance(width * sum(len(each.sizes) for each in groupings.values()))
-        for by, grouping in groupings.items():
-            with workers.workspace() as its:
-                for group, chunks in split(column.chunks, grouping, its).items():
-                    part = replace(
-                        column, chunks=chunks.map(cells.encode) if column.type == "text" else chunks
-                    )
-                    profiles[by, group] = profile_column(part, bool(whole.numbers), as_levels, allowance, its)
-        return profiles
-
-    def gather(rows: int, key: tuple[str, Group] | None) -> TableProfile:
-        return TableProfile(rows, {name: found[key] for name, found in done.items()})
+        return whole, {
+            by: _parts(column, whole, as_levels, resolution, groupings[by], workers) for by in groupings
+        }
 
     with workers.workspace() as shared:
         groupings = {name: group_rows(table, [name], shared.shelf) for name in request.segments}
-        require_few_segments([(by, *group) for by in groupings for group in groupings[by].sizes])
+        segments = [(by, *group) for by in groupings for group in groupings[by].sizes]
+        require_few_segments(segments)
+        resolution = numbers.affordable(len(table.columns) * len(segments))
         jobs = {name: partial(whole_and_parts, name) for name in request.columns or ()}
         done = workers.run(jobs, f"profiling {request.side} columns")
-    segments = {
-        by: {group[0]: gather(size, (by, group)) for group, size in grouping.sizes.items()}
-        for by, grouping in groupings.items()
+    found = TableProfile.of(table.rows, {name: whole for name, (whole, _) in done.items()})
+    for by, grouping in groupings.items():
+        found.segments[str(by)] = {
+            group[0]: TableProfile.of(size, {name: parts[by][group] for name, (_, parts) in done.items()})
+            for group, size in grouping.sizes.items()
+        }
+    return found
+
+
+def periods(
+    table: StoredTable, request: PeriodsOf, known: Profiled, workers: Workers
+) -> dict[int, TableProfile]:
+    def parts(name: Field, _: Workspace) -> dict[Group, ColumnProfile]:
+        return _parts(table.column(name), known[name], name in request.as_levels, COARSE, grouping, workers)
+
+    with workers.workspace() as shared:
+        grouping = group_periods(table, request.by, request.since, shared.shelf)
+        require_few_periods(request.by, len(grouping.sizes))
+        done = workers.run(
+            {name: partial(parts, name) for name in known}, f"profiling {request.side} periods"
+        )
+    return {
+        int(group[0] or 0): TableProfile.of(size, {name: done[name][group] for name in known})
+        for group, size in grouping.sizes.items()
     }
-    return replace(gather(table.rows, None), segments=segments)
 
 
-def profile_column(
-    column: StoredColumn, as_numbers: bool, as_levels: bool, allowance: int, workspace: Workspace
+def _parts(
+    column: StoredColumn,
+    whole: ColumnProfile,
+    as_levels: bool,
+    resolution: Resolution,
+    grouping: Grouping,
+    workers: Workers,
+) -> dict[Group, ColumnProfile]:
+    with workers.workspace() as workspace:
+        return {
+            group: _profile(
+                replace(column, chunks=chunks), bool(whole.numbers), as_levels, resolution, workspace
+            )
+            for group, chunks in split(column.chunks, grouping, workspace).items()
+        }
+
+
+def _profile(
+    column: StoredColumn, as_numbers: bool, as_levels: bool, resolution: Resolution, workspace: Workspace
 ) -> ColumnProfile:
-    """`allowance` is how many distinct numbers may have exact bins."""
     chunks, source = column.chunks, column.source
     described = column.type, source.type_name, chunks.rows
     if column.type in ("time", "other"):
@@ -62,16 +93,18 @@ def profile_column(
         return ColumnProfile(
             *described,
             missing=chunks.rows - ordered.total,
-            numbers=numbers.summarise(ordered, allowance, source.single_precision),
-            levels=levels.most_frequent(levels.tally_numbers(ordered)) if as_levels else None,
+            numbers=numbers.summarise(ordered, resolution, source.single_precision),
+            levels=levels.most_frequent(levels.tally_numbers(ordered), resolution.levels)
+            if as_levels
+            else None,
         )
 
     spelt = _Spelling()
-    found = levels.most_frequent(spelt.count(levels.tally_text(chunks, workspace)))
+    found = levels.most_frequent(spelt.count(levels.tally_text(chunks, workspace)), resolution.levels)
     summary = None
     if as_numbers or 2 * spelt.numbers > found.total - spelt.blank:
         parsed = chunks.map(lambda chunk: cells.as_numbers(chunk, spelt.integers == spelt.numbers))
-        summary = numbers.summarise(_sort(parsed, workspace), allowance, single_precision=False)
+        summary = numbers.summarise(_sort(parsed, workspace), resolution, single_precision=False)
     return ColumnProfile(*described, chunks.rows - found.total, summary, found, spelt.blank, column.mixed)
 
 

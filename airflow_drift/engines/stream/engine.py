@@ -1,6 +1,6 @@
 """The `Engine` protocol over rows that were read once and stored by column."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
 from typing import Any, Self
@@ -9,14 +9,19 @@ from airflow_drift.core.monitor import Monitor
 from airflow_drift.core.threads import ROWS_WORTH_THREADS
 from airflow_drift.engines.base import BaseEngine
 from airflow_drift.engines.contract import Selection
-from airflow_drift.engines.stream import columns, groups, predictions, rows
+from airflow_drift.engines.stream import columns, groups, predictions, repeats, rows
 from airflow_drift.engines.stream.memory import Budget, Shelf, Workers
 from airflow_drift.engines.stream.reading import StoredTable, read_table
 from airflow_drift.profiles.requests import (
     CountsOf,
     ErrorsOf,
+    Field,
+    FingerprintOf,
     OverlapOf,
+    PeriodsOf,
     ProfileOf,
+    RepeatsByPeriod,
+    RepeatsOf,
     Request,
     SampleOf,
     ScoresOf,
@@ -29,7 +34,15 @@ _ANSWERS: dict[type, Any] = {
     ScoresOf: predictions.scores,
     ErrorsOf: predictions.errors,
 }
-"""For each request of one side: a function of the `StoredTable`, the request and the `Workers`."""
+"""Functions of the `StoredTable`, the request and the `Workers`."""
+_FROM_PROFILES: dict[type, Any] = {
+    PeriodsOf: columns.periods,
+    SampleOf: rows.sample,
+    RepeatsOf: repeats.repeats,
+    RepeatsByPeriod: repeats.by_period,
+    FingerprintOf: repeats.fingerprint,
+}
+"""These also get the profiles of the request's columns, which say how their values are read."""
 
 
 class StreamEngine(BaseEngine):
@@ -55,7 +68,7 @@ class StreamEngine(BaseEngine):
             segments = {name for each in requests if isinstance(each, ProfileOf) for name in each.segments}
             width = sum(len(selection.columns) for selection in self._selections.values())
             budget = Budget.within(self._memory_limit, width, has_segments=bool(segments))
-            reads = {side: partial(self._read, side, sorted(segments), budget) for side in self._selections}
+            reads = {side: partial(self._read, side, segments, budget) for side in self._selections}
             self._tables = self._threads.run(reads, workers=2)
             is_long = any(table.rows >= ROWS_WORTH_THREADS for table in self._tables.values())
             self._workers = Workers(
@@ -65,15 +78,14 @@ class StreamEngine(BaseEngine):
 
     def _answer(self, request: Any) -> Any:
         if isinstance(request, OverlapOf):
-            sides = [self._columns(side, request.columns, request.as_numbers) for side in self._tables]
-            return rows.overlap(self._tables, sides, self._workers)
+            sides = [self._columns(side, request) for side in self._tables]
+            return repeats.overlap([self._tables["train"], self._tables["test"]], sides, self._workers)
         table = self._tables[request.side]
-        if isinstance(request, SampleOf):
-            known = self._columns(request.side, request.columns, {*request.columns} - {*request.as_codes})
-            return rows.sample(table, request, known, self._workers)
+        if answer := _FROM_PROFILES.get(type(request)):
+            return answer(table, request, self._columns(request.side, request), self._workers)
         return _ANSWERS[type(request)](table, request, self._workers)
 
-    def _read(self, side: Side, segments: Sequence[str], budget: Budget) -> StoredTable:
+    def _read(self, side: Side, segments: Collection[Field], budget: Budget) -> StoredTable:
         def advance(done: int) -> None:
             self._threads.checkpoint()
             self._monitor.advance(f"reading {side} rows", done)

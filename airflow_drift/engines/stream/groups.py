@@ -1,17 +1,20 @@
 """Groups of rows with equal values: segments, classes, and cells of a confusion matrix."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from airflow_drift.engines.contract import MAX_GROUPS
 from airflow_drift.engines.limits import too_many_groups
 from airflow_drift.engines.stream import cells
 from airflow_drift.engines.stream.memory import Chunks, Shelf, Workers, Workspace
 from airflow_drift.engines.stream.reading import StoredTable
-from airflow_drift.profiles.requests import CountsOf
+from airflow_drift.profiles.requests import Aspect, CountsOf, Field
 from airflow_drift.stats.predictions import Group
 
 
@@ -23,18 +26,36 @@ class Grouping:
     codes: Chunks
     """Each row's code, in the table's chunks."""
 
+    @cached_property
+    def dealt(self) -> tuple[pa.Array, list[int]]:
+        return _deal(self.codes)
+
 
 def counts(table: StoredTable, request: CountsOf, workers: Workers) -> dict[Group, int]:
     with workers.workspace() as workspace:
         return group_rows(table, request.by, workspace.shelf).sizes
 
 
-def group_rows(table: StoredTable, by: Sequence[str], shelf: Shelf) -> Grouping:
+def group_rows(table: StoredTable, by: Sequence[Field], shelf: Shelf) -> Grouping:
     if not by:
         return Grouping({(): table.rows} if table.rows else {}, {(): 0}, Chunks())
+    return _group({name: table.column(name).chunks for name in by}, by, shelf)
+
+
+def group_periods(table: StoredTable, by: Aspect, since: int | None, shelf: Shelf) -> Grouping:
+    """Earliest first, and without the rows that have no time or are too early."""
+    periods = table.column(by).chunks
+    if since is not None:
+        periods = periods.map(lambda chunk: pc.if_else(pc.greater_equal(chunk, since), chunk, None))
+    found = _group({by: periods}, [by], shelf)
+    numbers = sorted(int(name) for (name,) in found.sizes if name is not None)
+    return replace(found, sizes={(str(number),): found.sizes[str(number),] for number in numbers})
+
+
+def _group(columns: Mapping[Field, Chunks], by: Sequence[Field], shelf: Shelf) -> Grouping:
     code_of: dict[Group, int] = {}
     codes, sizes = Chunks(), np.zeros(0, dtype=np.int64)
-    for chunks in zip(*(table.columns[name].chunks for name in by), strict=True):
+    for chunks in zip(*(columns[name] for name in by), strict=True):
         local, examples = _combinations(chunks)
         groups = zip(*(cells.names_of(cells.decode(chunk.take(examples))) for chunk in chunks), strict=True)
         known = np.array([code_of.setdefault(group, len(code_of)) for group in groups])
@@ -49,20 +70,28 @@ def group_rows(table: StoredTable, by: Sequence[str], shelf: Shelf) -> Grouping:
 
 
 def split(column: Chunks, grouping: Grouping, workspace: Workspace) -> dict[Group, Chunks]:
-    """Deal a column's rows out to their groups. Text comes back decoded."""
-    if len(grouping.sizes) <= 1:
-        return dict.fromkeys(grouping.sizes, column.map(cells.decode))
-    piles = [Chunks() for _ in grouping.code_of]
+    """Deal a column's rows out to their groups."""
+    if len(grouping.code_of) <= 1:
+        return dict.fromkeys(grouping.sizes, column)
+    piles = {grouping.code_of[group]: Chunks() for group in grouping.sizes}
     for values, codes in _stretches(column, grouping.codes, workspace.size // 4):
-        dealt = values.take(np.argsort(codes, kind="stable"))
-        sizes = np.bincount(codes)
         # Memory has room for the column only if it came in one stretch.
-        put = workspace.shelf.put if len(values) == column.rows else workspace.shelf.put_on_disk
-        for pile, end, size in zip(piles, np.cumsum(sizes).tolist(), sizes.tolist(), strict=False):
-            for start in range(end - size, end, cells.CHUNK_ROWS):
+        is_whole = len(values) == column.rows
+        order, ends = grouping.dealt if is_whole else _deal(codes)
+        dealt = values.take(order)
+        put = workspace.shelf.put if is_whole else workspace.shelf.put_on_disk
+        for code, (first, end) in enumerate(pairwise(ends)):
+            for start in range(first, end, cells.CHUNK_ROWS) if code in piles else ():
                 piece = dealt[start : min(start + cells.CHUNK_ROWS, end)]
-                pile.add(put(piece), len(piece))
+                piles[code].add(put(cells.trim(piece)), len(piece))
     return {group: piles[grouping.code_of[group]] for group in grouping.sizes}
+
+
+def _deal(codes: Iterable[pa.Array]) -> tuple[pa.Array, list[int]]:
+    """The rows in the order of their codes, and where the runs of each code begin and end."""
+    joined = np.concatenate([chunk.to_numpy() for chunk in codes])
+    order = np.argsort(joined, kind="stable").astype(np.min_scalar_type(len(joined)))
+    return pa.array(order), [0, *np.cumsum(np.bincount(joined)).tolist()]
 
 
 def _combinations(chunks: Sequence[pa.Array]) -> tuple[cells.Array, cells.Array]:
@@ -82,16 +111,16 @@ def _densely(values: pa.Array) -> cells.Array:
     return cells.codes(values.dictionary_encode())
 
 
-def _stretches(column: Chunks, codes: Chunks, room: int) -> Iterator[tuple[pa.Array, cells.Array]]:
+def _stretches(column: Chunks, codes: Chunks, room: int) -> Iterator[tuple[pa.Array, list[pa.Array]]]:
     """Join neighbouring chunks up to `room` bytes, so that small groups are not cut into crumbs."""
     values: list[pa.Array] = []
-    coded: list[cells.Array] = []
+    coded: list[pa.Array] = []
     size = 0
     for index, (chunk, chunk_codes) in enumerate(zip(column, codes, strict=True), start=1):
-        values.append(cells.decode(chunk))
-        coded.append(chunk_codes.to_numpy())
-        size += values[-1].nbytes + 4 * len(chunk)
+        values.append(chunk)
+        coded.append(chunk_codes)
+        size += chunk.nbytes + 8 * len(chunk)
         if size > room or index == len(codes.tickets):
-            stretch = pa.concat_arrays(values), np.concatenate(coded)
+            stretch = cells.join(values), coded
             values, coded, size = [], [], 0
             yield stretch

@@ -11,7 +11,7 @@ from airflow_drift.engines.stream import cells
 from airflow_drift.engines.stream.hashing import text_keys
 from airflow_drift.engines.stream.memory import Chunks, Ticket, Workspace
 from airflow_drift.engines.stream.ordering import Ordered, tally
-from airflow_drift.stats.distributions import MAX_LEVELS, Counts, Levels
+from airflow_drift.stats.distributions import Counts, Levels
 
 Tally = tuple[pa.Array, Counts]
 """Values, and how many rows have each."""
@@ -50,7 +50,7 @@ def tally_numbers(ordered: Ordered) -> Iterator[Tally]:
             yield pa.array([value], pa.float32() if is_single else pa.float64()), np.array([count])
 
 
-def most_frequent(tallies: Iterable[Tally]) -> Levels:
+def most_frequent(tallies: Iterable[Tally], most: int) -> Levels:
     """No value may come in two of the tallies."""
     distinct = singletons = rows = 0
     top: Tally | None = None
@@ -61,12 +61,12 @@ def most_frequent(tallies: Iterable[Tally]) -> Levels:
         if top:
             values = pa.concat_arrays([top[0], values.cast(top[0].type)])
             counts = np.concatenate([top[1], counts])
-        top = _top(values, counts, MAX_LEVELS + 1)  # the one past the last is the ceiling of the unnamed
+        top = _top(values, counts, most + 1)  # the one past the last is the ceiling of the unnamed
     if top is None:
         return Levels({}, 0, 0)
-    names, ranked = cells.names_of(top[0][:MAX_LEVELS]), top[1].tolist()
+    names, ranked = cells.names_of(top[0][:most]), top[1].tolist()
     named = {str(name): count for name, count in zip(names, ranked, strict=False)}
-    return Levels(named, distinct, singletons, rows - sum(named.values()), sum(ranked[MAX_LEVELS:]))
+    return Levels(named, distinct, singletons, rows - sum(named.values()), sum(ranked[most:]))
 
 
 def _top(values: pa.Array, counts: Counts, wanted: int) -> Tally:

@@ -144,6 +144,9 @@ class Workers:
         with Shelf(self._size // 3, self._checkpoint) as shelf:
             yield Workspace(self._size, shelf)
 
+    def run_one(self, job: Callable[[Workspace], Result], step: str) -> Result:
+        return self.run({step: job}, step)[step]
+
     def run(self, jobs: Mapping[Key, Callable[[Workspace], Result]], step: str) -> dict[Key, Result]:
         def in_turn(key: Key) -> Result:
             with self._turns, self.workspace() as workspace:

@@ -9,11 +9,11 @@ from airflow_drift.engines.stream.cells import Array, subtract
 from airflow_drift.engines.stream.ordering import Ordered
 from airflow_drift.stats.binning import exact_bins
 from airflow_drift.stats.distributions import (
-    EXACT_VALUES,
-    MAX_BIN_SHARE,
+    FINE,
     Bins,
     Floats,
     Numbers,
+    Resolution,
     choose_origin,
 )
 from airflow_drift.stats.predictions import Moments
@@ -24,16 +24,17 @@ _OUTERMOST = 16
 """This many values at either end have exact bins, so that an outlier shares its bin with nothing."""
 
 
-def exact_allowance(profiles: int) -> int:
-    """How many distinct values may have exact bins in each of this many profiles, which are held at once."""
-    return max(EXACT_VALUES, min(_MOST_EXACT, _BINS_A_SIDE // max(profiles, 1)))
+def affordable(profiles: int) -> Resolution:
+    """The finest resolution for each of this many profiles, which are held at once."""
+    exact = max(FINE.exact_values, min(_MOST_EXACT, _BINS_A_SIDE // max(profiles, 1)))
+    return Resolution(exact, min(FINE.bin_share, 8 / exact), FINE.levels)
 
 
-def summarise(ordered: Ordered, allowance: int, single_precision: bool) -> Numbers:
+def summarise(ordered: Ordered, resolution: Resolution, single_precision: bool) -> Numbers:
     origin = choose_origin(ordered.least, ordered.greatest)
     centred = moments(ordered, origin)
     return Numbers(
-        bins(ordered, allowance, origin),
+        bins(ordered, resolution, origin),
         centred.mean,
         centred.variance,
         origin,
@@ -64,9 +65,10 @@ def moments(ordered: Ordered, origin: int = 0) -> Moments:
     return Moments((guess + correction) * scale, variance * scale * scale)
 
 
-def bins(ordered: Ordered, allowance: int, origin: int = 0) -> Bins:
-    """Exact up to `allowance` distinct values, and otherwise fine."""
-    parts = _exact_parts(ordered, allowance, origin) or _fine_parts(ordered, allowance, origin)
+def bins(ordered: Ordered, resolution: Resolution, origin: int = 0) -> Bins:
+    parts = _exact_parts(ordered, resolution.exact_values, origin) or _cut_parts(
+        ordered, resolution.bin_share, origin
+    )
     if ordered.negative_infinite:
         parts.insert(0, _one_bin(-np.inf, ordered.negative_infinite))
     if ordered.positive_infinite:
@@ -92,16 +94,16 @@ def _exact_parts(ordered: Ordered, allowance: int, origin: int) -> list[Bins]:
     distinct = 0
     for window in _windows(ordered, origin):
         continues = bool(parts) and parts[-1].high[-1] == window[0]
-        parts.append(exact_bins(window))
-        distinct += len(parts[-1].counts) - int(continues)
+        distinct += 1 + int(np.count_nonzero(window[1:] != window[:-1])) - int(continues)
         if distinct > allowance:
             return []
+        parts.append(exact_bins(window))
     return parts
 
 
-def _fine_parts(ordered: Ordered, allowance: int, origin: int) -> list[Bins]:
+def _cut_parts(ordered: Ordered, share: float, origin: int) -> list[Bins]:
     """Cut each window at even steps. A repeated value on a cut, as any frequent one is, gets its own bin."""
-    step = max(1, int(ordered.finite * min(MAX_BIN_SHARE, 8 / allowance)))
+    step = max(1, int(ordered.finite * share))
     parts, before = [], 0
     for window in _windows(ordered, origin):
         size, after = len(window), ordered.finite - before - len(window)

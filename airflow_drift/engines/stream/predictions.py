@@ -13,8 +13,8 @@ from airflow_drift.engines.stream.memory import Chunks, Workers, Workspace
 from airflow_drift.engines.stream.ordering import sort_values
 from airflow_drift.engines.stream.reading import StoredTable
 from airflow_drift.engines.stream.rows import sample_rows
-from airflow_drift.profiles.requests import ErrorsOf, ScoresOf
-from airflow_drift.stats.distributions import Floats
+from airflow_drift.profiles.requests import ErrorsOf, Field, ScoresOf
+from airflow_drift.stats.distributions import Floats, Resolution
 from airflow_drift.stats.predictions import PROBABILITY_FLOOR, Errors, Group, Moments, Scores
 
 
@@ -23,7 +23,7 @@ def scores(table: StoredTable, request: ScoresOf, workers: Workers) -> dict[Grou
     cutoff = float(np.float32(request.cutoff)) if is_single else request.cutoff
     with workers.workspace() as workspace:
         groups = _by_group(table, [request.score, request.paired_with], request.by, workspace)
-        settings = cutoff, request.paired_with is not None, numbers.exact_allowance(len(groups))
+        settings = cutoff, request.paired_with is not None, numbers.affordable(len(groups))
         jobs = {group: partial(_scores, rows, *settings) for group, rows in groups.items()}
         found = workers.run(jobs, f"summarising {request.side} scores")
     return {group: summary for group, summary in found.items() if summary}
@@ -40,7 +40,7 @@ def errors(table: StoredTable, request: ErrorsOf, workers: Workers) -> dict[Grou
 
 
 def _by_group(
-    table: StoredTable, names: Sequence[str | None], by: Sequence[str], workspace: Workspace
+    table: StoredTable, names: Sequence[str | None], by: Sequence[Field], workspace: Workspace
 ) -> dict[Group, Chunks]:
     """Join columns, as floats, so that they are grouped and filtered together."""
 
@@ -52,7 +52,9 @@ def _by_group(
     return split(first.map(side_by_side, *others), group_rows(table, by, workspace.shelf), workspace)
 
 
-def _scores(rows: Chunks, cutoff: float, paired: bool, allowance: int, workspace: Workspace) -> Scores | None:
+def _scores(
+    rows: Chunks, cutoff: float, paired: bool, resolution: Resolution, workspace: Workspace
+) -> Scores | None:
     """From rows of a score and, if paired, another. None if no row has them."""
     usable = rows.map(lambda chunk: _where_all(chunk, lambda values: ~np.isnan(values)))
     ordered = sort_values((chunk.field(0).to_numpy() for chunk in usable), rows.rows, workspace)
@@ -72,12 +74,12 @@ def _scores(rows: Chunks, cutoff: float, paired: bool, allowance: int, workspace
     sum_log, sum_log_complement, total, squares = map(math.fsum, zip(*sums, strict=True))
     pairs = None
     if paired:
-        both = {
+        both: dict[Field, Chunks] = {
             "score": usable.map(lambda chunk: chunk.field(0)),
             "other": usable.map(lambda chunk: chunk.field(1)),
         }
         pairs = sample_rows(both, workspace)
-    return Scores(numbers.bins(ordered, allowance), over, sum_log, sum_log_complement, total, squares, pairs)
+    return Scores(numbers.bins(ordered, resolution), over, sum_log, sum_log_complement, total, squares, pairs)
 
 
 def _errors(rows: Chunks, has_champion: bool, workspace: Workspace) -> Errors | None:

@@ -1,16 +1,21 @@
 """Reads one side, once, onto a shelf, from which it is then worked on a column at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+import threading
+from collections.abc import Callable, Collection, Hashable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from airflow_drift.engines.aspects import DERIVATIONS
 from airflow_drift.engines.contract import Selection
 from airflow_drift.engines.limits import require_few_segments
 from airflow_drift.engines.stream import cells
 from airflow_drift.engines.stream.memory import Chunks, Shelf
+from airflow_drift.profiles.requests import Field
 from airflow_drift.profiles.tables import ValueType
 from airflow_drift.sources.contract import Column
 
@@ -29,11 +34,37 @@ class StoredTable:
 
     rows: int
     columns: dict[str, StoredColumn]
+    shelf: Shelf
+    _derived: dict[Hashable, Chunks] = field(default_factory=dict)
+    _deriving: AbstractContextManager[Any] = field(default_factory=threading.RLock)
+
+    def column(self, name: Field) -> StoredColumn:
+        if isinstance(name, str):
+            return self.columns[name]
+        how = DERIVATIONS[name.name]
+        given = self.column(how.input_of(name)).chunks
+
+        def derive(shelf: Shelf) -> Chunks:
+            chunks = Chunks()
+            for chunk in given:
+                is_text = pa.types.is_dictionary(chunk.type)
+                values = how.kernel(chunk.dictionary).take(chunk.indices) if is_text else how.kernel(chunk)
+                chunks.add(shelf.put(cells.encode(values) if how.type == "text" else values), len(values))
+            return chunks
+
+        return StoredColumn(how.column(name), how.type, self.remember(name, derive))
+
+    def remember(self, key: Hashable, derive: Callable[[Shelf], Chunks]) -> Chunks:
+        """Work a column out the first time that it is needed, and keep it with the others."""
+        with self._deriving:
+            if key not in self._derived:
+                self._derived[key] = derive(self.shelf)
+            return self._derived[key]
 
 
 def read_table(
     selection: Selection,
-    segments: Sequence[str],
+    segments: Collection[Field],
     shelf: Shelf,
     batch_bytes: int,
     advance: Callable[[int], None],
@@ -55,7 +86,7 @@ def read_table(
                     require_few_segments(seen)
             rows += len(batch)
             advance(rows)
-    return StoredTable(rows, {name: builder.finish() for name, builder in builders.items()})
+    return StoredTable(rows, {name: builder.finish() for name, builder in builders.items()}, shelf)
 
 
 def _slices(batch: pa.RecordBatch, batch_bytes: int) -> Iterator[pa.RecordBatch]:
@@ -109,6 +140,8 @@ def _compact(values: pa.Array, column: Column) -> pa.Array:
     is_text = kind in (pa.string(), pa.large_string()) or types.is_dictionary(kind)
     if is_text or column.type == "text":
         return cells.encode(values if is_text else values.cast(pa.string()))
+    if column.type == "time" and types.is_struct(kind):  # SQLite may mix epochs with text
+        return _as_text(values)
     if column.type == "time" and not (types.is_primitive(kind) and 32 <= kind.bit_width <= 64):
         return cells.encode(
             pa.array([None if cell is None else str(cell) for cell in values.to_pylist()], "str")

@@ -1,9 +1,8 @@
-"""What needs whole rows: the sample for pairwise measures, and the count of rows that repeat."""
+"""Whole rows: their hashes, and the sample for pairwise measures."""
 
 import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial, reduce
-from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -12,47 +11,24 @@ from airflow_drift.engines.contract import SAMPLE_ROWS
 from airflow_drift.engines.stream import cells
 from airflow_drift.engines.stream.hashing import Hashes, cell_keys, float_keys, mix, text_keys
 from airflow_drift.engines.stream.memory import Chunks, Shelf, Workers, Workspace
-from airflow_drift.engines.stream.ordering import sort_values, tally
+from airflow_drift.engines.stream.ordering import sort_values
 from airflow_drift.engines.stream.reading import StoredTable
-from airflow_drift.profiles.requests import SampleOf
-from airflow_drift.profiles.tables import ColumnProfile, Overlap, Side
+from airflow_drift.profiles.requests import Field, SampleOf
+from airflow_drift.profiles.tables import Profiled
 from airflow_drift.stats.distributions import Floats
 
 _PREFIX_BITS = 20
 
 
-def sample(
-    table: StoredTable, request: SampleOf, known: Mapping[str, ColumnProfile], workers: Workers
-) -> Floats:
-    def floats(name: str) -> Chunks:
-        column, numbers = table.columns[name], known[name].numbers
+def sample(table: StoredTable, request: SampleOf, known: Profiled, workers: Workers) -> Floats:
+    def floats(name: Field) -> Chunks:
+        column, numbers = table.column(name), known[name].numbers
         if name in request.as_codes and column.type in ("text", "time"):
             return column.chunks.map(_float_codes)
         return column.chunks.map(partial(_less_origin, origin=numbers.origin if numbers else 0))
 
     job = partial(sample_rows, {name: floats(name) for name in request.columns})
-    return workers.run({0: job}, f"sampling {request.side} rows")[0]
-
-
-def overlap(
-    tables: Mapping[Side, StoredTable], sides: Sequence[Mapping[str, ColumnProfile]], workers: Workers
-) -> Overlap:
-    keys = {
-        name: partial(
-            cell_keys,
-            text_as_numbers=all(side[name].numbers for side in sides),
-            single_precision=any(table.columns[name].source.single_precision for table in tables.values()),
-        )
-        for name in sides[0]
-    }
-
-    def hashed(side: Side, shelf: Shelf, _: Workspace) -> Chunks:
-        return hash_table({name: tables[side].columns[name].chunks for name in keys}, keys, shelf)
-
-    with workers.workspace() as train, workers.workspace() as test, workers.workspace() as workspace:
-        jobs = {"train": partial(hashed, "train", train.shelf), "test": partial(hashed, "test", test.shelf)}
-        hashes = workers.run(jobs, "comparing rows")
-        return _count_overlap(hashes["train"], hashes["test"], workspace)
+    return workers.run_one(job, f"sampling {request.side} rows")
 
 
 def _less_origin(chunk: pa.Array, origin: int) -> pa.Array:
@@ -70,7 +46,7 @@ def _float_codes(chunk: pa.Array) -> pa.Array:
     return pa.array(np.where(cells.is_valid(chunk), mix(cell_keys(chunk)) >> np.uint64(11), np.nan))
 
 
-def sample_rows(columns: Mapping[str, Chunks], workspace: Workspace) -> Floats:
+def sample_rows(columns: Mapping[Field, Chunks], workspace: Workspace) -> Floats:
     """Take rows of numbers at even steps in the order of their hashes.
 
     Unlike a threshold on the hash, this gives a row that repeats its fair share of the sample.
@@ -89,34 +65,16 @@ def sample_rows(columns: Mapping[str, Chunks], workspace: Workspace) -> Floats:
 
 
 def hash_table(
-    columns: Mapping[str, Chunks], keys: Mapping[str, Callable[[pa.Array], Hashes]], shelf: Shelf
+    columns: Mapping[Field, Chunks], keys: Mapping[Field, Callable[[pa.Array], Hashes]], shelf: Shelf
 ) -> Chunks:
     """Hash each row as a sum over its named cells, so that the order of the columns is no matter."""
-    salts = dict(zip(columns, text_keys(pa.array(columns, pa.large_string())), strict=True))
+    salts = dict(zip(columns, text_keys(pa.array(map(str, columns), pa.large_string())), strict=True))
     hashes = Chunks()
     for tickets in zip(*(column.tickets for column in columns.values()), strict=True):
         terms = (mix(keys[name](fetch()) ^ salts[name]) for name, fetch in zip(columns, tickets, strict=True))
         total = reduce(operator.iadd, terms)
         hashes.add(shelf.put(pa.array(total)), len(total))
     return hashes
-
-
-def _count_overlap(train: Chunks, test: Chunks, workspace: Workspace) -> Overlap:
-    """Sort both sides' row hashes together, with the side in the lowest bit, so that equal rows meet."""
-    one = np.uint64(1)
-    tagged = chain(
-        (hashes.to_numpy() & ~one for hashes in train), (hashes.to_numpy() | one for hashes in test)
-    )
-    shared = train_twins = test_twins = 0
-    previous = np.ones(1, dtype=np.uint64)
-    for values, counts in tally(sort_values(tagged, train.rows + test.rows, workspace)):
-        is_test = (values & one).astype(bool)
-        follows_train = values - one == np.concatenate([previous, values[:-1]])
-        shared += int(counts[is_test & follows_train].sum())
-        train_twins += int(counts[~is_test & (counts > 1)].sum())
-        test_twins += int(counts[is_test & (counts > 1)].sum())
-        previous = values[-1:]
-    return Overlap(shared, train_twins, test_twins)
 
 
 def _at_even_steps(hashes: Chunks, workspace: Workspace) -> Hashes:

@@ -19,6 +19,13 @@ class TrinoVocabulary(Vocabulary):
     def exact_sum(self, whole: str) -> str:
         return f"sum(CAST({whole} AS decimal(38, 0)))"
 
+    def seconds(self, moment: str) -> str:
+        whole = f"date_trunc('second', CAST({moment} AS timestamp(6)))"
+        return f"CAST(date_diff('second', TIMESTAMP '1970-01-01 00:00:00', {whole}) AS double)"
+
+    def date(self, days: str) -> str:
+        return f"date_add('day', {days}, DATE '1970-01-01')"
+
     def unnest(self, kept: Sequence[str], lists: Mapping[str, Sequence[str]], rows: str) -> str:
         arrays = ", ".join(f"ARRAY[{', '.join(items)}]" for items in lists.values())
         spread = f"CROSS JOIN UNNEST({arrays}) spread ({', '.join(lists)})"

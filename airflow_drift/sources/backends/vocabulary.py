@@ -32,6 +32,18 @@ class Vocabulary(ABC):
         """Add bigints up without overflow."""
         return f"sum({whole})"
 
+    def seconds(self, moment: str) -> str:
+        """The whole seconds from 1970 to a date or timestamp, as a double."""
+        return f"CAST(floor(extract(epoch FROM {moment})) AS double precision)"
+
+    def date(self, days: str) -> str:
+        """The date this many days into 1970."""
+        return f"(DATE '1970-01-01' + {days})"
+
+    def iso_text(self, moment: str) -> str:
+        """A date or timestamp, year first, whatever the session's settings."""
+        return f"CAST({moment} AS varchar)"
+
     def as_large(self, rows: str) -> str:
         """The same query, made known to the planner as the large side of a join."""
         return rows

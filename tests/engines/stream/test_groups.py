@@ -87,9 +87,11 @@ def test_counts_match_pandas(frame, limit):
 
 def test_too_many_combinations_are_refused(monkeypatch):
     monkeypatch.setattr(groups, "MAX_GROUPS", 99)
-    with engine_on(pa.table({"x": range(100)})) as engine:
-        with pytest.raises(UsageError, match=r"'x'.*combinations"):
-            ask(engine, CountsOf("train", ["x"]))
+    with (
+        engine_on(pa.table({"x": range(100)})) as engine,
+        pytest.raises(UsageError, match=r"'x'.*combinations"),
+    ):
+        ask(engine, CountsOf("train", ["x"]))
 
 
 @LIMITS

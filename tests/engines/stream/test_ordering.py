@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from airflow_drift.engines.stream import numbers, ordering
 from airflow_drift.engines.stream.memory import Shelf, Workspace
+from airflow_drift.stats.distributions import Resolution
 
 SPECIALS = st.sampled_from([0.0, -0.0, 1.0, np.inf, -np.inf, np.nan])
 
@@ -29,7 +30,7 @@ def test_bins_and_tallies_agree_with_a_plain_sort(runs, window, capacity, allowa
         ordered = ordering.sort_values(
             np.array_split(values, 3), len(values), Workspace(capacity * 24, shelf)
         )
-        bins = numbers.bins(ordered, allowance)
+        bins = numbers.bins(ordered, Resolution(allowance, min(1 / 1024, 8 / allowance), 0))
         tallied = [pair for part in ordering.tally(ordered) for pair in zip(*part, strict=True)]
 
     assert tallied == sorted(Counter(expected[np.isfinite(expected)]).items())

@@ -1,0 +1,42 @@
+"""How each `Aspect` of a column is worked out. To add one, add its two forms to `DERIVATIONS`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import pyarrow as pa
+
+from airflow_drift.engines import times
+from airflow_drift.profiles.periods import MONTHS_IN, SECONDS_IN
+from airflow_drift.profiles.requests import Aspect, Field
+from airflow_drift.profiles.tables import ValueType
+from airflow_drift.sources.backends.vocabulary import Vocabulary
+from airflow_drift.sources.contract import Column
+
+
+@dataclass(frozen=True)
+class Derivation:
+    """Both forms give the same values, and NULL for any that they cannot read."""
+
+    type: ValueType
+    kernel: Callable[[pa.Array], pa.Array]
+    """Of values in any type. Text comes as distinct strings, without NULL."""
+    sql: Callable[[str, Column, Vocabulary], str]
+    """Of the expression for a column."""
+    builds_on: str | None = None
+    """The aspect that it is given instead of the column."""
+
+    def input_of(self, aspect: Aspect) -> Field:
+        return Aspect(aspect.column, self.builds_on) if self.builds_on else aspect.column
+
+    def column(self, aspect: Aspect) -> Column:
+        return Column(str(aspect), self.type, aspect.name)
+
+
+DERIVATIONS = {
+    "seconds": Derivation("integer", times.seconds, times.seconds_sql),
+    **{
+        unit: Derivation("integer", partial(times.period, unit), partial(times.period_sql, unit), "seconds")
+        for unit in (*SECONDS_IN, *MONTHS_IN)
+    },
+}
