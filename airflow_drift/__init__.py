@@ -9,6 +9,7 @@ from airflow_drift.errors import DriftError
 
 if TYPE_CHECKING:
     from airflow_drift.api import Report, compare, evaluate
+    from airflow_drift.measures.custom import measure
     from airflow_drift.policy import Policy
 
 __all__ = [
@@ -21,10 +22,17 @@ __all__ = [
     "__version__",
     "compare",
     "evaluate",
+    "measure",
 ]
 
 # Every `airflow` command imports this package to discover the provider, so the rest loads on first use.
-_LAZY = {"Policy": "policy", "Report": "api", "compare": "api", "evaluate": "api"}
+_LAZY = {
+    "Policy": "policy",
+    "Report": "api",
+    "compare": "api",
+    "evaluate": "api",
+    "measure": "measures.custom",
+}
 
 
 def __getattr__(name: str) -> Any:

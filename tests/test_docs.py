@@ -11,7 +11,8 @@ import pytest
 import yaml
 
 from airflow_drift import Policy, api
-from airflow_drift.policy.measures import MEASURES, MODEL_METRICS
+from airflow_drift.core.registry import built_in
+from airflow_drift.measures import custom
 from airflow_drift.stats import dominance
 
 ROOT = Path(__file__).parents[1]
@@ -23,7 +24,7 @@ def blocks(page, *languages):
     return [(language, text) for language, text in found if language in languages]
 
 
-@pytest.mark.parametrize("module", [api, dominance])
+@pytest.mark.parametrize("module", [api, custom, dominance])
 def test_docstring_examples(module):
     results = doctest.testmod(module)
     assert (results.failed, results.attempted > 0) == (0, True)
@@ -62,9 +63,9 @@ def test_getting_started(tmp_path, monkeypatch):
 
 
 def test_every_measure_is_described():
-    assert [name for name in MEASURES if f"`{name}`" not in (ROOT / "docs/measures.md").read_text()] == []
-    plain = {name.removeprefix("macro_").removeprefix("weighted_") for name in MODEL_METRICS}
-    assert [name for name in plain if f"`{name}`" not in (ROOT / "docs/models.md").read_text()] == []
+    for check, page in (("drift", "docs/measures.md"), ("model", "docs/models.md")):
+        names = {re.sub("^(macro|weighted)_|_drop$", "", name) for name in built_in(check)} - {"coverage"}
+        assert {name for name in names if f"`{name}`" not in (ROOT / page).read_text()} == set()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

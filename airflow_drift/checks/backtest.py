@@ -5,20 +5,23 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
-from airflow_drift.checks.drift.kinds import COMPARED_KINDS
 from airflow_drift.core import formatting
-from airflow_drift.core.findings import NOT_COMPARED, Finding, Run, Verdict
+from airflow_drift.core.findings import Finding, Run, Verdict
+from airflow_drift.core.registry import built_in, measures_for
 from airflow_drift.core.specs import Baseline
 from airflow_drift.errors import PolicyError, UsageError
+from airflow_drift.gate.idle import require_limits_apply, require_metrics_exist
 from airflow_drift.gate.judge import judge
 from airflow_drift.history import History, RunSummary
+from airflow_drift.measures.coverage import NOTHING_COMPARED
 from airflow_drift.policy import Policy, PolicyLike, load_policy
-from airflow_drift.policy.columns import checked_columns, find_column, require_known_columns, spelt_like
-from airflow_drift.policy.measures import WAIVABLE
+from airflow_drift.policy.columns import checked_columns, names_by_key, require_known_columns, resolved
+from airflow_drift.policy.patterns import find_column, matching
+from airflow_drift.policy.schema import EXPECTATIONS
 
 
 @dataclass(frozen=True)
-class Replay:
+class Rejudged:
     """One past run under the new policy."""
 
     run: RunSummary
@@ -44,61 +47,87 @@ def backtest(
     *,
     since: datetime | None = None,
     last: int | None = None,
-) -> list[Replay]:
+) -> list[Rejudged]:
     """Judge the last attempts in a history again, oldest first. No source is read, and nothing is stored."""
     policy = load_policy(policy)
-    replays: list[Replay] = []
+    results: list[Rejudged] = []
     columns: set[str] = set()
     moved_baselines: set[str] = set()
     for summary in reversed(history.runs(check_name, since=since, limit=last)):
         if summary.verdict == "error":
-            replays.append(Replay(summary, "error"))
+            results.append(Rejudged(summary, "error"))
             continue
         run = history.load(summary.history_id, with_profiles=False)
         if run.kind == "drift":
             columns |= _possible_columns(run, policy)
-        replay = _replay(summary, run, policy)
+        result = _rejudge(summary, run, policy)
         if run.train_source in moved_baselines:
             gap = "an earlier run changes its verdict, so the baseline might have been another"
-            replay = replace(replay, gaps=(*replay.gaps, gap))
-        if replay.change:
+            result = replace(result, gaps=(*result.gaps, gap))
+        if result.change:
             moved_baselines.add(str(Baseline(run.check_name)))
-        replays.append(replay)
+        results.append(result)
 
-    judged = [replay for replay in replays if replay.run.verdict != "error"]
+    judged = [result for result in results if result.run.verdict != "error"]
     if not judged:
-        raise UsageError("The history has no measured run to replay. Check its address and the filters.")
+        raise UsageError("The history has no measured run to judge again. Check its address and the filters.")
     if columns:
         require_known_columns(policy, columns)
-    if all(replay.verdict == "error" for replay in judged):
+    if all(result.verdict == "error" for result in judged):
         raise PolicyError(judged[-1].gaps[0])
-    return replays
+    return results
 
 
-def _replay(summary: RunSummary, run: Run, policy: Policy) -> Replay:
+def _rejudge(summary: RunSummary, run: Run, policy: Policy) -> Rejudged:
     old = run.policy or Policy()
+    columns = {*_measured_columns(run), *old.segments, *old.keys}
     try:
-        if run.kind == "drift":
-            require_known_columns(policy, _possible_columns(run, policy))
-        new = spelt_like(policy, {*_measured_columns(run), *old.segments, *old.keys})
-        kept = [finding for finding in run.findings if finding.segment_column in (None, *new.segments)]
-        findings = judge(kept, new, run.kind, run.checked_at.date())
+        old, new = resolved(old, columns), resolved(policy, columns)
+        findings = judge(_still_measured(run, policy, new), new, run.kind, run.checked_at.date())
     except PolicyError as error:
         # The gate would have refused this policy on that day's table.
-        return Replay(summary, "error", gaps=(str(error),))
-    if run.kind == "drift" and _compares_values(run.findings) and not _compares_values(findings):
-        findings = (*findings, Finding(measure=NOT_COMPARED, status="block"))
+        return Rejudged(summary, "error", gaps=(str(error),))
     judged = replace(run, findings=findings)
-    gaps = [*_segment_gaps(old, new), *(_column_gaps(run, old, new) if run.kind == "drift" else ())]
-    return Replay(summary, judged.verdict, tuple(judged.blocking_features), tuple(gaps))
+    gaps = [*_segment_gaps(old, new), *_measure_gaps(run, old, new)]
+    gaps += _column_gaps(run, old, policy, new) if run.kind == "drift" else ()
+    return Rejudged(summary, judged.verdict, tuple(judged.blocking_features), tuple(gaps))
+
+
+def _still_measured(run: Run, written: Policy, new: Policy) -> list[Finding]:
+    """The stored findings that a check under the new policy would have made too."""
+    dropped = _declared(run.policy or Policy()) - measures_for(run.kind, new.measures).keys()
+    findings = [
+        f for f in run.findings if f.segment_column in (None, *new.segments) and f.measure not in dropped
+    ]
+    if run.kind == "model":
+        require_metrics_exist(new, findings)
+        return findings
+    require_known_columns(written, _possible_columns(run, written))
+    declared = {name: rules.kind for name, rules in new.features.items() if rules.kind}
+    require_limits_apply(written, _measured_columns(run), run.feature_kinds | declared)
+    checked = {None, *checked_columns(new, _measured_columns(run))}
+    findings = [finding for finding in findings if {finding.feature, finding.other_feature} <= checked]
+    # The gate blocks a run that compares no column, so a policy that ignores them all must too.
+    has_lost_all = _compares_values(run.findings) and not _compares_values(findings)
+    return [*findings, NOTHING_COMPARED] if has_lost_all else findings
 
 
 def _compares_values(findings: Sequence[Finding]) -> bool:
-    """The gate blocks a run that compares no column, so a policy that ignores them all must too."""
-    return any(
-        finding.feature_kind in COMPARED_KINDS and finding.measure not in ("schema", "missing", NOT_COMPARED)
-        for finding in findings
-    )
+    on_values = {name for name, measure in built_in("drift").items() if measure.kinds}
+    return any(finding.measure in on_values and finding.feature is not None for finding in findings)
+
+
+def _measure_gaps(run: Run, old: Policy, new: Policy) -> Iterator[str]:
+    measured, known = {finding.measure for finding in run.findings}, measures_for(run.kind, new.measures)
+    if added := sorted(known.keys() - built_in(run.kind).keys() - measured - _declared(old)):
+        yield f"{_listed(added)}: never measured"
+    flagged = {finding.measure for finding in run.findings if finding.gated_value is not None}
+    if unknown := sorted(flagged - known.keys() - _declared(old)):
+        yield f"{_listed(unknown)}: from a package that is not installed here, so its own limits are unknown"
+
+
+def _declared(policy: Policy) -> set[str]:
+    return {path.partition(":")[2] for path in policy.measures}
 
 
 def _measured_columns(run: Run) -> set[str]:
@@ -117,17 +146,7 @@ def _hidden_by(policy: Policy, names: list[str]) -> list[str]:
 
 
 def _names_in(policy: Policy) -> list[str]:
-    waived = [waiver.feature for waiver in policy.waivers if waiver.feature not in WAIVABLE]
-    target = filter(None, [policy.target])
-    return [
-        *target,
-        *policy.keys,
-        *policy.segments,
-        *policy.features,
-        *policy.ignore,
-        *(policy.columns or ()),
-        *waived,
-    ]
+    return [name for names in names_by_key(policy).values() for name in names]
 
 
 def _segment_gaps(old: Policy, new: Policy) -> Iterator[str]:
@@ -137,13 +156,13 @@ def _segment_gaps(old: Policy, new: Policy) -> Iterator[str]:
         yield f"segments were chosen for judging with min_rows {old.min_rows}, not {new.min_rows}"
 
 
-def _column_gaps(run: Run, old: Policy, new: Policy) -> Iterator[str]:
+def _column_gaps(run: Run, old: Policy, written: Policy, new: Policy) -> Iterator[str]:
     measured = sorted(_measured_columns(run))
     checked = checked_columns(new, measured)
     # A wildcard stands in for the unknown columns that it hid.
-    others = [name for name in {*old.ignore, *_names_in(new)} if find_column(name, measured) is None]
+    others = [name for name in {*old.ignore, *_names_in(written)} if not matching(name, measured)]
     # Nor can a newly named column be told from a typo, if the old policy would have hidden it.
-    newly_named = set(_names_in(new)) - {*_names_in(old), *new.ignore}
+    newly_named = set(_names_in(written)) - {*_names_in(old), *new.ignore}
     hidden = _hidden_by(old, sorted(others))
     if unmeasured := [name for name in hidden if name in newly_named or checked_columns(new, [name])]:
         yield f"{_listed(unmeasured)}: left out then, so never measured"
@@ -153,6 +172,12 @@ def _column_gaps(run: Run, old: Policy, new: Policy) -> Iterator[str]:
         yield f"overlap and the other measures across columns were taken with {_listed(dropped)} included"
     if retyped := _retyped(run, old, new, checked):
         yield f"{_listed(retyped)}: measured under another `kind` setting"
+    for name in checked:
+        was, now = old.rules_for(name), new.rules_for(name)
+        for key in (
+            key for key in EXPECTATIONS if now.expects(key) and getattr(now, key) != getattr(was, key)
+        ):
+            yield f"{name!r}: this `{key}` was never measured"
     if set(new.keys) != set(old.keys):
         yield "overlap and the key columns were measured with other `keys`"
     if new.target != old.target:

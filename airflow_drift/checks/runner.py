@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from datetime import datetime
-from typing import Any, TypeAlias, TypedDict, TypeGuard
+from datetime import date
+from typing import Any, TypeAlias, TypeGuard
 
 from numpy.typing import ArrayLike
 from sqlalchemy import URL
@@ -12,15 +12,15 @@ from sqlalchemy import Engine as SqlEngine
 
 from airflow_drift.core.findings import CheckKind, Finding, Run, TaskAttempt
 from airflow_drift.core.monitor import Monitor
-from airflow_drift.core.options import DEFAULT_MEMORY_LIMIT, parse_memory_limit, require_engine
+from airflow_drift.core.options import parse_memory_limit, require_engine
 from airflow_drift.core.specs import Baseline, Query, SourceLike, Table, as_source
 from airflow_drift.engines.choice import open_engine
 from airflow_drift.engines.contract import Engine, Selection
-from airflow_drift.errors import UsageError, did_you_mean
+from airflow_drift.errors import UsageError
 from airflow_drift.gate.judge import judge
 from airflow_drift.history import History
 from airflow_drift.history.recording import Recording, may_create, new_run
-from airflow_drift.policy import Policy, PolicyLike, load_policy
+from airflow_drift.policy import PolicyLike, load_policy
 from airflow_drift.profiles.tables import Side, TableProfile
 from airflow_drift.sources.contract import Reader
 from airflow_drift.sources.database import Database
@@ -30,7 +30,8 @@ Data: TypeAlias = SourceLike | ArrayLike
 """A source in a database, or a DataFrame, an Arrow table or a 2-D array."""
 
 
-class Options(TypedDict, total=False):
+@dataclass(frozen=True)
+class Options:
     """What `compare` and `evaluate` both take."""
 
     db: DatabaseLike | None
@@ -40,7 +41,7 @@ class Options(TypedDict, total=False):
     memory_limit: str | int
     name: str | None
     history: DatabaseLike | History | None
-    data_time: datetime | None
+    data_time: date | str | None
     task: TaskAttempt | None
     monitor: Monitor | None
 
@@ -50,7 +51,6 @@ class Measured:
     """What a check found, before it is judged."""
 
     findings: list[Finding]
-    policy: Policy
     engine: str
     rows: dict[Side, int]
     profiles: dict[Side, TableProfile] = field(default_factory=dict)
@@ -62,10 +62,10 @@ class OpenCheck:
 
     def __init__(self, run: Run, options: Options, history: History | None, opened: ExitStack) -> None:
         self.run, self.history = run, history
-        self.monitor = options.get("monitor") or Monitor()
-        self.policy = load_policy(options.get("policy"))
-        self._memory_limit = parse_memory_limit(options.get("memory_limit", DEFAULT_MEMORY_LIMIT))
-        self._engine = options.get("engine", "auto")
+        self.monitor = options.monitor or Monitor()
+        self.policy = load_policy(options.policy)
+        self._memory_limit = parse_memory_limit(options.memory_limit)
+        self._engine = options.engine
         require_engine(self._engine)
         self._options, self._opened = options, opened
         self._databases: dict[DatabaseLike, Database] = {}
@@ -78,7 +78,7 @@ class OpenCheck:
         source = as_source(data)
         if isinstance(source, Baseline):
             raise UsageError("A Baseline can only be the train side of a drift check.")
-        db = (self._options.get("test_db") if side == "test" else None) or self._options.get("db")
+        db = (self._options.test_db if side == "test" else None) or self._options.db
         if db is None:
             raise UsageError(f"The {side} side is in a database, so pass `db`: a SQLAlchemy URL or engine.")
         if db not in self._databases:  # One for both sides, which in SQLite must share a connection.
@@ -102,13 +102,7 @@ def run_check(
     options: Options,
     measure: Callable[[OpenCheck], Measured],
 ) -> Run:
-    if unknown := sorted(options.keys() - Options.__optional_keys__):
-        raise UsageError(
-            f"There is no option {unknown[0]!r}.{did_you_mean(unknown[0], Options.__optional_keys__)}"
-        )
-    run = new_run(
-        options.get("name") or _default_name(train, test), kind, options.get("data_time"), options.get("task")
-    )
+    run = new_run(options.name or _default_name(train, test), kind, options.data_time, options.task)
     with ExitStack() as kept_open:
         history = _open_history(options, kept_open)
         recording = history.recording(run) if history else Recording(run)
@@ -121,8 +115,7 @@ def run_check(
                 measured = measure(check)
             run = replace(
                 run,
-                findings=judge(measured.findings, measured.policy, kind, run.checked_at.date()),
-                policy=measured.policy,
+                findings=judge(measured.findings, check.policy, kind, run.checked_at.date()),
                 engine=measured.engine,
                 train_rows=measured.rows.get("train"),
                 test_rows=measured.rows["test"],
@@ -137,10 +130,10 @@ def run_check(
 
 
 def _open_history(options: Options, opened: ExitStack) -> History | None:
-    history = options.get("history")
+    history = options.history
     if history is None or isinstance(history, History):
         return history
-    create = may_create(history, [options.get("db"), options.get("test_db")])
+    create = may_create(history, [options.db, options.test_db])
     return opened.enter_context(History(history, create=create))
 
 

@@ -21,7 +21,7 @@ from airflow_drift.cli.stored import (
 )
 
 if TYPE_CHECKING:
-    from airflow_drift.checks.backtest import Replay
+    from airflow_drift.checks.backtest import Rejudged
 
 
 @exits_cleanly
@@ -38,48 +38,48 @@ def backtest(
     history_schema: HistorySchema = None,
 ) -> None:
     """Show which past runs a policy would have blocked or let through."""
-    from airflow_drift.checks.backtest import backtest as replay_all
+    from airflow_drift.checks.backtest import backtest as judge_again
 
     with existing_history(history, history_conn_id, history_schema, check) as store:
-        replays = replay_all(store, policy, check, since=since and since.replace(tzinfo=UTC), last=last)
-    changes = Counter(replay.change for replay in replays)
+        results = judge_again(store, policy, check, since=since and since.replace(tzinfo=UTC), last=last)
+    changes = Counter(result.change for result in results)
     if as_json:
         runs = [
-            asdict(replay.run)
+            asdict(result.run)
             | {
-                "new_verdict": replay.verdict,
-                "new_blocking_features": replay.blocking_features,
-                "change": replay.change,
-                "gaps": replay.gaps,
+                "new_verdict": result.verdict,
+                "new_blocking_features": result.blocking_features,
+                "change": result.change,
+                "gaps": result.gaps,
             }
-            for replay in replays
+            for result in results
         ]
         echo_json(
             {"newly_blocked": changes["newly_blocked"], "let_through": changes["let_through"], "runs": runs}
         )
         return
 
-    echo_table([*RUN_HEADINGS, "was", "would be", "change", "blocked by"], list(map(_row, replays)))
-    if gaps := Counter(gap for replay in replays for gap in replay.gaps):
+    echo_table([*RUN_HEADINGS, "was", "would be", "change", "blocked by"], list(map(_row, results)))
+    if gaps := Counter(gap for result in results for gap in result.gaps):
         typer.echo("\nA ? marks a verdict that the history alone cannot settle:")
         for gap, count in gaps.items():
-            echo(f"- in {count:,} of {len(replays):,} runs: {gap}")
-    blocked = sum(replay.verdict == "block" for replay in replays)
+            echo(f"- in {count:,} of {len(results):,} runs: {gap}")
+    blocked = sum(result.verdict == "block" for result in results)
     typer.echo(
-        f"\nThis policy would block {blocked:,} of {len(replays):,} runs: "
+        f"\nThis policy would block {blocked:,} of {len(results):,} runs: "
         f"{changes['newly_blocked']:,} newly blocked, {changes['let_through']:,} let through."
     )
 
 
-def _row(replay: "Replay") -> list[str]:
-    verdict = replay.verdict + "?" * bool(replay.gaps)
-    reasons = blockers(replay.blocking_features)
-    if replay.change == "let_through":
-        reasons = f"no longer {blockers(replay.run.blocking_features)}"
+def _row(result: "Rejudged") -> list[str]:
+    verdict = result.verdict + "?" * bool(result.gaps)
+    reasons = blockers(result.blocking_features)
+    if result.change == "let_through":
+        reasons = f"no longer {blockers(result.run.blocking_features)}"
     return [
-        *describe(replay.run),
-        replay.run.verdict,
+        *describe(result.run),
+        result.run.verdict,
         verdict,
-        (replay.change or "").replace("_", " "),
+        (result.change or "").replace("_", " "),
         reasons,
     ]

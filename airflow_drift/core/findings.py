@@ -12,13 +12,26 @@ if TYPE_CHECKING:
     from airflow_drift.policy import Policy
     from airflow_drift.profiles.tables import Side, TableProfile
 
-Status: TypeAlias = Literal["pass", "warn", "block", "inconclusive", "waived", "info", "skipped"]
+Status: TypeAlias = Literal["pass", "warn", "block", "inconclusive", "waived", "usual", "info", "skipped"]
 Verdict: TypeAlias = Literal["pass", "warn", "block", "error"]
 CheckKind: TypeAlias = Literal["drift", "model"]
-FeatureKind: TypeAlias = Literal["numeric", "categorical", "boolean", "time", "identifier", "text", "other"]
+FeatureKind: TypeAlias = str
+"""The name of a `Kind`."""
+Direction: TypeAlias = Literal["above", "below"]
+Origin: TypeAlias = Literal["policy", "learnt", "default"]
 
-WORST_FIRST: tuple[Status, ...] = ("block", "waived", "inconclusive", "warn", "pass", "info", "skipped")
-WARNING_STATUSES: frozenset[Status] = frozenset({"warn", "inconclusive", "waived"})
+WORST_FIRST: tuple[Status, ...] = (
+    "block",
+    "waived",
+    "inconclusive",
+    "warn",
+    "usual",
+    "pass",
+    "info",
+    "skipped",
+)
+"""The one order of statuses."""
+WARNING_STATUSES: frozenset[Status] = frozenset({"warn", "inconclusive", "waived", "usual"})
 RUN_ERROR = "error"
 """The measure of the one finding of a run that broke."""
 NOT_COMPARED = "not_compared"
@@ -65,13 +78,34 @@ class Finding:
     """What the fact itself calls for by default, whatever its size: a lost column, a respelt level."""
     at_most: Literal["pass", "warn"] | None = None
     """The most that default limits may make of it: values that barely moved pass."""
+    effective_rows: int | None = None
+    """How many independent rows the smaller side is worth, if its rows come in groups."""
+    novelty: float | None = None
+    """How far it is from the nearest good past period, where 1 is the most that is usual.
+
+    None without a past.
+    """
+    precedent: str | None = None
+    """The same in words."""
+    usual_low: float | None = None
+    usual_high: float | None = None
+    """The range of recent good periods: of their medians, or of the share or count that is measured."""
 
     status: Status = "info"
     gated_value: float | None = None
-    direction: Literal["above", "below"] | None = None
+    direction: Direction | None = None
     """Which side of the limits is bad."""
     warn_at: float | None = None
     block_at: float | None = None
+    limit_origin: Origin | None = None
+    """Where the limit that decided comes from."""
+    waived_until: str | None = None
+    """The waiver's last day, in ISO form."""
+    waiver_reason: str | None = None
+
+    @property
+    def is_flagged(self) -> bool:
+        return is_flagged(self.status)
 
     def __post_init__(self) -> None:
         # Drivers and JSON take neither NumPy's scalars nor NaN, so none may get past this point.
@@ -86,6 +120,10 @@ class Finding:
 
 FINDING_FIELDS = tuple(item.name for item in fields(Finding))
 _FLOAT_FIELDS = tuple(item.name for item in fields(Finding) if item.type == float | None)
+
+
+def is_flagged(status: Status) -> bool:
+    return status == "block" or status in WARNING_STATUSES
 
 
 def features_in(findings: Iterable[Finding]) -> set[str]:

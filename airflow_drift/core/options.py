@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from datetime import UTC, date, datetime
 
 from pydantic import ByteSize, TypeAdapter, ValidationError
 
@@ -29,6 +30,15 @@ def parse_memory_limit(limit: str | int) -> int:
             f"memory_limit is {size:,} bytes, and the least is 100MB. Write it with a unit, as '2GB'."
         )
     return size
+
+
+def as_time(data_time: date | str) -> datetime:
+    """Read a date, a datetime or either in ISO form. Without a zone it is in UTC."""
+    try:
+        moment = datetime.fromisoformat(str(data_time).strip())
+    except ValueError:
+        raise UsageError(f"data_time {data_time!r} is not a time. Write it as 2026-01-31T06:00.") from None
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,44 +1,110 @@
-"""The gate's one judge: findings and a policy in, statuses out. A backtest calls it on stored findings."""
+"""The one judge: findings and a policy in, statuses out. Checks and backtests all come here."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import date
+from typing import Any
 
-from airflow_drift.core.findings import RUN_ERROR, CheckKind, Finding, features_in
-from airflow_drift.gate.drift_judge import judge_drift
-from airflow_drift.gate.model_judge import judge_model
+from airflow_drift.core.findings import RUN_ERROR, WORST_FIRST, CheckKind, Finding, Status, features_in
+from airflow_drift.core.registry import Measure, describe, measures_for
+from airflow_drift.gate.limits import ALPHA, Limit, has_defaults, standard_limits
+from airflow_drift.gate.waivers import waived
 from airflow_drift.policy import Policy
-from airflow_drift.policy.columns import spelt_like
+from airflow_drift.policy.columns import resolved
 
-_WAIVER_NOTE = " [waived until "
+FIRM_PRIMARY_VALUES = 100
+"""From this many values a side, the primary effect's default block limit needs no test against noise."""
+
+_UNDECIDED: dict[str, Any] = dict.fromkeys(
+    ("gated_value", "direction", "warn_at", "block_at", "limit_origin", "waived_until", "waiver_reason")
+)
 
 
 def judge(findings: Iterable[Finding], policy: Policy, kind: CheckKind, today: date) -> tuple[Finding, ...]:
-    findings = [_unwaived(finding) for finding in findings]
+    findings = list(findings)
     if any(finding.measure == RUN_ERROR for finding in findings):
         return tuple(findings)
-    policy = spelt_like(policy, features_in(findings))
-    judged = judge_drift(findings, policy) if kind == "drift" else judge_model(findings, policy)
+    policy = resolved(policy, features_in(findings))
+    known = measures_for(kind, policy.measures)
+    measures = {name: known.get(name) or describe(name) for name in {*known, *(f.measure for f in findings)}}
+    findings = [each for finding in findings for each in measures[finding.measure].restate(finding, policy)]
+    critical = _holm_critical_p(
+        [f.p_value for f in findings if f.p_value is not None and has_defaults(measures[f.measure], f)]
+    )
+    judged = [_decide(measures[finding.measure], finding, policy, critical) for finding in findings]
     return tuple(
-        _waived(finding, policy, today) if finding.status == "block" else finding for finding in judged
+        waived(measures[each.measure], each, policy, today) for each in _causes_only(judged, measures)
     )
 
 
-def _waived(finding: Finding, policy: Policy, today: date) -> Finding:
-    subjects = {finding.feature or finding.measure.removesuffix("_drop"), finding.other_feature}
-    for waiver in policy.waivers:
-        if waiver.feature in subjects and today <= waiver.until and finding.measure != "rows":
-            return replace(
-                finding,
-                status="waived",
-                message=f"{finding.message}{_WAIVER_NOTE}{waiver.until}: {waiver.reason}]",
-            )
-    return finding
+def _holm_critical_p(p_values: list[float]) -> float:
+    """Holm's procedure rejects exactly the p-values under this."""
+    for rank, p_value in enumerate(sorted(p_values)):
+        if p_value >= (critical := ALPHA / (len(p_values) - rank)):
+            return critical
+    return ALPHA
 
 
-def _unwaived(finding: Finding) -> Finding:
-    return (
-        replace(finding, message=finding.message.rpartition(_WAIVER_NOTE)[0])
-        if finding.status == "waived"
-        else finding
+def _decide(measure: Measure, finding: Finding, policy: Policy, critical: float) -> Finding:
+    limits = list((measure.limits or standard_limits)(measure, finding, policy))
+    if not limits:
+        return _ungated(finding)
+    outcomes = [(_outcome(finding, limit, critical), limit) for limit in limits]
+    status, decisive = min(
+        outcomes, key=lambda each: (WORST_FIRST.index(each[0]), each[1].origin != "policy")
     )
+    if finding.size is None and status == "pass":
+        return _ungated(finding)
+    # Limits may be on different scales; show those that go with `gated_value`.
+    shown: dict[str, Any] = {
+        f"{limit.level}_at": limit.at
+        for limit in limits
+        if (limit.size, limit.direction) == (decisive.size, decisive.direction)
+    }
+    decision: dict[str, Any] = {
+        "gated_value": decisive.size,
+        "direction": decisive.direction,
+        "limit_origin": decisive.origin,
+    }
+    return replace(finding, status=status, **_UNDECIDED | decision | shown)
+
+
+def _ungated(finding: Finding) -> Finding:
+    is_undefined = finding.size is None and (finding.value is None or finding.reason == "segment_too_small")
+    return replace(finding, status="skipped" if is_undefined else "info", **_UNDECIDED)
+
+
+def _outcome(finding: Finding, limit: Limit, critical: float) -> Status:
+    """What a limit counts for, given the sampling noise."""
+    if limit.outcome == "pass" or not limit.noise_counts or (finding.p_value or 0) < critical:
+        return limit.outcome
+    if finding.segment_column is not None:
+        return "pass"
+    is_firm = finding.is_primary and min(finding.n_train or 0, finding.n_test or 0) >= FIRM_PRIMARY_VALUES
+    if is_firm and limit.level == "block":
+        return "block"
+    if (finding.p_value or 0) >= ALPHA:
+        return "pass"
+    if limit.level == "block":
+        return "inconclusive"
+    return "warn" if finding.is_primary else "pass"
+
+
+def _causes_only(findings: list[Finding], measures: Mapping[str, Measure]) -> list[Finding]:
+    """A broken column drags other findings along, such as its correlations. Those are not to blame."""
+    causes = [
+        each
+        for each in findings
+        if each.status == "block" and each.feature is not None and not each.segment_column
+        if not measures[each.measure].yields_to
+    ]
+
+    def is_explained(finding: Finding) -> bool:
+        wanted = measures[finding.measure].yields_to
+        return bool(wanted) and any(
+            (wanted == "any" or cause.measure in wanted)
+            and (finding.feature is None or cause.feature in (finding.feature, finding.other_feature))
+            for cause in causes
+        )
+
+    return [_ungated(finding) if is_explained(finding) else finding for finding in findings]

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import sqlalchemy as sa
 
-from airflow_drift.core.findings import Status, TaskAttempt
+from airflow_drift.core.findings import WORST_FIRST, TaskAttempt
 from airflow_drift.history import schema
 from airflow_drift.history.records import FeatureTrend, Override, Reading, RunSummary
 from airflow_drift.history.rows import TASK_FIELDS, AnyRow, task_of
@@ -54,8 +54,6 @@ HAS_TEST_PROFILE = sa.exists().where(
 )
 IS_PINNED = sa.exists().where(pins.c.history_id == runs.c.history_id)
 
-_MILDEST_FIRST: tuple[Status, ...] = ("skipped", "info", "pass", "inconclusive", "warn", "waived", "block")
-_SEVERITY = {status: rank for rank, status in enumerate(_MILDEST_FIRST)}
 _SUMMARY_FIELDS = (
     "history_id",
     "check_name",
@@ -154,7 +152,7 @@ def select_features(connection: sa.Connection, history_id: int) -> dict[str | No
         if feature not in features:
             features[feature] = FeatureTrend(status=reading.status, worst_measure=measure)
         trend = features[feature]
-        if _SEVERITY[reading.status] > _SEVERITY[trend.status]:
+        if WORST_FIRST.index(reading.status) < WORST_FIRST.index(trend.status):
             trend.status, trend.worst_measure = reading.status, measure
         if is_on_all_rows:
             trend.readings[measure] = reading

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from threading import Lock
 from typing import TYPE_CHECKING
 
 from airflow_drift.core.findings import RUN_ERROR, CheckKind, Finding, Run, TaskAttempt
+from airflow_drift.core.options import as_time
 from airflow_drift.errors import DriftError
 
 if TYPE_CHECKING:
@@ -54,10 +55,9 @@ class Recording:
             self.run = replace(self.run, history_id=self._history.save(self.run))
 
 
-def new_run(name: str, kind: CheckKind, data_time: datetime | None, task: TaskAttempt | None) -> Run:
+def new_run(name: str, kind: CheckKind, data_time: date | str | None, task: TaskAttempt | None) -> Run:
     now = datetime.now(UTC)
-    data_time = data_time or now
-    data_time = data_time.astimezone(UTC) if data_time.tzinfo else data_time.replace(tzinfo=UTC)
+    data_time = as_time(data_time or now)
     return Run(check_name=name, kind=kind, findings=(), checked_at=now, data_time=data_time, task=task)
 
 

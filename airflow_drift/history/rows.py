@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from airflow_drift.core.findings import FINDING_FIELDS, RUN_ERROR, Finding, Run, TaskAttempt
 from airflow_drift.history import schema, sql_types
 from airflow_drift.history.records import RunSummary
-from airflow_drift.policy import load_policy
+from airflow_drift.policy import Policy
 from airflow_drift.profiles.stored_format import pack, unpack
 from airflow_drift.profiles.tables import Side, TableProfile
 
@@ -78,7 +78,7 @@ def select_run(connection: sa.Connection, history_id: int, *, with_profiles: boo
         **{name: getattr(row, name) for name in _PLAIN_FIELDS},
         history_id=history_id,
         task=task_of(row),
-        policy=None if row.policy is None else load_policy(json.loads(row.policy)),
+        policy=None if row.policy is None else Policy.stored(json.loads(row.policy)),
         details=json.loads(row.details),
         findings=findings,
         profiles=profiles,

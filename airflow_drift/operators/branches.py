@@ -5,15 +5,13 @@ from typing import Any
 from airflow.sdk import BaseBranchOperator, BranchMixIn, Context, TriggerRule
 from airflow.sdk.exceptions import AirflowFailException
 
-from airflow_drift.core.findings import Verdict
+from airflow_drift.core.findings import WORST_FIRST
 from airflow_drift.operators import summary as summaries
 from airflow_drift.operators.check import CheckOperator
 from airflow_drift.operators.summary import Callbacks, Summary
 from airflow_drift.operators.upstream import Decision, problems_and_summaries
 from airflow_drift.operators.wiring import Branch, Branches
 from airflow_drift.tasks.running import retrying_only_outages
-
-WORST_FIRST: tuple[Verdict, ...] = ("block", "warn", "pass")
 
 
 class DriftBranchOperator(CheckOperator, BranchMixIn, Decision):

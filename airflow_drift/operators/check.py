@@ -12,7 +12,7 @@ from airflow.sdk import BaseOperator, Context
 
 from airflow_drift.core.findings import CheckKind, Run
 from airflow_drift.core.monitor import Monitor
-from airflow_drift.core.options import DEFAULT_MEMORY_LIMIT, parse_memory_limit, require_engine
+from airflow_drift.core.options import DEFAULT_MEMORY_LIMIT, as_time, parse_memory_limit, require_engine
 from airflow_drift.core.specs import SourceLike, Table, as_source
 from airflow_drift.errors import UsageError
 from airflow_drift.hooks.connections import database_for
@@ -147,7 +147,7 @@ class CheckOperator(BaseOperator):
             if isinstance(source, dict) or not arguments.is_deferred(source):
                 as_source(source)
         if self.data_time and not arguments.is_deferred(self.data_time):
-            arguments.as_time(self.data_time)
+            as_time(self.data_time)
         if not arguments.is_deferred(self.engine):
             require_engine(self.engine)
         if not arguments.is_deferred(self.memory_limit):
@@ -167,7 +167,7 @@ class CheckOperator(BaseOperator):
         if attempt.is_mapped and not self.name:
             attempt.name += f".{self._test_table()}"
         if self.data_time and not arguments.is_deferred(self.data_time):
-            attempt.data_time = arguments.as_time(self.data_time)
+            attempt.data_time = as_time(self.data_time)
         if self._template_error:
             raise self._template_error
         run_cancellably(attempt.recording.start, monitor)

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from airflow_drift.core.findings import Status
+from airflow_drift.core.findings import WORST_FIRST, Status, is_flagged
 from airflow_drift.history import FeatureTrend, History, RunSummary, TrendRun
-from airflow_drift.report.grouping import WORST_FIRST, is_flagged, share_of_limit, status_of
+from airflow_drift.report.grouping import share_of_limit, status_of
 
 RUNS = 30
 MAX_HEAT_MAPS = 6

@@ -32,15 +32,17 @@ class Section(BaseModel):
     def _refuse_unknown_keys(cls, given: Any) -> Any:
         if not isinstance(given, Mapping):
             return {} if given is None else given
-        known = cls.known_keys()
-        for key in given:
-            if key not in known:
+        for key, value in given.items():
+            if not cls.knows(key, value):
+                is_decimal = str(key).isdigit()
                 hint = (
-                    " Write decimals with a point." if str(key).isdigit() else did_you_mean(str(key), known)
+                    " Write decimals with a point."
+                    if is_decimal
+                    else did_you_mean(str(key), cls.model_fields)
                 )
                 raise ValueError(f"unknown key {key!r}.{hint}")
         return {key: value for key, value in given.items() if value is not None}
 
     @classmethod
-    def known_keys(cls) -> list[str]:
-        return list(cls.model_fields)
+    def knows(cls, key: str, value: Any) -> bool:
+        return key in cls.model_fields

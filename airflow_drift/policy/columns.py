@@ -1,87 +1,83 @@
 """Matching the names in a policy to the columns that are there."""
 
-import unicodedata
 from collections.abc import Collection
-from fnmatch import fnmatchcase
 
+from airflow_drift.core.registry import built_in
 from airflow_drift.errors import PolicyError, did_you_mean
-from airflow_drift.policy.measures import WAIVABLE
-from airflow_drift.policy.schema import Policy
+from airflow_drift.policy.patterns import find_column, has_wildcard, matching
+from airflow_drift.policy.schema import FeatureRules, Policy, Waiver
+
+_TAKE_WILDCARDS = ("features", "ignore", "columns", "waivers")
 
 
-def fold(name: str) -> str:
-    """The same for names that differ only in letter case or in how an accent is encoded."""
-    return unicodedata.normalize("NFC", name).casefold()
+def resolved(policy: Policy, columns: Collection[str]) -> Policy:
+    """The same policy with names spelt as the table spells them, and `features` and `waivers` one by one.
 
-
-def find_column(name: str, columns: Collection[str]) -> str | None:
-    """The column with exactly this name, or else the only one that differs from it in letter case."""
-    if name in columns:
-        return name
-    alike = [column for column in columns if fold(column) == fold(name)]
-    return alike[0] if len(alike) == 1 else None
-
-
-def matching(pattern: str, columns: Collection[str]) -> list[str]:
-    """The columns that a name or a wildcard pattern stands for."""
-    if (column := find_column(pattern, columns)) is not None:
-        return [column]
-    return [column for column in columns if _has_wildcard(pattern) and _matches(column, pattern)]
-
-
-def _has_wildcard(pattern: str) -> bool:
-    return "*" in pattern or "?" in pattern
-
-
-def _matches(column: str, pattern: str) -> bool:
-    # Brackets are common in column names, as in `size[mm]`, so they stand for themselves.
-    return fnmatchcase(fold(column), fold(pattern).replace("[", "[[]"))
-
-
-def spelt_like(policy: Policy, columns: Collection[str]) -> Policy:
-    """The same policy with its column names spelt as the table spells them."""
+    Where several entries of `features` fit a column, a later one wins, and its own name over any wildcard.
+    """
 
     def spell(name: str) -> str:
         return find_column(name, columns) or name
 
-    features = {spell(name): rules for name, rules in policy.features.items()}
-    if len(features) < len(policy.features):
+    if len(set(map(spell, policy.features))) < len(policy.features):
         raise PolicyError(
             "The policy's `features` lists one column twice, in different letter case. Keep one."
         )
+    features: dict[str, FeatureRules] = {}
+    for pattern in sorted(policy.features, key=lambda pattern: spell(pattern) in columns):
+        for name in matching(pattern, columns):
+            rules = policy.features[pattern]
+            features[name] = features[name].overridden_by(rules) if name in features else rules
+    waivers: list[Waiver] = []
+    for waiver in policy.waivers:
+        named = [] if waiver.feature is None else matching(waiver.feature, columns)
+        waivers += [waiver.model_copy(update={"feature": name}) for name in named] or [waiver]
     return policy.model_copy(
         update={
             "target": policy.target and spell(policy.target),
             "keys": tuple(dict.fromkeys(map(spell, policy.keys))),
             "segments": tuple(dict.fromkeys(map(spell, policy.segments))),
             "features": features,
-            "waivers": tuple(w.model_copy(update={"feature": spell(w.feature)}) for w in policy.waivers),
+            "waivers": tuple(waivers),
         }
     )
 
 
+def names_by_key(policy: Policy) -> dict[str, list[str]]:
+    """Every name or pattern in a policy that should stand for a column."""
+    return {
+        "target": [policy.target] if policy.target else [],
+        "keys": list(policy.keys),
+        "segments": list(policy.segments),
+        "features": list(policy.features),
+        "ignore": list(policy.ignore),
+        "columns": list(policy.columns or ()),
+        "waivers": [waiver.feature for waiver in policy.waivers if waiver.feature and _is_on_column(waiver)],
+    }
+
+
+def _is_on_column(waiver: Waiver) -> bool:
+    """One policy may serve a drift check and a model check, and a waiver may name a measure alone."""
+    name, on_data = waiver.measure or waiver.feature or "", built_in("drift")
+    if name not in on_data:
+        return name not in built_in("model")
+    return bool(waiver.measure) or on_data[name].limited_in != "thresholds"
+
+
 def named_columns(policy: Policy) -> set[str]:
     """The columns that a policy can do without."""
-    waived = (waiver.feature for waiver in policy.waivers)
-    return {*filter(None, [policy.target]), *policy.features, *policy.ignore, *waived}
+    names = names_by_key(policy)
+    return {name for key in ("target", "features", "ignore", "waivers") for name in names[key]}
 
 
 def require_known_columns(policy: Policy, columns: Collection[str]) -> None:
-    """Raise `PolicyError` for every name that matches no column. A wildcard in `ignore` may match none."""
-    named = {
-        "target": [policy.target] if policy.target else [],
-        "keys": policy.keys,
-        "segments": policy.segments,
-        "features": policy.features,
-        "ignore": [name for name in policy.ignore if not _has_wildcard(name)],
-        "columns": [name for name in policy.columns or () if not matching(name, columns)],
-        "waivers": [waiver.feature for waiver in policy.waivers if waiver.feature not in WAIVABLE],
-    }
+    """Raise `PolicyError` for every name that matches no column. An idle wildcard in `ignore` only warns."""
     problems = [
         f"The policy's `{key}` names {name!r}, but there is no such column.{did_you_mean(name, columns)}"
-        for key, names in named.items()
+        for key, names in names_by_key(policy).items()
         for name in names
-        if find_column(name, columns) is None
+        if not (matching if key in _TAKE_WILDCARDS else find_column)(name, columns)
+        and not (key == "ignore" and has_wildcard(name))
     ]
     if problems:
         raise PolicyError(" ".join(problems))

@@ -13,6 +13,8 @@ from airflow_drift.policy.schema import Policy
 PolicyLike: TypeAlias = Policy | Mapping[str, Any] | str | PathLike[str] | None
 
 MAX_FILE_BYTES = 1_000_000
+_BLANK = " \t\r\n\f\0\xa0\ufeff".encode() + b"\xff\xfe"
+"""The bytes of blank space and byte-order marks, in UTF-8 or UTF-16."""
 
 
 def load_policy(policy: PolicyLike, relative_to: Path | None = None) -> Policy:
@@ -35,13 +37,17 @@ def load_policy(policy: PolicyLike, relative_to: Path | None = None) -> Policy:
 
 def _read_yaml(path: Path) -> dict[str, Any]:
     try:
-        if not (size := path.stat().st_size):
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise PolicyError(f"{path} is over {MAX_FILE_BYTES:,} bytes, the limit for a policy file.")
+        if not path.read_bytes().strip(_BLANK):
             # It may be a failed copy, and the defaults may be laxer than what it held.
             raise PolicyError(f"{path} is empty. Restore it, or name no policy to get the defaults.")
-        if size > MAX_FILE_BYTES:
-            raise PolicyError(f"{path} is over {MAX_FILE_BYTES:,} bytes, the limit for a policy file.")
         with path.open("rb") as file:
             settings = yaml.load(file, _TextLoader)
+    except RecursionError:
+        raise PolicyError(
+            f"{path} is nested too deeply to be a policy. Check its brackets and indents."
+        ) from None
     except OSError as error:
         raise PolicyError(f"Cannot read the policy file {path}: {error.strerror}. Check the path.") from None
     except yaml.reader.ReaderError as error:

@@ -5,9 +5,7 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from airflow_drift.errors import did_you_mean
 from airflow_drift.policy.base import Number, Section, is_off
-from airflow_drift.policy.measures import CLASS_METRICS, MODEL_METRICS, SHARE_METRICS
 
 _NumberOrOff: TypeAlias = Annotated[
     Annotated[Number, Field(ge=0)] | Literal["off"],
@@ -64,19 +62,3 @@ class ModelRules(Section):
         BeforeValidator(lambda given: {"bias": "off", "variance": "off"} if is_off(given) else given),
     ] = FitLimits()
     champion_margin: _NumberOrOff = 0.0
-
-    @model_validator(mode="after")
-    def _check_metrics(self) -> Self:
-        groups = [
-            (self.metrics, MODEL_METRICS),
-            *((limits, CLASS_METRICS) for limits in self.classes.values()),
-        ]
-        for by_metric, known in groups:
-            for name, limits in by_metric.items():
-                if name not in known:
-                    raise ValueError(f"unknown metric {name!r}.{did_you_mean(name, known)}")
-                if name in SHARE_METRICS and any(
-                    n > 1 for _, bound in limits if bound for n in bound.numbers
-                ):
-                    raise ValueError(f"{name} is never over 1. Write 80% as 0.8")
-        return self

@@ -1,11 +1,11 @@
 """What a policy may say."""
 
+import re
 from collections.abc import Mapping
 from datetime import date
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import (
-    AfterValidator,
     BeforeValidator,
     ConfigDict,
     Field,
@@ -14,10 +14,11 @@ from pydantic import (
     model_validator,
 )
 
-from airflow_drift.errors import PolicyError, did_you_mean
+from airflow_drift.core.registry import DEFINED_BY_USERS, Measure, built_in
+from airflow_drift.errors import PolicyError
 from airflow_drift.policy.base import Number, Section, is_off
-from airflow_drift.policy.measures import MEASURES, MODEL_METRICS
 from airflow_drift.policy.model import ModelRules
+from airflow_drift.policy.names import check_names
 
 
 class Limits(Section):
@@ -38,55 +39,76 @@ class Limits(Section):
         return {key: "off" if is_off(limit) else limit for key, limit in given.items()}
 
 
-def _check_limits(by_measure: dict[str, Limits]) -> dict[str, Limits]:
-    for name, limits in by_measure.items():
-        if name in MODEL_METRICS - MEASURES.keys():
-            raise ValueError(
-                f"{name} is a model metric: write `model: {{metrics: {{{name}: {{min: ...}}}}}}`"
-            )
-        if name == "rows" and limits.block not in (None, "off"):
-            raise ValueError("set the fewest rows that pass with `min_rows`")
-        if name not in MEASURES:
-            raise ValueError(f"unknown measure {name!r}.{did_you_mean(name, MEASURES)}")
-        measure = MEASURES[name]
-        numbers = [limit for limit in (limits.warn, limits.block) if isinstance(limit, float)]
-        if measure.largest is not None and max(numbers, default=0) > measure.largest:
-            raise ValueError(
-                f"{name} is never over {measure.largest:g}, so a limit of {max(numbers):g} could not act. "
-                "Write 5% as 0.05, or turn the limit `off`"
-            )
-        if numbers != sorted(numbers, reverse=measure.direction == "below"):
-            raise ValueError(f"{name} would block before it warns: swap `warn` and `block`")
-    return by_measure
-
-
 def _as_list(names: Any) -> Any:
-    return [names] if isinstance(names, str) else names
+    return [names] if isinstance(names, str | Measure) else names
 
 
 Names: TypeAlias = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 
 
+def _as_level(value: Any) -> Any:
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+def _as_path(given: Any) -> Any:
+    if isinstance(given, Measure):
+        return next((path for path, measure in DEFINED_BY_USERS.items() if measure is given), given.name)
+    if not re.fullmatch(r"[\w.]+:\w+", str(given)):
+        raise ValueError(f"write a measure as module:function, such as shop.checks:p95_change, not {given!r}")
+    return given
+
+
+LevelName: TypeAlias = Annotated[str, BeforeValidator(_as_level)]
+_Edge: TypeAlias = Annotated[Annotated[int, Field(gt=2**53)] | Number, Field(union_mode="left_to_right")]
+"""A float would round a long identifier."""
+EXPECTATIONS = ("min", "max", "values", "unique")
+
+
 class FeatureRules(Section):
-    """One feature's kind, whether it gates, and its own limits under each measure's name."""
+    """One feature's kind, whether it gates, what it must hold, and its own limits under each measure's
+    name.
+    """
 
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, Limits] = Field(init=False)
 
-    kind: Literal["numeric", "categorical", "boolean", "time", "identifier", "text"] | None = None
-    gate: bool = True
+    kind: str | None = None
+    gate: bool | None = None
+    min: _Edge | None = None
+    max: _Edge | None = None
+    values: Annotated[tuple[LevelName, ...], BeforeValidator(_as_list), Field(min_length=1)] | None = None
+    unique: bool | None = None
 
     @property
     def thresholds(self) -> dict[str, Limits]:
         return self.__pydantic_extra__
 
+    @property
+    def demands(self) -> list[str]:
+        """The measures that it gives something to hold."""
+        limited = (
+            name for name, each in self.thresholds.items() if float in map(type, (each.warn, each.block))
+        )
+        return [*limited, *(name for name in EXPECTATIONS if self.expects(name))]
+
+    def expects(self, name: str) -> bool:
+        return getattr(self, name) is not None and getattr(self, name) is not False
+
+    def overridden_by(self, other: "FeatureRules") -> "FeatureRules":
+        mine, theirs = (rules.model_dump(exclude_none=True) for rules in (self, other))
+        both = {name: mine[name] | theirs[name] for name in self.thresholds.keys() & other.thresholds.keys()}
+        return FeatureRules(**mine | theirs | both)
+
     @classmethod
-    def known_keys(cls) -> list[str]:
-        return [*cls.model_fields, *(name for name, measure in MEASURES.items() if not measure.whole_table)]
+    def knows(cls, key: str, value: Any) -> bool:
+        # A measure may be a user's own, which only the whole policy knows.
+        is_limits = isinstance(value, Mapping | Limits) or is_off(value)
+        return key in cls.model_fields or is_limits or key in built_in("drift")
 
     @model_validator(mode="after")
-    def _check_thresholds(self) -> Self:
-        _check_limits(self.thresholds)
+    def _check_range(self) -> Self:
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("`min` is over `max`: swap them")
         return self
 
 
@@ -99,11 +121,20 @@ def _read_date(given: Any) -> Any:
 
 
 class Waiver(Section):
-    """Lets a feature's blocks through as warnings, up to and including the day `until` (UTC)."""
+    """Lets blocks through as warnings, up to and including the day `until` (UTC)."""
 
-    feature: str
+    feature: str | None = None
+    measure: str | None = None
+    segment: Annotated[dict[str, LevelName | None], Field(max_length=1)] | None = None
+    """One segment, or with ``{}`` the whole table alone. Left out, it is the table and all its segments."""
     reason: Annotated[str, Field(min_length=1)]
     until: Annotated[date, Field(strict=True), BeforeValidator(_read_date), PlainSerializer(date.isoformat)]
+
+    @model_validator(mode="after")
+    def _check_subject(self) -> Self:
+        if self.feature is None and self.measure is None:
+            raise ValueError("name the `feature` to waive, the `measure`, or both")
+        return self
 
 
 class Policy(Section):
@@ -116,7 +147,8 @@ class Policy(Section):
     segments: Names = ()
     min_rows: Annotated[int, Field(ge=1)] = 30
     normality_test: Literal["shapiro", "anderson"] = "shapiro"
-    thresholds: Annotated[dict[str, Limits], AfterValidator(_check_limits)] = Field(default_factory=dict)
+    measures: Annotated[tuple[Annotated[str, BeforeValidator(_as_path)], ...], BeforeValidator(_as_list)] = ()
+    thresholds: dict[str, Limits] = Field(default_factory=dict)
     features: dict[str, FeatureRules] = Field(default_factory=dict)
     waivers: tuple[Waiver, ...] = ()
     model: ModelRules = ModelRules()
@@ -126,9 +158,20 @@ class Policy(Section):
             super().__init__(**settings)
         except ValidationError as error:
             raise PolicyError(f"The policy is not valid. {_describe(error)}") from None
+        check_names(self)
+
+    @classmethod
+    def stored(cls, settings: Mapping[str, Any]) -> Self:
+        """A policy that was valid when it ran. The measures that it names need not exist here."""
+        policy = cls.__new__(cls)
+        Section.__init__(policy, **settings)
+        return policy
 
     def rules_for(self, feature: str | None) -> FeatureRules:
         return _NO_RULES if feature is None else self.features.get(feature, _NO_RULES)
+
+    def declared(self, kind: str) -> list[str]:
+        return [name for name, rules in self.features.items() if rules.kind == kind]
 
     def to_dict(self) -> dict[str, Any]:
         """Strict JSON that `load_policy` reads back to an equal policy."""
@@ -136,13 +179,14 @@ class Policy(Section):
 
 
 _NO_RULES = FeatureRules()
+_UNION_MEMBERS = ("function-", "literal[", "constrained-")
 
 
 def _describe(error: ValidationError) -> str:
     problems: dict[str, str] = {}
     for problem in error.errors():
         # A union reports once for each of its members, whose type names end the path.
-        path = [str(part) for part in problem["loc"] if not str(part).startswith(("function-", "literal["))]
+        path = [str(part) for part in problem["loc"] if not str(part).startswith(_UNION_MEMBERS)]
         text = problem["msg"].removeprefix("Value error, ")
         if problem["type"] != "value_error" and isinstance(problem["input"], str | int | float):
             text += f", not {problem['input']!r}"

@@ -5,9 +5,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from airflow_drift.checks.drift.contents import levels_of
 from airflow_drift.core.findings import FeatureKind, Finding, Run
 from airflow_drift.core.formatting import MIN_NAMED_ROWS, percent
+from airflow_drift.measures.kinds.contents import levels_of
 from airflow_drift.profiles.tables import ColumnProfile, Side, TableProfile
 from airflow_drift.report.axes import choose_axis
 from airflow_drift.report.formats import clip, segment_name

@@ -5,27 +5,25 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from airflow_drift.core.findings import Finding
-from airflow_drift.policy.measures import MEASURES
+from airflow_drift.core.registry import Measure, describe
 from airflow_drift.report.axes import round_step
-from airflow_drift.report.grouping import Group, is_flagged
+from airflow_drift.report.grouping import Group, is_main
 
 MAX_ROWS = 50
-SIGNED = ("cliffs_delta", "cohens_d")
-UNSIGNED = ("total_variation",)
 
 
 @dataclass(frozen=True)
 class Forest:
     """The effects of one measure. Measures have scales of their own, so none shares an axis."""
 
-    measure: str
+    measure: Measure
     findings: list[Finding]
     left_out: int
     reach: float
 
     @property
     def least(self) -> float:
-        return -self.reach if self.measure in SIGNED else 0
+        return -self.reach if self.measure.is_signed else 0
 
     def percent(self, value: float) -> float:
         """Where a value lies along the axis; one beyond it is drawn at its end."""
@@ -37,26 +35,24 @@ class Forest:
             return []
         start = self.percent(limit)
         width = round(100 - start, 1)
-        return [(0, width), (start, width)] if self.measure in SIGNED else [(start, width)]
+        return [(0, width), (start, width)] if self.measure.is_signed else [(start, width)]
 
 
 def forests(features: Iterable[Group]) -> list[Forest]:
     by_measure = defaultdict(list)
     for feature in features:
         for finding in feature.on_all_rows:
-            is_judged = finding.is_primary or finding.status != "info"
-            is_effect = finding.measure in UNSIGNED or (finding.measure in SIGNED and is_judged)
-            if is_effect and finding.value is not None:
+            is_judged = is_main(finding) or finding.status != "info"
+            if is_judged and finding.value is not None and describe(finding.measure).plot:
                 by_measure[finding.measure].append(finding)
-    return [
-        _forest(measure, by_measure[measure]) for measure in (*SIGNED, *UNSIGNED) if measure in by_measure
-    ]
+    measures = sorted(map(describe, by_measure), key=lambda measure: (measure.rank, measure.name))
+    return [_forest(measure, by_measure[measure.name]) for measure in measures]
 
 
-def _forest(measure: str, findings: list[Finding]) -> Forest:
-    shown = sorted(findings, key=lambda each: (not is_flagged(each.status), -abs(each.value or 0)))[:MAX_ROWS]
-    limit = max(finding.block_at or MEASURES[measure].block or 1 for finding in shown)
+def _forest(measure: Measure, findings: list[Finding]) -> Forest:
+    shown = sorted(findings, key=lambda each: (not each.is_flagged, -abs(each.value or 0)))[:MAX_ROWS]
+    limit = max(finding.block_at or measure.block or 1 for finding in shown)
     farthest = max(abs(end or 0) for each in shown for end in (each.value, each.ci_low, each.ci_high))
     # One enormous effect must not squeeze the limits, and everything near them, into a line.
     reach = round_step(min(max(farthest, 1.2 * limit), 5 * limit))
-    return Forest(measure, shown, len(findings) - len(shown), min(reach, MEASURES[measure].largest or reach))
+    return Forest(measure, shown, len(findings) - len(shown), min(reach, measure.largest or reach))

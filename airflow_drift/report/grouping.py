@@ -4,15 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from airflow_drift.core.findings import NOT_COMPARED, WARNING_STATUSES, FeatureKind, Finding, Status
+from airflow_drift.core.findings import NOT_COMPARED, WORST_FIRST, FeatureKind, Finding, Status, is_flagged
+from airflow_drift.core.registry import describe
 from airflow_drift.history import FeatureTrend, Reading
 from airflow_drift.report.explanations import Explanation, explain
 
-WORST_FIRST: tuple[Status, ...] = ("block", "waived", "warn", "inconclusive", "pass", "info", "skipped")
 
-
-def is_flagged(status: Status) -> bool:
-    return status == "block" or status in WARNING_STATUSES
+def is_main(finding: Finding) -> bool:
+    """Whether it is the effect that stands for its feature."""
+    measure = describe(finding.measure)
+    return finding.is_primary or bool(measure.plot and measure.kinds and not measure.primary_only)
 
 
 def status_of(feature: FeatureTrend) -> Status:
@@ -38,7 +39,7 @@ def worst_first(findings: Iterable[Finding]) -> list[Finding]:
             not (is_flagged(finding.status) or finding.measure == NOT_COMPARED),
             WORST_FIRST.index(finding.status),
             finding.segment_column is not None,
-            not (finding.is_primary or (finding.measure == "total_variation" and finding.status == "pass")),
+            not (finding.is_primary or (is_main(finding) and finding.status == "pass")),
             -(share_of_limit(finding) or 0),
         ),
     )

@@ -15,6 +15,7 @@ from airflow_drift.report.forest import forests
 from airflow_drift.report.formats import moment
 from airflow_drift.report.model import confusion_tables, roc_chart
 from airflow_drift.report.pages import Link, render_page
+from airflow_drift.report.suggestions import suggested_waivers
 from airflow_drift.report.trends import Past
 
 TREND_RUNS = 30
@@ -89,6 +90,7 @@ def _render(
         most=_MOST,
         past=Past.of(run, trend),
         reasons=reasons,
+        waivers=suggested_waivers(run),
         blocking=list(blocking),
         effects=summarise_effects(run.findings) if run.kind == "drift" else [],
         forests=forests(features.values()),

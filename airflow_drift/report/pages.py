@@ -10,8 +10,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from airflow_drift.core import formatting
+from airflow_drift.core.findings import WORST_FIRST
 from airflow_drift.report import formats
-from airflow_drift.report.grouping import WORST_FIRST, share_of_limit, worst_first
+from airflow_drift.report.grouping import share_of_limit, worst_first
 
 _TEMPLATES = Environment(
     loader=PackageLoader(__package__),

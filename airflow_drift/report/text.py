@@ -4,7 +4,10 @@ from collections.abc import Iterator
 
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import NOT_COMPARED, RUN_ERROR, WORST_FIRST, Finding, Run
+from airflow_drift.core.registry import describe
 from airflow_drift.report.explanations import Explanation, explain, summarise_effects
+from airflow_drift.report.grouping import is_main
+from airflow_drift.report.suggestions import suggested_waivers
 
 _HEADLINE_LINES = 10
 _HEADLINE_WIDTH = 400
@@ -37,6 +40,7 @@ def render_text(run: Run) -> str:
         _table(list(_drift_rows(findings) if run.kind == "drift" else _model_rows(findings))),
         summarise_effects(findings),
         list(_notes(run)),
+        _remedies(run),
         [_title(run), *(line for each in explain(run.findings) for line in _in_full(each))],
     ]
     return "\n\n".join("\n".join(map(printable, lines)) for lines in sections if lines)
@@ -59,8 +63,12 @@ def _in_full(explanation: Explanation) -> Iterator[str]:
     yield f"- [{explanation.status}] {_line(explanation)}"
     if explanation.advice:
         yield f"    {explanation.advice}"
-    if explanation.accept:
-        yield f"    To accept it: {explanation.accept}"
+
+
+def _remedies(run: Run) -> list[str]:
+    if not (waivers := suggested_waivers(run)):
+        return []
+    return ["To bear with it for now, set this in the policy:", *waivers.splitlines()]
 
 
 def _drift_rows(findings: list[Finding]) -> Iterator[list[str]]:
@@ -70,9 +78,7 @@ def _drift_rows(findings: list[Finding]) -> Iterator[list[str]]:
             by_feature.setdefault(finding.feature, []).append(finding)
     rows = []
     for feature, own in by_feature.items():
-        main = next(
-            (f for f in own if f.is_primary or f.measure in ("total_variation", NOT_COMPARED)), own[0]
-        )
+        main = next((f for f in own if is_main(f) or f.measure == NOT_COMPARED), own[0])
         status = min((finding.status for finding in own), key=WORST_FIRST.index)
         shown = "skipped" if status == "pass" and main.measure == NOT_COMPARED else status
         measure = "" if main.measure == NOT_COMPARED else main.measure
@@ -93,7 +99,7 @@ def _drift_rows(findings: list[Finding]) -> Iterator[list[str]]:
 
 
 def _model_rows(findings: list[Finding]) -> Iterator[list[str]]:
-    metrics = [finding for finding in findings if finding.measure not in ("rows", RUN_ERROR)]
+    metrics = [finding for finding in findings if finding.measure != RUN_ERROR]
     if metrics:
         yield ["metric", "train", "test", "95% interval", "status", "note"]
     for finding in metrics:
@@ -129,7 +135,7 @@ def _notes(run: Run) -> Iterator[str]:
     if small:
         names = [
             f"{f.segment_column} {f.segment_value!r}"
-            if f.measure == "rows"
+            if f.n_test is not None
             else f"rare values of {f.segment_column}"
             for f in small
         ]
@@ -145,9 +151,7 @@ def _notes(run: Run) -> Iterator[str]:
     health = [
         finding
         for finding in run.findings
-        if finding.status in ("info", "skipped")
-        and finding.advice
-        and finding.measure in ("collinearity", "vif", "rows_per_feature")
+        if finding.status in ("info", "skipped") and finding.advice and describe(finding.measure).is_health
     ]
     health.sort(key=lambda finding: finding.value is not None)  # Exact dependence first.
     for finding in health[:5]:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import takewhile
 
-from airflow_drift.core.findings import Finding, Run, Status, TaskAttempt
+from airflow_drift.core.findings import Finding, Run, Status, TaskAttempt, is_flagged
 from airflow_drift.core.formatting import plural
 from airflow_drift.history import Reading, TrendRun
 from airflow_drift.report.distributions import Chart
 from airflow_drift.report.formats import moment, number
-from airflow_drift.report.grouping import is_flagged, status_of
+from airflow_drift.report.grouping import status_of
 
 
 @dataclass(frozen=True)

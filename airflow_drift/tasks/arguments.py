@@ -1,7 +1,7 @@
 """Arguments as a DAG file gives them: perhaps templates, perhaps shared between tasks."""
 
 from collections.abc import Mapping
-from datetime import UTC, date, datetime, timedelta
+from datetime import timedelta
 from os import PathLike
 from typing import Any
 
@@ -56,15 +56,6 @@ def require_age(max_age: object) -> None:
         raise UsageError(
             f"max_age must be a positive timedelta, such as timedelta(hours=6), not {max_age!r}."
         )
-
-
-def as_time(data_time: date | str) -> datetime:
-    """Read a date, a datetime or either in ISO form. Without a zone it is in UTC."""
-    try:
-        moment = datetime.fromisoformat(str(data_time).strip())
-    except ValueError:
-        raise UsageError(f"data_time {data_time!r} is not a time. Write it as 2026-01-31T06:00.") from None
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def history_place(

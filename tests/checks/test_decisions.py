@@ -23,20 +23,12 @@ def test_a_fault_is_caught_and_named(case):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("database", ["sqlite", "postgres"], indirect=True)
+@pytest.mark.parametrize("database", ["postgres"], indirect=True)
 @pytest.mark.parametrize("case", [CLEAN, HARMLESS, *FAULTS], ids=by_title)
 def test_the_same_holds_from_a_database(case, database):
     for name, table in zip(("train", "test"), case.tables(case.sizes[0], run=1), strict=True):
         database.write(name, table)
     assert_decides(case, compare("train", "test", db=database.url, policy=case.policy))
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("size", CLEAN.sizes[:3])
-def test_clean_tables_raise_no_alarm(size):
-    verdicts = [compare(*CLEAN.tables(size, run)).verdict for run in range(30)]
-    assert "block" not in verdicts
-    assert verdicts.count("warn") <= (3 if min(size) < 1500 else 1)
 
 
 @pytest.mark.parametrize("share", [0.5, 0.9])

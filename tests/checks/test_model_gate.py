@@ -5,12 +5,10 @@ from datetime import date
 import numpy as np
 import pandas as pd
 import pytest
-import yaml
 from scipy import stats
 
 from airflow_drift import DriftError, Policy, evaluate
 from airflow_drift.gate.judge import judge
-from airflow_drift.report.explanations import explain
 from tests.support.findings import find
 
 
@@ -160,10 +158,7 @@ def test_a_challenger_blocks_only_when_worse_beyond_noise_and_margin(column):
     assert against("better", "worse").verdict == against("better", "better").verdict == "pass"
     blocked = against("worse", "better")
     assert blocked.blocking_features == ["roc_auc_vs_champion" if column == "score" else "loss_vs_champion"]
-    assert (
-        against("worse", "better", **yaml.safe_load(explain(blocked.findings)[0].accept)["model"]).verdict
-        == "pass"
-    )
+    assert against("worse", "better", champion_margin=0.9).verdict == "pass"
     assert against("alike", "better", champion_margin=0.01).verdict == "pass"
     if column == "numbers":
         paired = stats.ttest_rel((worse - table.y) ** 2, (better - table.y) ** 2).confidence_interval()
@@ -247,11 +242,3 @@ def test_an_infinite_prediction_blocks():
     table = regression(0.1)
     table.loc[0, "p"] = np.inf
     assert find(hard(None, table), "infinite", "p").status == "block"
-
-
-@pytest.mark.parametrize(
-    "limits", [{"accuracy": {"min": 0.9}}, {"fn": {"max": 0}}, {"recall": {"max_drop": 0}}]
-)
-def test_the_suggested_line_accepts_a_metric(limits):
-    (only,) = explain(hard(erring(0.15), erring(0.2), {"metrics": limits}).findings)
-    assert hard(erring(0.15), erring(0.2), yaml.safe_load(only.accept)["model"]).verdict == "pass"

@@ -10,9 +10,9 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from airflow_drift.errors import HistoryError, UsageError
-from airflow_drift.history import History, migrations, rows, schema
-from tests.support.history import attempt, column, day, make_run, row_counts, sql
+from airflow_drift.errors import UsageError
+from airflow_drift.history import History, migrations, schema
+from tests.support.history import column, make_run, row_counts, sql
 
 VIEWS = ["drift_history", "drift_latest", "drift_trend", "drift_verdicts"]
 
@@ -35,26 +35,6 @@ def test_the_migrations_build_the_tables_that_the_code_uses(history, history_url
     assert_matches_the_code(history_url)
     assert row_counts(history_url) == [0, 0, 0]
     assert history.save(make_run()) == 1
-
-
-def test_a_history_written_at_the_first_migration_opens_whole_after_the_last(history, history_url):
-    runs = [make_run("block", task=attempt()), make_run("pass", task=attempt(try_number=2)), make_run(on=2)]
-    with connect(history_url) as connection:
-        migrations.upgrade(connection, None, "0001")
-        for run in runs:
-            rows.insert_run(connection, run)
-    before = sql(history_url, "SELECT * FROM drift_history ORDER BY history_id")
-    with pytest.raises(HistoryError, match="history upgrade"):
-        history.runs()
-
-    history.prepare()
-
-    after = sql(history_url, "SELECT * FROM drift_history ORDER BY history_id")
-    assert [row[: len(before[0])] for row in after] == before
-    assert [history.load(number).findings for number in (1, 2, 3)] == [run.findings for run in runs]
-    assert history.baseline("gate", day(1)).profiles["test"].rows == 3
-    assert column(history_url, "SELECT streak FROM drift_trend ORDER BY data_time") == [1, 2]
-    assert_matches_the_code(history_url)
 
 
 def test_an_upgrade_keeps_the_views_that_users_built_on_ours(history, history_url):

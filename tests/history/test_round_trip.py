@@ -47,6 +47,14 @@ FULL_FINDING = Finding(
     direction="below",
     warn_at=0.7,
     block_at=0.8,
+    effective_rows=60,
+    novelty=0.9,
+    precedent="like 2026-W03",
+    usual_low=-1.5,
+    usual_high=2.5,
+    limit_origin="learnt",
+    waived_until="2027-04-30",
+    waiver_reason="spring sale",
 )
 
 AWKWARD_NAMES = [

@@ -11,6 +11,7 @@ from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import DAG
 
 from airflow_drift import DriftError, Policy, Query, Table, operators
+from airflow_drift.core.options import as_time
 from airflow_drift.operators import (
     DriftApprovalOperator,
     DriftBranchOperator,
@@ -19,7 +20,7 @@ from airflow_drift.operators import (
     VerdictBranchOperator,
 )
 from airflow_drift.operators.upstream import checks_before
-from airflow_drift.tasks.arguments import as_time, history_place
+from airflow_drift.tasks.arguments import history_place
 
 
 @pytest.fixture(autouse=True)

@@ -39,7 +39,7 @@ def test_a_file_as_people_save_it(tmp_path, encoding, newline):
     }
     assert policy.to_dict()["features"] == {
         "café": {"kind": "categorical", "gate": False},
-        "on": {"gate": True, "cliffs_delta": {"warn": 0.001, "block": "off"}},
+        "on": {"cliffs_delta": {"warn": 0.001, "block": "off"}},
     }
     assert policy.to_dict()["waivers"] == [{"feature": "1.10", "reason": "null", "until": "2027-01-31"}]
     assert load_policy(policy.to_dict()) == policy
@@ -69,6 +69,15 @@ def test_a_file_as_people_save_it(tmp_path, encoding, newline):
         (b"features:\n\ta: {gate: off}", "line 2"),
         (b"target: caf\xe9", "Save it as UTF-8"),
         (b"", "is empty"),
+        (b" \r\n\t\n", "is empty"),
+        (" \n".encode("utf-16"), "is empty"),
+        (b"keys: " + b"[" * 5000, "nested too deeply"),
+        (b"features: {a: {knd: numeric}}", "Did you mean 'kind'?"),
+        (b"features: {a: {kind: numerical}}", "Did you mean 'numeric'?"),
+        (b"features: {a: {min: 5, max: 1}}", "`min` is over `max`"),
+        (b"measures: [p95_change]", "module:function"),
+        (b"waivers: [{measure: kz, reason: b, until: 2027-01-01}]", "unknown measure 'kz'"),
+        (b"waivers: [{reason: b, until: 2027-01-01}]", "name the `feature` to waive"),
         (b"- target", "must hold `key: value` lines"),
         (b"#" * 1_000_001, "the limit for a policy file"),
     ],

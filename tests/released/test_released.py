@@ -12,6 +12,7 @@ import pytest
 import sqlalchemy as sa
 
 from airflow_drift import Baseline, compare
+from airflow_drift.errors import HistoryError
 from airflow_drift.history import History, migrations
 from tests.released import record
 from tests.support.history import column
@@ -101,6 +102,8 @@ def in_utc(value):
 
 def test_the_old_history_opens_whole(old_history):
     with History(old_history) as history:
+        with pytest.raises(HistoryError, match="history upgrade"):
+            history.runs()
         history.prepare()
         for expected in json.loads(recorded("runs.json.gz")):
             run = history.load(expected["history_id"])

@@ -52,7 +52,7 @@ def test_the_verdict_and_the_gates_own_reasons_come_first():
     assert text.startswith("Blocked by price")
     assert reason.text in text
     assert reason.advice in text
-    assert reason.accept in text
+    assert "{feature: price, measure: ks, reason: say why" in text
 
 
 def test_each_reason_is_paired_with_its_own_finding():

@@ -13,7 +13,8 @@ NAMES = ("wine", "bike", "bank", "penguins")
 
 def _path(name, file):
     if not FOLDER.is_dir():
-        pytest.skip("The reference data is absent: set DRIFT_TEST_DATA to its folder.")
+        stop = pytest.fail if os.environ.get("DRIFT_TEST_DATA") else pytest.skip
+        stop("The reference data is absent: set DRIFT_TEST_DATA to its folder.")
     return FOLDER / name / file
 
 

@@ -1,6 +1,7 @@
 """What migrations are made of. Each step is safe to repeat, and lands in the history's schema."""
 
 import re
+from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
@@ -12,6 +13,12 @@ def create_table(table: sa.Table) -> None:
     table.create(op.get_bind(), checkfirst=True)
     for index in sorted(table.indexes, key=lambda index: str(index.name)):
         index.create(op.get_bind(), checkfirst=True)
+
+
+def add_column(table: str, column: sa.Column[Any]) -> None:
+    schema = op.get_context().version_table_schema
+    if column.name not in {each["name"] for each in sa.inspect(op.get_bind()).get_columns(table, schema)}:
+        op.add_column(table, column, schema=schema)
 
 
 def grant_as_on_runs(table: sa.Table) -> None:

@@ -1,0 +1,162 @@
+"""The drift check: profile both sides, decide each column's kind, and put them to every measure."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from typing import Any
+
+from airflow_drift.checks.plan import Plan
+from airflow_drift.checks.runner import Data, Measured, OpenCheck, is_source
+from airflow_drift.core.findings import FeatureKind, Finding, Run
+from airflow_drift.core.monitor import Monitor
+from airflow_drift.core.registry import Kind, Measure, kinds, measures_for
+from airflow_drift.core.specs import Baseline, as_source
+from airflow_drift.core.threads import ROWS_WORTH_THREADS, ThreadGroup
+from airflow_drift.engines.contract import Engine
+from airflow_drift.errors import MissingSourceError, UsageError, did_you_mean
+from airflow_drift.gate.idle import require_limits_apply
+from airflow_drift.measures.kinds import infer_kind, kind_against_baseline
+from airflow_drift.measures.kinds.contents import has_values, is_retyped
+from airflow_drift.measures.rows import segment_sizes
+from airflow_drift.measures.subjects import ColumnPair, Obstacle, TablePair
+from airflow_drift.profiles.redaction import safe_to_keep
+from airflow_drift.profiles.tables import ColumnProfile, Side, TableProfile
+from airflow_drift.sources.contract import Reader
+
+_ABSENT = ColumnProfile("other", "", rows=0, missing=0)
+
+
+def measure_drift(train: Data, test: Data, check: OpenCheck) -> Measured:
+    readers: dict[Side, Reader] = {}
+    baseline = None
+    if is_source(train) and isinstance(source := as_source(train), Baseline):
+        baseline = _find_baseline(source, check)
+    else:
+        readers["train"] = check.read("train", train)
+    readers["test"] = check.read("test", test)
+    plan = Plan.make(
+        {side: [each.name for each in reader.columns] for side, reader in readers.items()},
+        check.policy,
+        baseline,
+    )
+    engine = check.engine({side: plan.select(side, reader) for side, reader in readers.items()})
+    return compare_sides(plan, engine, list(readers), baseline, check.monitor)
+
+
+def compare_sides(
+    plan: Plan, engine: Engine, sides: list[Side], baseline: Run | None, monitor: Monitor
+) -> Measured:
+    """`sides` are those that the engine has.
+
+    Without train, there is a `baseline` or this is the first run.
+    """
+    measures = measures_for("drift", plan.policy.measures).values()
+    summaries = engine.summarise(map(plan.request, sides))
+    read = {side: summaries[plan.request(side)] for side in sides}
+    stored: dict[Side, TableProfile] = {"train": baseline.profiles["test"]} if baseline else {}
+    profiles = stored | read
+    stored_kinds = baseline.feature_kinds if baseline else {}
+    columns = {name: _pair(name, plan, profiles, stored_kinds) for name in plan.checked}
+    known = {
+        name: each.kind.name
+        for name, each in columns.items()
+        if has_values(each.train) or has_values(each.test)
+    }
+    require_limits_apply(plan.written, plan.names, known)
+
+    train, is_first_run = profiles.get("train", TableProfile(0, {})), "train" not in profiles
+    tables = TablePair(
+        train, read["test"], columns, plan.policy, engine, "train" in read, plan.names, is_first_run
+    )
+    findings = list(_findings(tables, measures, monitor))
+    kind_of = {name: column.kind.name for name, column in columns.items()}
+    kept = stored | {side: safe_to_keep(profile, kind_of, plan.policy) for side, profile in read.items()}
+    rows = {side: profile.rows for side, profile in profiles.items()}
+    return Measured(
+        findings, engine.name, rows, kept, {"baseline_id": baseline.history_id} if baseline else {}
+    )
+
+
+def _find_baseline(baseline: Baseline, check: OpenCheck) -> Run | None:
+    """None on a check's own first run, which records the baseline."""
+    history, run = check.history, check.run
+    if history is None:
+        raise UsageError(
+            "A Baseline is kept in the history, so pass `history` (on the command line, --history)."
+        )
+    stored = history.baseline(baseline.name, run.data_time, run.task)
+    if stored is None and baseline.name != run.check_name:
+        known = [summary.check_name for summary in history.checks()]
+        raise MissingSourceError(
+            f"The history has no baseline named {baseline.name!r}.{did_you_mean(baseline.name, known)} "
+            f"To have this check record its own, give it that `name`; it is now {run.check_name!r}."
+        )
+    return stored
+
+
+def _pair(
+    name: str, plan: Plan, profiles: Mapping[Side, TableProfile], stored: Mapping[str, FeatureKind]
+) -> ColumnPair:
+    found = {side: profile.columns[name] for side, profile in profiles.items() if name in profile.columns}
+    sides, rules, is_target = list(found.values()), plan.policy.rules_for(name), name == plan.policy.target
+    is_stored = name in stored and "train" in found
+    if declared := "identifier" if name in plan.policy.keys else rules.kind:
+        kind: Kind = kinds()[declared]
+    elif is_stored:
+        kind = kind_against_baseline(name, kinds()[stored[name]], sides, is_target)
+    else:
+        kind = infer_kind(name, sides, is_target)
+
+    train, test = found.get("train", _ABSENT), found.get("test", _ABSENT)
+    obstacle: Obstacle | None = None
+    if "test" not in found:
+        obstacle = "target_not_in_test" if is_target else "column_lost"
+    elif "train" not in found:
+        obstacle = "column_added" if "train" in profiles else "no_baseline"
+    elif is_stored and kind.compared_as and has_values(train) and not (train.numbers or train.levels):
+        obstacle = "not_in_baseline"
+    elif rules.kind is None and all(map(has_values, sides)) and is_retyped(train, test, kind.name):
+        obstacle = "retyped"
+    return ColumnPair(name, kind, train, test, plan.policy, obstacle)
+
+
+def _findings(tables: TablePair, measures: Collection[Measure], monitor: Monitor) -> Iterator[Finding]:
+    of_columns = [measure for measure in measures if measure.scope == "column"]
+    of_tables = [measure for measure in measures if measure.scope == "table"]
+    jobs = {name: partial(_of_column, column, of_columns) for name, column in tables.columns.items()}
+    workers = 2 if max(tables.train.rows, tables.test.rows) >= ROWS_WORTH_THREADS else 1
+    yield from chain.from_iterable(ThreadGroup(monitor).run(jobs, workers, "measuring columns").values())
+    yield from (finding for measure in of_tables for finding in measure.findings(tables))
+    for by in tables.policy.segments:
+        if by in tables.train.segments and by in tables.test.segments:
+            yield from _of_segments(tables, by, of_columns, monitor)
+
+
+def _of_column(column: ColumnPair, measures: list[Measure], **place: str | None) -> list[Finding]:
+    stamp: dict[str, Any] = {"feature": column.name, "feature_kind": column.kind.name, **place}
+    counted = stamp | {"n_train": column.counts[0], "n_test": column.counts[1]}
+    # A kind whose values we do not compare may still have measures of its own.
+    is_comparable = not column.obstacle and column.why_not_compared != "no_values"
+    return [
+        replace(finding, **counted if measure.kinds else stamp)
+        for measure in measures
+        if not measure.kinds or (is_comparable and measure.applies_to(column.kind))
+        for finding in measure.findings(column)
+    ]
+
+
+def _of_segments(tables: TablePair, by: str, measures: list[Measure], monitor: Monitor) -> Iterator[Finding]:
+    train, test = tables.train.segments[by], tables.test.segments[by]
+    rows = [{value: part.rows for value, part in side.items()} for side in (train, test)]
+    sizes = list(segment_sizes(by, rows[0], rows[1], tables.policy.min_rows))
+    for done, size in enumerate(sizes, 1):
+        yield size
+        monitor.advance("measuring segments", done, len(sizes))
+        value = size.segment_value
+        for name, column in tables.columns.items():
+            if not (size.reason or column.obstacle or name == by):
+                part = replace(
+                    column, train=train[value].columns[name], test=test[value].columns[name], in_segment=True
+                )
+                yield from _of_column(part, measures, segment_column=by, segment_value=value)

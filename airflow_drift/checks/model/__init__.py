@@ -1,1 +1,0 @@
-"""The model check: from counts of labels and predictions to findings."""

@@ -1,0 +1,59 @@
+"""Which columns to read from each side, and under which names."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from airflow_drift.core.findings import Run
+from airflow_drift.engines.contract import Selection
+from airflow_drift.policy import Policy
+from airflow_drift.policy.columns import checked_columns, named_columns, require_known_columns, resolved
+from airflow_drift.policy.patterns import fold
+from airflow_drift.profiles.requests import ProfileOf
+from airflow_drift.profiles.tables import Side
+from airflow_drift.sources.contract import Reader
+
+
+@dataclass(frozen=True)
+class Plan:
+    written: Policy
+    policy: Policy
+    """With its wildcards resolved, and its column names spelt as here."""
+    names: list[str]
+    """Of every column, by train's names where train has them."""
+    checked: list[str]
+    """The columns that get findings."""
+    spellings: dict[Side, dict[str, str]]
+    """What each side calls the columns that it has."""
+
+    @classmethod
+    def make(
+        cls, columns: Mapping[Side, Sequence[str]], written: Policy, baseline: Run | None = None
+    ) -> "Plan":
+        train = list(baseline.profiles["test"].columns) if baseline else columns.get("train", [])
+        in_test = _match(train, columns["test"])
+        names = list(dict.fromkeys([*train, *in_test]))
+        # A column that the baseline's policy named may since have gone from both sides.
+        earlier = named_columns(baseline.policy) if baseline and baseline.policy else ()
+        require_known_columns(written, [*names, *earlier])
+        policy = resolved(written, names)
+        spellings: dict[Side, dict[str, str]] = {"train": {name: name for name in train}, "test": in_test}
+        return cls(written, policy, names, checked_columns(policy, names), spellings)
+
+    def select(self, side: Side, reader: Reader) -> Selection:
+        by_name, spelling = {column.name: column for column in reader.columns}, self.spellings[side]
+        wanted = dict.fromkeys([*self.checked, *self.policy.segments, *self.policy.keys])
+        return Selection(reader, {name: by_name[spelling[name]] for name in wanted if name in spelling})
+
+    def request(self, side: Side) -> ProfileOf:
+        segments = [name for name in self.policy.segments if name in self.spellings[side]]
+        declared = self.policy.declared
+        return ProfileOf(
+            side, None, segments, as_numbers=declared("numeric"), as_levels=declared("categorical")
+        )
+
+
+def _match(train: Sequence[str], test: Sequence[str]) -> dict[str, str]:
+    """Test's columns under train's names: equal ones first, then those that differ only in letter case."""
+    in_train, in_test = set(train), set(test)
+    unmatched = {fold(name): name for name in sorted(in_train - in_test)}
+    return {name if name in in_train else unmatched.pop(fold(name), name): name for name in test}

@@ -1,0 +1,173 @@
+"""Measures and column kinds describe themselves, and are found here. Nothing else knows them by name."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache, partial
+from importlib import import_module
+from importlib.metadata import EntryPoint, entry_points
+from pkgutil import walk_packages
+from typing import Any, Literal, TypeAlias, TypeVar
+
+from airflow_drift.core.findings import CheckKind, Direction, Finding
+from airflow_drift.errors import PolicyError, did_you_mean
+
+T = TypeVar("T")
+Scope: TypeAlias = Literal["column", "table", "performance", "predictions"]
+"""What a measure is given: a `ColumnPair` or a `TablePair`; in a model check, a `Scored` or an
+`Evaluation`.
+"""
+Compute: TypeAlias = Callable[[Any], Finding | Iterable[Finding] | None]
+
+ENTRY_POINTS = "airflow_drift.measures"
+DEFINED_BY_USERS: dict[str, "Measure"] = {}
+"""By ``module:name``, so that one from a notebook or a DAG file is found without an import."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Kind:
+    """A sort of column."""
+
+    name: str
+    matches: Callable[[Any], bool]
+    """Whether the `Evidence` shows a column to be of this kind."""
+    rank: int
+    """Kinds are tried from the lowest rank up."""
+    compared_as: Literal["numeric", "categorical"] | None = None
+    """The kind whose measures it gets besides its own. With None, its values are not compared."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Measure:
+    """One thing that a check finds out. Without limits it is stored, and gates only if the policy says so."""
+
+    name: str
+    about: str = ""
+    scope: Scope = "column"
+    compute: Compute = lambda _: None
+    kinds: Collection[str] = ()
+    """The kinds of column whose values it compares. With none, every column has it."""
+
+    warn: float | None = None
+    block: float | None = None
+    direction: Direction = "above"
+    largest: float | None = None
+    """The most that its size can be, so that a limit written as a percentage is refused."""
+    unchanged: float = 0
+    """Its size when nothing changed at all, which passes any limit."""
+    limited_in: Literal["features", "thresholds", "model"] | None = "features"
+    """The most particular part of a policy that can give it limits."""
+    blocks_under: str | None = None
+    """The policy key that sets its block limit, if `thresholds` does not."""
+    needs_key: str | None = None
+    """A policy key without which it is not measured."""
+    primary_only: bool = False
+    """Whether its default limits hold only where it is the feature's primary effect."""
+    always_gates: bool = False
+    """Even on a feature with `gate: off`."""
+    is_breakage: Callable[[Finding], bool] = lambda _: False
+    """Such a finding is waived only by a waiver that names this measure."""
+    yields_to: Collection[str] | Literal["any"] = ()
+    """It does not gate while one of these blocks on a column that it draws on, as that is the cause."""
+    limits: Callable[..., Iterable[Any]] | None = None
+    """From a finding and the policy to its `Limit`s, if they are not `gate.limits.standard_limits`."""
+    restate: Callable[[Finding, Any], Iterable[Finding]] = lambda finding, _: [finding]
+    """From a finding and the policy to the findings to judge, if the policy changes what they say."""
+
+    rank: int = 50
+    """The lower, the sooner it is told: a particular measure explains the general ones."""
+    restated_by: Collection[str] = ()
+    """Its message is left out beside theirs, which say the same."""
+    limit_text: str | None = "{measure} {size}"
+    """How its size reads beside its limit; None for a plain fact."""
+    net_scale: str = ""
+    """Follows a size that is on the scale of the defaults, if that is another."""
+    plot: tuple[str, str, str] | None = None
+    """If it is a main effect: the title of its forest plot, and what the left and right ends mean."""
+    is_signed: bool = False
+    is_health: bool = False
+    """It describes the training set, so its advice is shown though it does not gate."""
+
+    def findings(self, subject: Any) -> Iterable[Finding]:
+        found = self.compute(subject)
+        return [found] if isinstance(found, Finding) else found or ()
+
+    def applies_to(self, kind: Kind) -> bool:
+        return not self.kinds or kind.name in self.kinds or kind.compared_as in self.kinds
+
+    @property
+    def check(self) -> CheckKind:
+        return "drift" if self.scope in ("column", "table") else "model"
+
+
+def _describing(scope: Scope, **description: Any) -> Callable[[Compute], Measure]:
+    """Make a function a measure, with the function's name and docstring."""
+    return lambda compute: Measure(
+        **{"name": compute.__name__, "about": compute.__doc__ or "", **description},
+        scope=scope,
+        compute=compute,
+    )
+
+
+column_measure = partial(_describing, "column")
+table_measure = partial(_describing, "table", limited_in="thresholds")
+performance_measure = partial(_describing, "performance", limited_in=None)
+predictions_measure = partial(_describing, "predictions", limited_in=None)
+
+
+def _discover(wanted: type[T]) -> list[T]:
+    """All that the modules under measures/ define, alone or in a list, but for private names.
+
+    This loads NumPy.
+    """
+    package = import_module("airflow_drift.measures")
+    modules = [import_module(each.name) for each in walk_packages(package.__path__, f"{package.__name__}.")]
+    values = (value for module in modules for name, value in vars(module).items() if name[0] != "_")
+    found = (each for value in values for each in (value if isinstance(value, list) else [value]))
+    return list(dict.fromkeys(each for each in found if isinstance(each, wanted)))
+
+
+@cache
+def kinds() -> Mapping[str, Kind]:
+    return {kind.name: kind for kind in sorted(_discover(Kind), key=lambda kind: kind.rank)}
+
+
+@cache
+def built_in(check: CheckKind) -> Mapping[str, Measure]:
+    ranked = sorted(_discover(Measure), key=lambda measure: measure.rank)
+    return {measure.name: measure for measure in ranked if measure.check == check}
+
+
+def describe(name: str) -> Measure:
+    """For readers of stored runs, so it imports nothing of a user's."""
+    known = built_in("drift").get(name) or built_in("model").get(name)
+    return known or Measure(name=name, plot=(name, "", ""), is_signed=True)
+
+
+@cache
+def installed() -> tuple[EntryPoint, ...]:
+    return tuple(entry_points(group=ENTRY_POINTS))
+
+
+def measures_for(check: CheckKind, paths: Iterable[str]) -> Mapping[str, Measure]:
+    """Ours, those that installed packages add, and those at these ``module:name`` paths."""
+    found = dict(built_in(check))
+    for path in dict.fromkeys([*(each.value for each in installed()), *paths]):
+        measure = DEFINED_BY_USERS.get(path) or _load(path)
+        if unknown := next((name for name in measure.kinds if name not in kinds()), None):
+            raise PolicyError(f"{path} is for {unknown!r}, which is no kind.{did_you_mean(unknown, kinds())}")
+        if measure.check == check and found.setdefault(measure.name, measure) is not measure:
+            raise PolicyError(f"There are two measures named {measure.name!r}. Rename the one at {path}.")
+    return found
+
+
+def _load(path: str) -> Measure:
+    try:
+        measure = EntryPoint("", path, ENTRY_POINTS).load()
+    except Exception as error:
+        raise PolicyError(
+            f"The measure {path} cannot be imported ({type(error).__name__}: {error}). "
+            "Install its package, or put its module on the Python path, wherever the check runs."
+        ) from error
+    if not isinstance(measure, Measure):
+        raise PolicyError(f"{path} is not a measure. Decorate the function with @airflow_drift.measure.")
+    return measure

@@ -1,0 +1,72 @@
+"""Where a finding's limits come from, and whether it reaches them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from airflow_drift.core.findings import Direction, Finding, Origin, Status
+from airflow_drift.core.registry import Measure
+from airflow_drift.policy import Policy
+
+ALPHA = 0.01
+Level: TypeAlias = Literal["warn", "block"]
+LEVELS: tuple[Level, ...] = ("block", "warn")
+
+
+@dataclass(frozen=True)
+class Limit:
+    """One line that one finding is held against."""
+
+    level: Level
+    origin: Origin
+    at: float | None
+    """None if only a fact, such as a lost column, reaches this level."""
+    size: float | None
+    """The finding on this limit's scale."""
+    outcome: Status
+    """What it calls for: "pass" unless it is reached."""
+    direction: Direction = "above"
+    noise_counts: bool = False
+    """Whether the outcome stands only if the finding is also beyond sampling noise."""
+
+
+def standard_limits(measure: Measure, finding: Finding, policy: Policy) -> Iterator[Limit]:
+    """At each level: the feature's own limit, or else the policy's general one, or else the default."""
+    own = [policy.rules_for(name) for name in (finding.feature, finding.other_feature)]
+    if any(rules.gate is False for rules in own) and not measure.always_gates:
+        return
+    written = [
+        limits
+        for by_measure in (*(rules.thresholds for rules in own), policy.thresholds)
+        if (limits := by_measure.get(measure.name))
+    ]
+    for level in LEVELS:
+        at = next((at for limits in written if (at := getattr(limits, level)) is not None), None)
+        if at is None:
+            yield from _default_limit(measure, finding, level)
+        elif at != "off":
+            is_unbounded = finding.size is None and finding.at_least is not None
+            is_reached = is_unbounded or _is_past(measure, finding.size, at)
+            yield Limit(level, "policy", at, finding.size, level if is_reached else "pass", measure.direction)
+
+
+def has_defaults(measure: Measure, finding: Finding) -> bool:
+    is_limited = measure.warn is not None or measure.block is not None
+    return is_limited and (finding.is_primary or not measure.primary_only)
+
+
+def _default_limit(measure: Measure, finding: Finding, level: Level) -> Iterator[Limit]:
+    at = getattr(measure, level) if has_defaults(measure, finding) else None
+    if at is None and (finding.at_least != level or finding.size is None):
+        return
+    size = finding.size if finding.net_size is None else finding.net_size
+    is_capped = finding.at_most == "pass" or (finding.at_most, level) == ("warn", "block")
+    is_reached = not is_capped and (finding.at_least == level or _is_past(measure, size, at))
+    yield Limit(level, "default", at, size, level if is_reached else "pass", measure.direction, True)
+
+
+def _is_past(measure: Measure, size: float | None, at: float | None) -> bool:
+    if size is None or at is None:
+        return False
+    size = round(size, 12)  # 0.7 - 0.5 is not quite 0.2
+    return size < at if measure.direction == "below" else size >= at and size > measure.unchanged

@@ -1,0 +1,15 @@
+"""Booleans, and numbers that are all 0 or 1."""
+
+from airflow_drift.core.registry import Kind
+from airflow_drift.measures.kinds.evidence import Evidence
+
+
+def _matches(column: Evidence) -> bool:
+    sides = column.numbers
+    are_flags = (
+        not side.origin and side.bins.is_exact and set(side.bins.low[:3]) <= {0, 1} for side in sides
+    )
+    return column.content == "numbers" and all(are_flags) and any(side.bins.total for side in sides)
+
+
+BOOLEAN = Kind(name="boolean", matches=_matches, rank=10, compared_as="categorical")
