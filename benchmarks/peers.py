@@ -22,7 +22,10 @@ PEERS = {
         "plotly<6",
     ],
     "nannyml": ["nannyml==0.13.1", "statsmodels", "numpy<2", "pandas<3"],
+    "gate": ["numpy<2", "pandas<2.2", "polars<0.18", "pyarrow<12", "scikit-learn<2", "pillow", "requests"],
 }
+# GATE asks for PyTorch, which only its embeddings use. What else it needs is listed above.
+_WITHOUT_DEPENDENCIES = {"gate": "gate-drift==0.1.5"}
 _FOR_READING = ["sqlalchemy", "psycopg2-binary"]
 
 
@@ -47,8 +50,12 @@ def environment() -> dict[str, str]:
 def install(peer: str) -> None:
     folder = BENCH / "peers" / peer
     venv.create(folder, clear=True, symlinks=True, with_pip=True)
-    pip = [folder / "bin" / "python", "-m", "pip", "install", "--quiet"]
-    subprocess.run([*pip, *PEERS[peer], *_FOR_READING], check=True)
+    python = folder / "bin" / "python"
+    subprocess.run([python, "-m", "pip", "install", "--quiet", "uv"], check=True)
+    uv = [python, "-m", "uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", python]
+    subprocess.run([*uv, *PEERS[peer], *_FOR_READING], check=True)
+    if peer in _WITHOUT_DEPENDENCIES:
+        subprocess.run([*uv, "--no-deps", _WITHOUT_DEPENDENCIES[peer]], check=True)
     (folder / "installed").touch()
 
 

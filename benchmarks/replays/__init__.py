@@ -1,0 +1,1 @@
+"""Real tables replayed period by period: how often a good period blocks, and a planted fault does not."""

@@ -1,0 +1,71 @@
+"""What each tool says of a case."""
+
+import json
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from airflow_drift import compare
+from benchmarks import peers
+
+PEERS = {"gate": "GATE", "evidently": "Evidently", "deepchecks": "Deepchecks"}
+
+
+@dataclass(frozen=True)
+class Answer:
+    blamed: frozenset[str | None]
+    """The columns that block. None stands for the table as a whole."""
+    reasons: tuple[str, ...] = ()
+    raised: bool = False
+
+    def names(self, culprits):
+        return (culprits or {None}) <= self.blamed
+
+
+def ours(case):
+    blocks = [each for each in compare(case.train, case.test).findings if each.status == "block"]
+    return Answer(
+        frozenset({each.feature for each in blocks} | {each.other_feature for each in blocks} - {None}),
+        tuple(f"{each.feature or 'the table'}, {each.measure}: {each.message}" for each in blocks),
+    )
+
+
+@contextmanager
+def peer(name):
+    """A function like `ours`. Peers are slow, so each answer is kept in .bench and never worked out again."""
+    python = peers.python_for(name)
+    if not python:
+        raise SystemExit(f"{PEERS[name]} is not installed. Run `python -m benchmarks.peers {name}`.")
+    path = peers.BENCH / "replays" / f"{name}.jsonl"
+    path.parent.mkdir(exist_ok=True)
+    saved = dict(map(json.loads, path.read_text().splitlines())) if path.exists() else {}
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        path.open("a", buffering=1) as log,
+        subprocess.Popen(
+            [python, "-P", Path(__file__).with_name("peer.py"), name, folder],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=peers.environment(),
+            text=True,
+        ) as process,
+    ):
+
+        def ask(case):
+            # With the rows in the key, a fault that is planted otherwise is asked afresh.
+            key = f"{case.key}, {pd.util.hash_pandas_object(case.test).sum():x}"
+            if key not in saved:
+                case.train.to_csv(f"{folder}/train.csv", index=False)
+                case.test.to_csv(f"{folder}/test.csv", index=False)
+                print(case.period, file=process.stdin, flush=True)
+                saved[key] = json.loads(process.stdout.readline())
+                print(json.dumps([key, saved[key]]), file=log)
+            blamed = saved[key] or []
+            reasons = tuple(column or "the table" for column in blamed)
+            return Answer(frozenset(blamed), reasons, raised=saved[key] is None)
+
+        yield ask
