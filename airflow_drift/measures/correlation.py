@@ -27,12 +27,11 @@ def correlation_shift(tables: TablePair) -> Iterator[Finding]:
         yield Finding(
             measure="correlation_shift", reason="baseline_has_no_rows", message="a baseline keeps no rows"
         )
-    if not tables.inputs:
-        return
-    sample, note = tables.numeric_sample, tables.numeric_sample.note
-    names = [name for name in sample.names if tables.columns[name].kind.compared_as == "numeric"]
+    candidates = [*tables.inputs, *(tables.compared.keys() & {tables.policy.target or ""})]
+    names = [name for name in candidates if tables.columns[name].kind.compared_as == "numeric"]
     if len(names) < 2:
         return
+    sample, note = tables.sample, tables.sample.note
     train, test = sample.columns("train", names), sample.columns("test", names)
     with ThreadPoolExecutor(2) as pool:
         before, after = pool.map(spearman, (train, test))

@@ -10,7 +10,7 @@ from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import table_measure
 from airflow_drift.measures.correlation import MIN_PAIR_ROWS, strongest_pairs
 from airflow_drift.measures.recording import measured
-from airflow_drift.measures.subjects import MAX_PAIRWISE_FEATURES, TablePair
+from airflow_drift.measures.subjects import TablePair
 from airflow_drift.stats import dependence
 from airflow_drift.stats.distributions import Floats
 from airflow_drift.stats.estimate import Estimate, normal_interval
@@ -28,7 +28,7 @@ def collinearity(tables: TablePair) -> Iterator[Finding]:
     """Pearson's r in train: each feature's closest partner, and up to three strongly correlated ones."""
     if len(names := tables.inputs) < 2:
         return
-    sample, note = tables.numeric_sample.columns("train", names), tables.numeric_sample.note
+    sample, note = tables.sample.columns("train", names), tables.sample.note
     found = dependence.pearson(sample)
     r = np.where(found.rows >= MIN_PAIR_ROWS, found.value, np.nan)
     sizes = np.nan_to_num(np.abs(r), nan=-np.inf)
@@ -61,7 +61,7 @@ def vif(tables: TablePair) -> Iterator[Finding]:
     """How well the other numeric features explain each one in train, as 1 / (1 - R squared)."""
     if joint := tables.shared(_on_complete_rows):
         kept, correlations, rows = joint
-        yield from _vif_findings(kept, correlations, rows, tables.numeric_sample.note)
+        yield from _vif_findings(kept, correlations, rows, tables.sample.note)
         for name in sorted(set(tables.inputs) - set(kept)):
             message = "constant in train, or too often missing to regress"
             yield Finding(measure="vif", feature=name, reason="too_few_values", message=message)
@@ -72,7 +72,7 @@ def principal_components(tables: TablePair) -> Iterator[Finding]:
     """How many hold 95% of the variance of train's numeric features."""
     if joint := tables.shared(_on_complete_rows):
         kept, correlations, rows = joint
-        needed, note = dependence.components_holding(correlations, 0.95), tables.numeric_sample.note
+        needed, note = dependence.components_holding(correlations, 0.95), tables.sample.note
         message = (
             f"{needed} principal components hold 95% of the variance of {len(kept)} numeric features{note}"
         )
@@ -105,7 +105,7 @@ def _on_complete_rows(tables: TablePair) -> tuple[list[str], Floats, int] | None
     """
     if len(tables.inputs) < 2:
         return None
-    sample = tables.numeric_sample.columns("train", tables.inputs)
+    sample = tables.sample.columns("train", tables.inputs)
     present = np.isfinite(sample)
     kept = [int(index) for index in np.argsort(-present.sum(axis=0), kind="stable")]
     complete = np.logical_and.accumulate(present[:, kept], axis=1).sum(axis=0)
@@ -155,14 +155,11 @@ def _vif_findings(names: list[str], correlations: Floats, rows: int, note: str) 
 )
 def target_leakage(tables: TablePair) -> Iterator[Finding]:
     """The share of the target's variance in train that one feature alone predicts."""
-    target, covered = tables.policy.target or "", tables.features[:MAX_PAIRWISE_FEATURES]
-    column = tables.columns.get(target)
-    is_usable = column and column.kind.compared_as and column.why_not_compared in (None, "target_not_in_test")
-    if not (tables.has_train_rows and is_usable and covered):
+    if not (tables.target and tables.covered):
         return
-    drawn = tables.sample([*covered, target])
-    kinds = {name: tables.columns[name].kind.compared_as for name in drawn.names}
-    sample, note = drawn.by_side["train"], drawn.note
+    target, note = tables.target.name, tables.sample.note
+    kinds = {name: tables.columns[name].kind.compared_as for name in [*tables.covered, target]}
+    sample = tables.sample.columns("train", list(kinds))
     sample = sample[~np.isnan(sample[:, -1])]
     if len(sample) < MIN_PAIR_ROWS:
         return

@@ -1,14 +1,16 @@
 """What the drift check gives a measure: one column on both sides, or both tables."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, TypeVar, cast
 
+import numpy as np
+
 from airflow_drift.core.registry import Kind
 from airflow_drift.measures.kinds.contents import levels_of, non_numbers
 from airflow_drift.policy import FeatureRules, Policy
-from airflow_drift.profiles.requests import Request, SampleOf
+from airflow_drift.profiles.requests import Aspect, Field, Request, SampleOf
 from airflow_drift.profiles.tables import ColumnProfile, Side, TableProfile
 from airflow_drift.stats import categories, shape
 from airflow_drift.stats.distributions import Floats, Levels, Normality, Numbers
@@ -116,13 +118,16 @@ class ColumnPair(_Subject):
 
 @dataclass(frozen=True)
 class Sample:
-    names: list[str]
-    by_side: dict[Side, Floats]
+    """Whole rows of each side that the engine has. Text comes as codes, and NaN is missing."""
+
+    by_side: dict[Side, dict[Field, Floats]]
+    """A side has only the fields that its source has."""
     note: str
     """To end a message with, if it is not all the rows."""
 
-    def columns(self, side: Side, names: list[str]) -> Floats:
-        return self.by_side[side][:, [self.names.index(name) for name in names]]
+    def columns(self, side: Side, names: Sequence[Field]) -> Floats:
+        """Rows by columns."""
+        return np.array([self.by_side[side][name] for name in names]).T
 
 
 @dataclass(frozen=True)
@@ -156,28 +161,44 @@ class TablePair(_Subject):
     def is_text(self, name: str) -> bool:
         return self.columns[name].kind.name == "categorical" or self.columns[name].train.numbers is None
 
-    def sample(self, names: list[str]) -> Sample:
-        """Of each side that has all these columns. Those that are text come as codes."""
-        profiles: dict[Side, TableProfile] = {"train": self.train, "test": self.test}
-        requests = {
-            side: SampleOf(side, names, [name for name in names if self.is_text(name)])
-            for side, profile in profiles.items()
-            if profile.columns.keys() >= set(names)
-        }
-        summaries = self.engine.summarise(requests.values())
-        by_side = {side: summaries[request] for side, request in requests.items()}
-        is_partial = any(len(rows) < profiles[side].rows for side, rows in by_side.items())
-        return Sample(names, by_side, " (on a sample)" if is_partial else "")
+    @cached_property
+    def covered(self) -> list[str]:
+        """The features that are looked at together."""
+        return self.features[:MAX_PAIRWISE_FEATURES] if self.has_train_rows else []
 
     @cached_property
     def inputs(self) -> list[str]:
-        """The numeric and boolean features that pairwise measures cover."""
-        covered = self.features[:MAX_PAIRWISE_FEATURES] if self.has_train_rows else []
-        return [name for name in covered if not self.is_text(name)]
+        """Those of `covered` that are numeric or boolean."""
+        return [name for name in self.covered if not self.is_text(name)]
 
     @cached_property
-    def numeric_sample(self) -> Sample:
-        """Of `inputs`, and of the target if it is numeric."""
-        target = self.compared.get(self.policy.target or "")
-        is_numeric = target and target.kind.compared_as == "numeric"
-        return self.sample([*self.inputs, *([target.name] if target and is_numeric else [])])
+    def target(self) -> ColumnPair | None:
+        """The policy's target, if train has values of it to learn from. Test need not."""
+        column = self.columns.get(self.policy.target or "")
+        is_usable = column and column.why_not_compared in (None, "target_not_in_test")
+        return column if column and is_usable and column.kind.compared_as else None
+
+    @property
+    def sampled(self) -> list[Field]:
+        """All that `sample` holds. Drawing costs a pass over every row, so add here what a measure needs."""
+        return [*self.covered, *([self.target.name] if self.target else [])]
+
+    @cached_property
+    def sample(self) -> Sample:
+        profiles: dict[Side, TableProfile] = {"train": self.train} if self.has_train_rows else {}
+        profiles["test"] = self.test
+        requests = {}
+        for side, profile in profiles.items():
+            fields = [
+                name
+                for name in dict.fromkeys(self.sampled)
+                if (name.column if isinstance(name, Aspect) else name) in profile.columns
+            ]
+            as_codes = [name for name in fields if isinstance(name, str) and self.is_text(name)]
+            requests[side] = SampleOf(side, fields, as_codes)
+        found = self.engine.summarise(requests.values())
+        is_partial = any(len(found[each]) < profiles[side].rows for side, each in requests.items())
+        return Sample(
+            {side: dict(zip(each.columns, found[each].T, strict=True)) for side, each in requests.items()},
+            " (on a sample)" if is_partial else "",
+        )
