@@ -1,69 +1,140 @@
 """A person's decision on a blocked run."""
 
 import textwrap
-from typing import Any
+from collections.abc import Iterator
+from hashlib import blake2b
+from typing import TYPE_CHECKING, Any
 
 from airflow.providers.standard.operators.hitl import ApprovalOperator
 from airflow.sdk import Context
 from airflow.sdk.exceptions import AirflowFailException
 
+from airflow_drift.core.findings import WARNING_STATUSES
 from airflow_drift.hooks.connections import database_for
 from airflow_drift.operators.check import CheckOperator
+from airflow_drift.operators.request import body_on_show
+from airflow_drift.operators.stopping import skip_later_tasks
 from airflow_drift.operators.summary import Summary, shorten
 from airflow_drift.operators.upstream import Decision, is_a, problems_and_summaries
 from airflow_drift.operators.wiring import refuse_mapped
 from airflow_drift.tasks.running import retrying_only_outages
 
+if TYPE_CHECKING:
+    from airflow_drift.history import History
+
 ASKED_ABOUT = "asked_about"
+START_ANEW = (
+    "Airflow cannot change a request that it has made, so start a new DAG run to be asked about this."
+)
 
 
 class DriftApprovalOperator(ApprovalOperator, Decision):
-    """Airflow's ApprovalOperator, which shows why the checks before it objected and stores the answer."""
+    """Airflow's ApprovalOperator, which shows why the checks before it objected and stores the answer.
 
-    def __init__(self, *, subject: str = "Go on despite the checks?", **kwargs: Any) -> None:
-        super().__init__(subject=subject, **kwargs)
+    An answer covers what was shown. If a check runs again and finds something else, the task fails.
+    """
+
+    asks_a_person = True
+
+    def __init__(
+        self,
+        *,
+        subject: str = "Go on despite the checks?",
+        ignore_downstream_trigger_rules: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(
+            subject=subject, ignore_downstream_trigger_rules=ignore_downstream_trigger_rules, **kwargs
+        )
 
     def execute(self, context: Context) -> Any:
         with retrying_only_outages():
             refuse_mapped(context, "ask for approval")
-        objections = self._objections(context)
-        # The answer holds for the runs that were shown, even if a check has been cleared and run since.
-        context["ti"].xcom_push(ASKED_ABOUT, objections)
+            problems, objections = self._objections(context)
+            if problems:
+                raise AirflowFailException("There is no verdict to approve. " + " ".join(problems))
+            reference = f"Reference: {_fingerprint(objections)}"
         # Indented, the data's text is a code block, and never Markdown or HTML.
-        reasons = textwrap.indent(shorten("\n".join(check["text"] for check in objections)), " " * 4)
-        self.body = f"{self.body or ''}\n\nThe checks found:\n\n{reasons or 'Nothing.'}"
+        reasons = textwrap.indent(_reasons(objections), " " * 4)
+        self.body = f"{self.body or ''}\n\nThe checks found:\n\n{reasons}\n\n{reference}"
+        if not body_on_show(self, context).endswith(reference):
+            raise AirflowFailException(
+                f"This task has asked about other findings before. {START_ANEW}\n{_reasons(objections)}"
+            )
+        context["ti"].xcom_push(ASKED_ABOUT, objections)
         return super().execute(context)
 
     def execute_complete(self, context: Context, event: dict[str, Any]) -> Any:
-        if "error" not in event:
-            self.validate_chosen_options(event["chosen_options"])
-            approved = event["chosen_options"] == [self.APPROVE]
-            with retrying_only_outages():
-                self._record(context, event, approved=approved)
-            if not approved:
-                self.outlets = []
+        if "error" in event:
+            return super().execute_complete(context, event)
+        self.validate_chosen_options(event["chosen_options"])
+        approved = event["chosen_options"] == [self.APPROVE]
+        shown = context["ti"].xcom_pull(task_ids=self.task_id, key=ASKED_ABOUT, map_indexes=-1)
+        # A check may have been cleared while the request waited.
+        problems, current = self._objections(context)
+        with retrying_only_outages():
+            is_the_same = not problems and _fingerprint(current) == _fingerprint(shown)
+            _record([*shown, *current] if is_the_same else shown, event, approved=approved)
+        if approved and problems:
+            raise AirflowFailException("The approval covers nothing now. " + " ".join(problems))
+        if approved and not is_the_same:
+            raise AirflowFailException(
+                f"The check has since found something else. {START_ANEW}\n{_reasons(current)}"
+            )
+        if not approved:
+            self.outlets = []
+            if self.ignore_downstream_trigger_rules and not self.fail_on_reject:
+                skip_later_tasks(self, context)
         return super().execute_complete(context, event)
 
-    def _objections(self, context: Context) -> list[Summary]:
-        """The runs that blocked or warned, directly before this task or before the branch that led here."""
+    def _objections(self, context: Context) -> tuple[list[str], list[Summary]]:
+        """What lacks a verdict, and the runs that blocked or else warned.
+
+        They come directly before this task, or before the branch that led here.
+        """
         branches = [
             task for task in self.upstream_list if is_a(task, Decision) and not is_a(task, CheckOperator)
         ]
-        objections = []
+        problems, objections = [], []
         for task in branches or [self]:
-            problems, checks = problems_and_summaries(task, context["ti"])
-            if problems:
-                raise AirflowFailException("There is no verdict to approve. " + " ".join(problems))
+            lacking, checks = problems_and_summaries(task, context["ti"])
+            problems += lacking
             objections += [check for check in checks if check["verdict"] != "pass"]
-        return [check for check in objections if check["verdict"] == "block"] or objections
+        return problems, [check for check in objections if check["verdict"] == "block"] or objections
 
-    def _record(self, context: Context, event: dict[str, Any], *, approved: bool) -> None:
-        from airflow_drift.history import History
 
-        user = event["responded_by_user"]
-        by = user["name"] if user else "the default, after response_timeout"
-        for check in context["ti"].xcom_pull(task_ids=self.task_id, key=ASKED_ABOUT, map_indexes=-1):
-            with History(database_for(check["history_conn_id"]), check["history_schema"]) as history:
-                history.record_override(
-                    check["history_id"], approved=approved, by=by, at=event["responded_at"]
+def _reasons(checks: list[Summary]) -> str:
+    return shorten("\n".join(check["text"] for check in checks)) or "Nothing."
+
+
+def _fingerprint(checks: list[Summary]) -> str:
+    """The same for two attempts that object to the same things by the same amounts, and for no others."""
+    objections = []
+    for history, history_id in _stored(checks):
+        run = history.load(history_id, with_profiles=False)
+        statuses = {"block"} if run.verdict == "block" else WARNING_STATUSES
+        for each in run.findings:
+            if each.status in statuses:
+                place = each.feature, each.other_feature, each.segment_column, each.segment_value
+                # Rounded, as sums over the same rows may differ in their last digits.
+                sizes = [f"{size or 0:.3g}" for size in (each.value, each.train_value, each.test_value)]
+                objections.append(
+                    ascii((run.check_name, place, each.measure, each.status, each.reason, sizes))
                 )
+    return blake2b("\n".join(sorted(objections)).encode(), digest_size=8).hexdigest()
+
+
+def _record(checks: list[Summary], event: dict[str, Any], *, approved: bool) -> None:
+    user = event["responded_by_user"]
+    by = user["name"] if user else "the default, after response_timeout"
+    for history, history_id in _stored(checks):
+        history.record_override(history_id, approved=approved, by=by, at=event["responded_at"])
+
+
+def _stored(checks: list[Summary]) -> Iterator[tuple["History", int]]:
+    from airflow_drift.history import History
+
+    for check in checks:
+        assert check["history_id"] is not None  # only an error can lack one
+        with History(database_for(check["history_conn_id"]), check["history_schema"]) as history:
+            yield history, check["history_id"]

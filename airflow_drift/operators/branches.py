@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from airflow.sdk import BaseBranchOperator, BranchMixIn, Context, TriggerRule
+from airflow.sdk import BaseOperator, BranchMixIn, Context, TriggerRule
 from airflow.sdk.exceptions import AirflowFailException
 
 from airflow_drift.core.findings import WORST_FIRST
 from airflow_drift.operators import summary as summaries
 from airflow_drift.operators.check import CheckOperator
+from airflow_drift.operators.stopping import warn_of_tasks_that_a_failure_lets_run
 from airflow_drift.operators.summary import Callbacks, Summary
 from airflow_drift.operators.upstream import Decision, problems_and_summaries
 from airflow_drift.operators.wiring import Branch, Branches
@@ -31,16 +32,19 @@ class DriftBranchOperator(CheckOperator, BranchMixIn, Decision):
         self.branches.check(self, context)
 
     def act_on(self, summary: Summary, context: Context) -> None:
-        self.do_branch(context, self.branches.for_verdict(summary["verdict"]))
+        self.branches.follow(self, context, summary["verdict"])
 
 
-class VerdictBranchOperator(BaseBranchOperator, Decision):
+class VerdictBranchOperator(BaseOperator, BranchMixIn, Decision):
     """Follow the branch for the worst verdict of the checks upstream, once they are all done.
 
     If one of them has no verdict, or there is none, the task fails and follows no branch.
     """
 
     ui_color = CheckOperator.ui_color
+    inherits_from_skipmixin = True
+    holds_a_block = True
+    """It runs after a failed gate, but lets nothing by."""
 
     def __init__(
         self,
@@ -58,9 +62,10 @@ class VerdictBranchOperator(BaseBranchOperator, Decision):
         self.on_warn_callback = on_warn_callback
         self.on_block_callback = on_block_callback
 
-    def choose_branch(self, context: Context) -> list[str]:
+    def execute(self, context: Context) -> dict[str, Any]:
         with retrying_only_outages():
             self.branches.check(self, context)
+        warn_of_tasks_that_a_failure_lets_run(self)
         problems, checks = problems_and_summaries(self, context["ti"])
         summary = _combine(f"{self.dag_id}.{self.task_id}", problems, checks)
         summaries.publish(self, context, summary)
@@ -69,7 +74,8 @@ class VerdictBranchOperator(BaseBranchOperator, Decision):
         self.log.info("%s", summary["text"])
         summaries.announce(self, context, summary)
         summaries.alert(context, on_warn=self.on_warn_callback, on_block=self.on_block_callback)
-        return self.branches.for_verdict(summary["verdict"])
+        self.branches.follow(self, context, summary["verdict"])
+        return summary
 
 
 def _combine(name: str, problems: list[str], checks: list[Summary]) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from airflow_drift.errors import UsageError
 from airflow_drift.hooks.connections import database_for
 from airflow_drift.links import DriftReportLink
 from airflow_drift.operators import summary as summaries
+from airflow_drift.operators.stopping import warn_of_tasks_that_a_failure_lets_run
 from airflow_drift.operators.summary import Callbacks, Summary
 from airflow_drift.policy import Policy, PolicyLike, load_policy
 from airflow_drift.tasks import arguments
@@ -172,7 +173,7 @@ class CheckOperator(BaseOperator):
             raise self._template_error
         run_cancellably(attempt.recording.start, monitor)
         self.check_wiring(context)
-        # Connections are looked up here: only this thread talks to Airflow.
+        warn_of_tasks_that_a_failure_lets_run(self)
         with ExitStack() as opened:
             db = opened.enter_context(database_for(self.conn_id))
             test_conn_id = self.test_conn_id or self.conn_id

@@ -6,6 +6,7 @@ from airflow.sdk import Context, SkipMixin
 from airflow.sdk.exceptions import AirflowFailException
 
 from airflow_drift.operators.check import CheckOperator
+from airflow_drift.operators.stopping import skip_later_tasks
 from airflow_drift.operators.summary import Summary
 from airflow_drift.operators.wiring import refuse_mapped
 from airflow_drift.tasks.arguments import is_parsing, require_choice
@@ -33,6 +34,4 @@ class GateOperator(CheckOperator, SkipMixin):
             return
         if self.on_block == "fail":
             raise AirflowFailException(summary["text"])
-        # All of them, as one with a lenient trigger rule would run after a parent that was skipped.
-        later = [task for task in self.get_flat_relatives(upstream=False) if not task.is_teardown]
-        self.skip(context["ti"], later)
+        skip_later_tasks(self, context)

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from airflow_drift.operators.check import CheckOperator
+from airflow_drift.operators.instances import instances_of
 from airflow_drift.operators.summary import Summary
 
 if TYPE_CHECKING:
@@ -60,12 +61,5 @@ def problems_and_summaries(
 
 def _instances(task_id: str, ti: "RuntimeTaskInstanceProtocol") -> list[tuple[str, int, str | None]]:
     """A label, the map index and the state of each instance of a task in this run."""
-    by_run = ti.get_task_states(dag_id=ti.dag_id, task_ids=[task_id], run_ids=[ti.run_id])
-    instances = []
-    for key, state in by_run.get(ti.run_id, {}).items():
-        if key == task_id:
-            instances.append((task_id, -1, state))
-        elif state != "removed":
-            map_index = int(key.removeprefix(f"{task_id}_"))
-            instances.append((f"{task_id}[{map_index}]", map_index, state))
-    return sorted(instances, key=lambda instance: instance[1]) or [(task_id, -1, None)]
+    states = instances_of(task_id, ti).items()
+    return [(task_id if index < 0 else f"{task_id}[{index}]", index, state) for index, state in states]

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from airflow.sdk import BaseOperator, Context
+from airflow.sdk import BaseOperator, BranchMixIn, Context
 
 from airflow_drift.core.findings import Verdict
 from airflow_drift.errors import UsageError, did_you_mean
+from airflow_drift.operators.instances import instances_of
+from airflow_drift.operators.stopping import skip_later_tasks
 
 Branch: TypeAlias = str | Sequence[str] | None
 """The ids of tasks or task groups to follow; None follows nothing."""
@@ -32,6 +34,15 @@ class Branches:
             return _ids(self.if_warn)
         return _ids(self.if_pass if verdict in ("pass", "warn") else self.if_block)
 
+    def follow(self, task: BaseOperator, context: Context, verdict: Verdict) -> None:
+        """Airflow skips only direct children. A block skips all that its branch does not lead to."""
+        assert isinstance(task, BranchMixIn)
+        if verdict == "block":
+            task.log.info("Following %s.", ", ".join(self.for_verdict(verdict)) or "no branch")
+            skip_later_tasks(task, context, sparing=_reached(task, context, self.for_verdict(verdict)))
+        else:
+            task.do_branch(context, self.for_verdict(verdict))
+
     def check(self, task: BaseOperator, context: Context) -> None:
         """Branching skips only direct children, so any other task would run whatever the verdict."""
         refuse_mapped(context, "branch")
@@ -48,6 +59,28 @@ class Branches:
                         f"{argument} names {target!r}, which does not come directly after {task.task_id!r}. "
                         f"Connect them with >>.{did_you_mean(str(target), children)}"
                     )
+
+
+def _reached(task: BaseOperator, context: Context, targets: list[str]) -> set[str]:
+    """The tasks on these branches. An approval that was answered before this block leads nowhere."""
+    dag = task.dag
+    groups = dag.task_group_dict
+    waiting = [
+        root for each in targets for root in (groups[each].roots if each in groups else [dag.get_task(each)])
+    ]
+    reached: set[str] = set()
+    while waiting:
+        if (later := waiting.pop()).task_id in reached:
+            continue
+        reached.add(later.task_id)
+        is_approval = getattr(later.operator_class, "asks_a_person", False)
+        if is_approval and "success" in instances_of(later.task_id, context["ti"]).values():
+            task.log.warning(
+                "%s was answered before this block. Clear it too, with what follows.", later.task_id
+            )
+        else:
+            waiting += later.downstream_list
+    return reached
 
 
 def _ids(branch: Branch) -> list[str]:

@@ -1,6 +1,6 @@
 """Whether tables are there, full enough and fresh."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 class DataReadyTrigger(PollingTrigger):
     """Fires when every source has `min_rows` and, if `time_column` is set, a time at or after `since`."""
 
-    sources: list[Any]
+    sources: list[Any] = field(repr=False)  # their SQL and parameters may hold secrets
     min_rows: int
     time_column: str | None = None
     since: datetime | None = None

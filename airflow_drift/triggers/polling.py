@@ -64,11 +64,13 @@ class PollingTrigger(BaseTrigger):
         yield TriggerEvent({"error": failure})  # type: ignore[no-untyped-call]
 
     async def _look_off_the_loop(self) -> Answer:
-        # Only sync_to_async reaches Airflow's connections, but it has one thread for all triggers.
-        database = await sync_to_async(database_for)(self.conn_id)
+        # Only asgiref's threads reach Airflow's connections. By default it has one for all triggers.
+        database = await sync_to_async(database_for, thread_sensitive=False)(self.conn_id)
         monitor = Monitor()
+        # Shielded, as asgiref would wait for the query to end before it passed a cancellation on.
+        looking = asyncio.shield(sync_to_async(self.look, thread_sensitive=False)(database, monitor))
         try:
-            return await asyncio.to_thread(self.look, database, monitor)
+            return await looking
         except asyncio.CancelledError:
-            await asyncio.to_thread(monitor.cancel)
+            await sync_to_async(monitor.cancel, thread_sensitive=False)()
             raise

@@ -134,7 +134,7 @@ def test_a_backfill_checks_each_day_and_the_last_day_is_the_latest(api, history)
     api.call(
         "POST", "/backfills", {"dag_id": "backfilled", "run_backwards": True, "max_active_runs": 1, **days}
     )
-    eventually(lambda: len(history.runs("backfilled.gate")) == 2, "both days")
+    eventually(lambda: sum(run.is_finished for run in history.runs("backfilled.gate")) == 2, "both days")
     assert [(each.data_time, each.verdict) for each in history.runs("backfilled.gate")] == [
         (datetime(2024, 3, 2, tzinfo=UTC), "block"),
         (datetime(2024, 3, 1, tzinfo=UTC), "pass"),

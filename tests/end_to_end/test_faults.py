@@ -3,7 +3,6 @@
 import sqlite3
 import threading
 from contextlib import closing
-from datetime import UTC, datetime
 
 import psutil
 import pytest
@@ -11,7 +10,6 @@ import sqlalchemy as sa
 
 from airflow_drift.history import History
 from tests.support.airflow import eventually
-from tests.support.history import make_run
 
 WAITING = "SELECT pid FROM pg_stat_activity WHERE usename = 'scientist' AND wait_event = 'advisory'"
 
@@ -82,9 +80,9 @@ def test_a_kill_in_mid_write_stores_nothing_and_is_retried(api, airflow, lab, po
     assert stored == [run.xcom("gate")["history_id"]]
 
 
-def test_a_killed_task_hides_the_pass_before_it(api, airflow, history, sql, postgres_server, lock):
-    now = datetime.now(UTC)
-    history.save(make_run(name="killed_for_good", checked_at=now, data_time=now))
+def test_a_killed_task_hides_the_pass_before_it(api, airflow, sql, postgres_server, request):
+    assert api.trigger("killed_for_good").wait().xcom("gate")["verdict"] == "pass"
+    request.getfixturevalue("lock")
     run = api.trigger("killed_for_good")
     eventually(lambda: postgres_server.execute(WAITING), "the query to start")
     task = psutil.Process(int((airflow.home / "killed_for_good.pid").read_text()))

@@ -13,6 +13,7 @@ import tempfile
 import time
 from contextlib import closing
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import quote
 
@@ -23,6 +24,7 @@ from demo.local_airflow import LocalAirflow, sqlite_connection
 
 PATIENCE_SECONDS = 600
 PASSWORD = "hunter@/:#% 2"
+ASKING = "deferred" if version("apache-airflow-core").startswith("3.2.") else "awaiting_input"
 MARKUP = "<b>{{ 7 * 7 }}</b>"
 
 
@@ -153,11 +155,20 @@ class DagRun:
         self.api.call("POST", f"/dags/{self.dag_id}/clearTaskInstances", body)
         return self
 
-    def answer(self, task_id, option):
-        self.wait_for(task_id, "awaiting_input")
+    def wait_until_settled(self, task_id):
+        """The state in which a task ends, or waits for a person."""
+        settled = {"success", "failed", "skipped", "upstream_failed", ASKING}
+        return eventually(lambda: (state := self.task(task_id)["state"]) in settled and state, task_id)
+
+    def wait_for_request(self, task_id):
+        assert self.wait_until_settled(task_id) == ASKING, self.log(task_id)
         # Airflow 3.3.2 fails a task that is answered before the scheduler has heard that it paused.
-        heard = f"TaskInstanceKey(dag_id='{self.dag_id}', task_id='{task_id}', run_id='{self.run_id}'"
+        key = f"dag_id='{self.dag_id}', task_id='{task_id}', run_id='{self.run_id}'"
+        heard = f"TaskInstanceKey({key}, try_number={self.task(task_id)['try_number']}"
         eventually(lambda: heard in self.api.airflow.log_of("scheduler").read_text(), "the scheduler")
+
+    def answer(self, task_id, option):
+        self.wait_for_request(task_id)
         body = {"chosen_options": [option], "params_input": {}}
         self.api.call("PATCH", f"{self.path}/taskInstances/{task_id}/-1/hitlDetails", body)
         return self
