@@ -42,23 +42,26 @@ class StoredTable:
         if isinstance(name, str):
             return self.columns[name]
         how = DERIVATIONS[name.name]
-        given = self.column(how.input_of(name)).chunks
 
-        def derive(shelf: Shelf) -> Chunks:
+        def derive(table: StoredTable) -> Chunks:
             chunks = Chunks()
-            for chunk in given:
+            for chunk in table.column(how.input_of(name)).chunks:
                 is_text = pa.types.is_dictionary(chunk.type)
                 values = how.kernel(chunk.dictionary).take(chunk.indices) if is_text else how.kernel(chunk)
-                chunks.add(shelf.put(cells.encode(values) if how.type == "text" else values), len(values))
+                kept = cells.encode(values) if how.type == "text" else values
+                chunks.add(table.shelf.put(kept), len(kept))
             return chunks
 
         return StoredColumn(how.column(name), how.type, self.remember(name, derive))
 
-    def remember(self, key: Hashable, derive: Callable[[Shelf], Chunks]) -> Chunks:
-        """Work a column out the first time that it is needed, and keep it with the others."""
+    def remember(self, key: Hashable, derive: Callable[["StoredTable"], Chunks]) -> Chunks:
+        """Work a column out the first time that it is needed, and keep it with the others.
+
+        `derive` goes row by row through the table that it is given, which may be a part of this one.
+        """
         with self._deriving:
             if key not in self._derived:
-                self._derived[key] = derive(self.shelf)
+                self._derived[key] = derive(self)
             return self._derived[key]
 
 

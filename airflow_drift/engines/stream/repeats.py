@@ -84,8 +84,10 @@ def _hashes(table: StoredTable, sides: Sequence[Profiled], _: Workspace) -> Chun
         name: partial(cell_keys, text_as_numbers=form[0], single_precision=form[1])
         for name, form in forms.items()
     }
-    columns = {name: table.column(name).chunks for name in forms}
-    return table.remember(frozenset(forms.items()), partial(hash_table, columns, keys))
+    return table.remember(
+        frozenset(forms.items()),
+        lambda part: hash_table({name: part.column(name).chunks for name in forms}, keys, part.shelf),
+    )
 
 
 def _count(

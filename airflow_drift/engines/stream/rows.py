@@ -21,13 +21,23 @@ _PREFIX_BITS = 20
 
 
 def sample(table: StoredTable, request: SampleOf, known: Profiled, workers: Workers) -> Floats:
-    def floats(name: Field) -> Chunks:
-        column, numbers = table.column(name), known[name].numbers
-        if name in request.as_codes and column.type in ("text", "time"):
-            return column.chunks.map(_float_codes)
-        return column.chunks.map(partial(_less_origin, origin=numbers.origin if numbers else 0))
+    origins = {name: column.numbers.origin if column.numbers else 0 for name, column in known.items()}
 
-    job = partial(sample_rows, {name: floats(name) for name in request.columns})
+    def floats(part: StoredTable) -> dict[Field, Chunks]:
+        return {
+            name: part.column(name).chunks.map(
+                _float_codes
+                if name in request.as_codes and part.column(name).type in ("text", "time")
+                else partial(_less_origin, origin=origins[name])
+            )
+            for name in request.columns
+        }
+
+    def job(workspace: Workspace) -> Floats:
+        key = "sample", frozenset(origins.items()), request.as_codes
+        hashes = table.remember(key, lambda part: _hash_floats(floats(part), part.shelf))
+        return _rows_by_hash(floats(table), hashes, workspace)
+
     return workers.run_one(job, f"sampling {request.side} rows")
 
 
@@ -47,12 +57,20 @@ def _float_codes(chunk: pa.Array) -> pa.Array:
 
 
 def sample_rows(columns: Mapping[Field, Chunks], workspace: Workspace) -> Floats:
+    return _rows_by_hash(columns, _hash_floats(columns, workspace.shelf), workspace)
+
+
+def _hash_floats(columns: Mapping[Field, Chunks], shelf: Shelf) -> Chunks:
+    return hash_table(
+        columns, dict.fromkeys(columns, lambda chunk: float_keys(cells.as_floats(chunk))), shelf
+    )
+
+
+def _rows_by_hash(columns: Mapping[Field, Chunks], hashes: Chunks, workspace: Workspace) -> Floats:
     """Take rows of numbers at even steps in the order of their hashes.
 
     Unlike a threshold on the hash, this gives a row that repeats its fair share of the sample.
     """
-    keys = dict.fromkeys(columns, lambda chunk: float_keys(cells.as_floats(chunk)))
-    hashes = hash_table(columns, keys, workspace.shelf)
     chosen = _at_even_steps(hashes, workspace)
     sample = np.empty((len(columns), len(chosen)))
     for index, (rows, slots) in enumerate(_locate(chosen, hashes)):
