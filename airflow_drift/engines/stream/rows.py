@@ -34,7 +34,7 @@ def sample(table: StoredTable, request: SampleOf, known: Profiled, workers: Work
         }
 
     def job(workspace: Workspace) -> Floats:
-        key = "sample", frozenset(origins.items()), request.as_codes
+        key = "sample", frozenset(origins.items()), frozenset(request.as_codes)
         hashes = table.remember(key, lambda part: _hash_floats(floats(part), part.shelf))
         return _rows_by_hash(floats(table), hashes, workspace)
 
