@@ -182,9 +182,12 @@ class Run:
 
     @property
     def blocking_features(self) -> list[str]:
-        """The features that block; a finding on the whole table goes by its measure."""
-        blocking = (finding for finding in self.findings if finding.status == "block")
-        names = (name for each in blocking for name in (each.feature or each.measure, each.other_feature))
+        return self.features_with("block")
+
+    def features_with(self, status: Status) -> list[str]:
+        """A finding on the whole table goes by its measure."""
+        found = (finding for finding in self.findings if finding.status == status)
+        names = (name for each in found for name in (each.feature or each.measure, each.other_feature))
         return list(dict.fromkeys(filter(None, names)))
 
     @property

@@ -1,6 +1,25 @@
 """Every run of every check, kept in a SQL database. docs/history.md describes the tables and views."""
 
-from airflow_drift.history.records import FeatureTrend, Override, Pruning, Reading, RunSummary, TrendRun
+from airflow_drift.history.past import PastRun
+from airflow_drift.history.records import (
+    Endorsement,
+    FeatureTrend,
+    Override,
+    Pruning,
+    Reading,
+    RunSummary,
+    TrendRun,
+)
 from airflow_drift.history.store import History
 
-__all__ = ["FeatureTrend", "History", "Override", "Pruning", "Reading", "RunSummary", "TrendRun"]
+__all__ = [
+    "Endorsement",
+    "FeatureTrend",
+    "History",
+    "Override",
+    "PastRun",
+    "Pruning",
+    "Reading",
+    "RunSummary",
+    "TrendRun",
+]

@@ -15,6 +15,7 @@ def plan(connection: sa.Connection, before: datetime, check_name: str | None) ->
     is_old = sa.and_(queries.runs.c.checked_at < before, queries.of_check(check_name))
     old = queries.select_summaries(connection, is_old)
     reasons = {run.history_id: "pinned" for run in old if run.is_pinned}
+    reasons |= {run.history_id: "accepted" for run in old if run.is_accepted}
     for name in {run.check_name for run in old}:
         for run in queries.select_summaries(
             connection, queries.of_check(name), ~queries.IS_SUPERSEDED, limit=1
@@ -49,7 +50,7 @@ def delete(connection: sa.Connection, runs: list[RunSummary]) -> None:
         start_ids = [*finished, *(-number for number in ids if number < 0)]
         connection.execute(schema.starts.delete().where(schema.starts.c.start_id.in_(start_ids)))
         # Table by table, as foreign keys may be off.
-        for table in (schema.findings, schema.profiles, schema.overrides, schema.runs):
+        for table in (schema.findings, schema.profiles, schema.overrides, schema.acceptances, schema.runs):
             connection.execute(table.delete().where(table.c.history_id.in_(ids)))
 
 

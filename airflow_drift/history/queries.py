@@ -9,9 +9,18 @@ import sqlalchemy as sa
 
 from airflow_drift.core.findings import WORST_FIRST, TaskAttempt
 from airflow_drift.history import schema
-from airflow_drift.history.records import FeatureTrend, Override, Reading, RunSummary
+from airflow_drift.history.records import Endorsement, FeatureTrend, Override, Reading, RunSummary
 from airflow_drift.history.rows import TASK_FIELDS, AnyRow, task_of
-from airflow_drift.history.schema import findings, instance_key_of, key_of, overrides, pins, profiles, starts
+from airflow_drift.history.schema import (
+    acceptances,
+    findings,
+    instance_key_of,
+    key_of,
+    overrides,
+    pins,
+    profiles,
+    starts,
+)
 
 Condition: TypeAlias = sa.ColumnElement[bool]
 DagIds: TypeAlias = Collection[str | None] | None
@@ -23,16 +32,15 @@ IS_FINISHED_START = sa.exists().where(
 )
 _AT_START = [column.name for column in starts.c if not column.primary_key]
 
+_AT_FINISH = ("train_rows", "test_rows", "baseline_id", "waived_features", "unfit_reason")
+
 runs = sa.union_all(
-    sa.select(
-        *schema.runs.c[("history_id", "verdict", "blocking_features", "train_rows", "test_rows", *_AT_START)]
-    ),
+    sa.select(*schema.runs.c[("history_id", "verdict", "blocking_features", *_AT_FINISH, *_AT_START)]),
     sa.select(
         -starts.c.start_id,
         sa.literal_column("'error'"),
         sa.literal_column("'[]'"),
-        sa.null(),
-        sa.null(),
+        *(sa.null().label(name) for name in _AT_FINISH),
         *starts.c[tuple(_AT_START)],
     ).where(~IS_FINISHED_START),
 ).subquery("attempts")
@@ -42,17 +50,29 @@ NEWEST_FIRST = (runs.c.data_time.desc(), runs.c.checked_at.desc(), runs.c.histor
 
 # Attempts go by when they ran, not by try_number, which starts again in a deleted and re-created DAG run.
 _later, _later_start = schema.runs.alias("later"), starts.alias("later_start")
-_HAS_LATER_RUN = sa.exists().where(
+HAS_LATER_RUN = sa.exists().where(
     _later.c.instance_key == runs.c.instance_key,
     sa.tuple_(_later.c.checked_at, _later.c.history_id) > sa.tuple_(runs.c.checked_at, runs.c.history_id),
 )
-IS_SUPERSEDED = _HAS_LATER_RUN | sa.exists().where(
+IS_SUPERSEDED = HAS_LATER_RUN | sa.exists().where(
     _later_start.c.instance_key == runs.c.instance_key, _later_start.c.checked_at > runs.c.checked_at
 )
 HAS_TEST_PROFILE = sa.exists().where(
     profiles.c.history_id == runs.c.history_id, profiles.c.side == "test", ~profiles.c.is_empty
 )
-IS_PINNED = sa.exists().where(pins.c.history_id == runs.c.history_id)
+IS_PINNED = sa.exists().where(pins.c.history_id == runs.c.history_id).correlate(runs)
+
+_newer = acceptances.alias("newer")
+_STANDS = sa.and_(
+    acceptances.c.history_id == runs.c.history_id,
+    acceptances.c.accepted,
+    ~sa.exists()
+    .where(
+        _newer.c.history_id == acceptances.c.history_id, _newer.c.acceptance_id > acceptances.c.acceptance_id
+    )
+    .correlate(acceptances),
+)
+IS_ACCEPTED = sa.exists().where(_STANDS).correlate(runs)
 
 _SUMMARY_FIELDS = (
     "history_id",
@@ -63,6 +83,8 @@ _SUMMARY_FIELDS = (
     "data_time",
     "train_rows",
     "test_rows",
+    "baseline_id",
+    "unfit_reason",
 )
 
 
@@ -108,7 +130,7 @@ def may_be_baseline(asking: TaskAttempt | None) -> Condition:
     # As the baseline, a waived run would make its drift the norm, and the waiver would never end.
     is_waived = sa.exists().where(findings.c.history_id == runs.c.history_id, findings.c.status == "waived")
     # A later attempt counts once it has finished, so that no baseline depends on what else is running.
-    fit = sa.and_(runs.c.verdict.in_(["pass", "warn"]), ~is_waived, ~_HAS_LATER_RUN, HAS_TEST_PROFILE)
+    fit = sa.and_(runs.c.verdict.in_(["pass", "warn"]), ~is_waived, ~HAS_LATER_RUN, HAS_TEST_PROFILE)
     # A retry that met its own earlier attempt would compare the data with itself.
     return fit if asking is None else fit & runs.c.instance_key.is_distinct_from(instance_key_of(asking))
 
@@ -125,12 +147,18 @@ def select_summaries(
     )
     query = (
         sa.select(
-            *runs.c[(*_SUMMARY_FIELDS, *TASK_FIELDS, "blocking_features")],
+            *runs.c[(*_SUMMARY_FIELDS, *TASK_FIELDS, "blocking_features", "waived_features")],
             *overrides.c["approved", "decided_by", "decided_at"],
             IS_SUPERSEDED.label("is_superseded"),
-            IS_PINNED.label("is_pinned"),
+            *pins.c["pinned_by", "pinned_at"],
+            pins.c.reason.label("pinned_reason"),
+            acceptances.c.decided_by.label("accepted_by"),
+            acceptances.c.decided_at.label("accepted_at"),
+            acceptances.c.reason.label("accepted_reason"),
         )
         .outerjoin_from(runs, overrides, overrides.c.override_id == newest_decision.correlate(runs))
+        .outerjoin(pins, pins.c.history_id == runs.c.history_id)
+        .outerjoin(acceptances, _STANDS)
         .where(*where)
         .order_by(*NEWEST_FIRST)
         .limit(limit)
@@ -169,5 +197,9 @@ def _summary_of(row: AnyRow) -> RunSummary:
         blocking_features=tuple(json.loads(row.blocking_features)),
         override=Override(approved=row.approved, by=row.decided_by, at=row.decided_at) if decided else None,
         is_superseded=row.is_superseded,
-        is_pinned=row.is_pinned,
+        is_pinned=row.pinned_at is not None,
+        pin=row.pinned_at and Endorsement(by=row.pinned_by, at=row.pinned_at, reason=row.pinned_reason),
+        acceptance=row.accepted_at
+        and Endorsement(by=row.accepted_by, at=row.accepted_at, reason=row.accepted_reason),
+        waived_features=tuple(json.loads(row.waived_features or "[]")),
     )

@@ -17,6 +17,15 @@ class Override:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Endorsement:
+    """Who accepted or pinned a run, when and why. A pin may lack a reason, and an old one a name."""
+
+    by: str | None
+    at: datetime
+    reason: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class RunSummary:
     """A stored run without its findings and profiles."""
 
@@ -35,6 +44,18 @@ class RunSummary:
     is_superseded: bool
     """Whether its task instance has made a later attempt."""
     is_pinned: bool
+    pin: Endorsement | None = None
+    acceptance: Endorsement | None = None
+    """Set while the run stands as the new normal."""
+    waived_features: tuple[str, ...] = ()
+    baseline_id: int | None = None
+    """The run that it was compared with, if its train side was a `Baseline`."""
+    unfit_reason: str | None = None
+    """Why it may be no baseline whatever its verdict, unless it is accepted."""
+
+    @property
+    def is_accepted(self) -> bool:
+        return self.acceptance is not None
 
     @property
     def is_finished(self) -> bool:
@@ -46,6 +67,8 @@ class RunSummary:
         """A warning is a pass, a person's decision outweighs the verdict, and nothing outweighs an error."""
         if self.verdict == "error":
             return "error"
+        if self.is_accepted:
+            return "pass"
         return "pass" if (self.override.approved if self.override else self.verdict != "block") else "block"
 
 

@@ -85,6 +85,22 @@ def select_run(connection: sa.Connection, history_id: int, *, with_profiles: boo
     )
 
 
+def select_details(connection: sa.Connection, history_ids: list[int]) -> dict[int, dict[str, Any]]:
+    query = sa.select(*schema.runs.c["history_id", "details"]).where(
+        schema.runs.c.history_id.in_(history_ids)
+    )
+    return {row.history_id: json.loads(row.details) for row in connection.execute(query)}
+
+
+def select_packed(connection: sa.Connection, history_ids: list[int], side: Side) -> dict[int, bytes]:
+    """One side's profile of each of these runs, as it is stored."""
+    query = schema.profiles.select().filter_by(side=side).where(schema.profiles.c.history_id.in_(history_ids))
+    packed: dict[int, bytes] = defaultdict(bytes)
+    for row in sorted(connection.execute(query), key=lambda row: row.part):
+        packed[row.history_id] += row.content
+    return dict(packed)
+
+
 def task_of(row: AnyRow) -> TaskAttempt | None:
     return None if row.dag_id is None else TaskAttempt(**{name: getattr(row, name) for name in TASK_FIELDS})
 
@@ -104,6 +120,8 @@ def _run_row(run: Run) -> dict[str, Any]:
         **_start_row(run),
         "verdict": run.verdict,
         "blocking_features": _to_json(run.blocking_features),
+        "waived_features": _to_json(waived) if (waived := run.features_with("waived")) else None,
+        "baseline_id": run.details.get("baseline_id"),
         "policy": run.policy and _to_json(run.policy.to_dict()),
         "details": _to_json(run.details),
     }

@@ -59,6 +59,9 @@ runs = sa.Table(
     sa.Column("details", ExactText, nullable=False),
     sa.Column("check_key", sa.String(32), nullable=False),
     sa.Column("instance_key", sa.String(32)),
+    sa.Column("baseline_id", Id),
+    sa.Column("waived_features", ExactText),
+    sa.Column("unfit_reason", sa.String(64)),
     sa.Index("drift_runs_by_time", "check_key", "data_time", "history_id"),
     sa.Index("drift_runs_by_instance", "instance_key"),
     sa.Index("drift_runs_by_name", "check_name", **NAME_INDEX),
@@ -159,6 +162,20 @@ overrides = sa.Table(
     **TABLE_OPTIONS,
 )
 
+# Rows are only added: the newest of a run counts, so one that is not `accepted` undoes the one before.
+acceptances = sa.Table(
+    "drift_acceptances",
+    metadata,
+    sa.Column("acceptance_id", Id, sa.Identity(), primary_key=True),
+    sa.Column("history_id", Id, _part_of_run(), nullable=False),
+    sa.Column("accepted", sa.Boolean, nullable=False),
+    sa.Column("decided_by", ExactText, nullable=False),
+    sa.Column("decided_at", UtcTime, nullable=False),
+    sa.Column("reason", ExactText, nullable=False),
+    sa.Index("drift_acceptances_by_run", "history_id"),
+    **TABLE_OPTIONS,
+)
+
 pins = sa.Table(
     "drift_pins",
     metadata,
@@ -166,6 +183,8 @@ pins = sa.Table(
     # No cascade: a pinned run must not be deleted.
     sa.Column("history_id", Id, sa.ForeignKey("drift_runs.history_id"), nullable=False),
     sa.Column("pinned_at", UtcTime, nullable=False),
+    sa.Column("pinned_by", ExactText),
+    sa.Column("reason", ExactText),
     sa.Index("drift_pins_by_run", "history_id"),
     **TABLE_OPTIONS,
 )

@@ -1,21 +1,24 @@
 """The history's one entrance."""
 
+import getpass
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import cache
 from typing import Self, TypeVar
 
 import sqlalchemy as sa
 
 from airflow_drift.core.findings import Finding, Run, TaskAttempt
 from airflow_drift.errors import DriftError, HistoryError, MissingSourceError, UsageError
-from airflow_drift.history import migrations, pruning, queries, rows, sql_types
+from airflow_drift.history import baselines, migrations, pruning, queries, rows, sql_types
 from airflow_drift.history import schema as tables
 from airflow_drift.history.locking import migration_lock
+from airflow_drift.history.past import PastRun
 from airflow_drift.history.recording import Recording
 from airflow_drift.history.records import Override, Pruning, RunSummary, TrendRun
-from airflow_drift.profiles.tables import TableProfile
+from airflow_drift.profiles.tables import Side, TableProfile
 from airflow_drift.sources.database import Database
 
 T = TypeVar("T")
@@ -166,6 +169,19 @@ class History:
 
         return self._read(select) or []
 
+    def past(
+        self,
+        check_name: str,
+        until: datetime | None = None,
+        task: TaskAttempt | None = None,
+        last: int = baselines.PAST_RUNS,
+    ) -> list[PastRun]:
+        """A drift check's `last` runs up to a data time, and any older accepted ones, oldest first.
+
+        Errors and replaced attempts are left out, and so are the attempts of `task`, unless accepted.
+        """
+        return self._as_past(self._read(lambda db: baselines.past(db, check_name, until, task, last)), task)
+
     def baseline(self, check_name: str, before: datetime, task: TaskAttempt | None = None) -> Run | None:
         """The run whose test profile is a check's baseline, for `task` with the data time `before`.
 
@@ -179,12 +195,7 @@ class History:
 
     def pin(self, history_id: int) -> RunSummary:
         """Fix a run, even a blocked one, as its check's baseline."""
-        run = self.require(history_id)
-        if not self._first(queries.runs.c.history_id == history_id, queries.HAS_TEST_PROFILE):
-            raise UsageError(
-                f"Run {history_id} cannot be a baseline, as it kept no profile of test rows. "
-                "Pin a drift check that read some."
-            )
+        run = self._require_test_profile(history_id)
         pin = {"check_key": tables.key_of(run.check_name)}
         with self._writing() as connection:
             connection.execute(tables.pins.delete().filter_by(**pin))
@@ -199,6 +210,21 @@ class History:
             with self._writing() as connection:
                 connection.execute(tables.pins.delete().filter_by(history_id=pinned.history_id))
         return pinned
+
+    def accept(
+        self, history_id: int, reason: str, *, by: str | None = None, at: datetime | None = None
+    ) -> RunSummary:
+        """Take a run's test side as the new normal: a precedent for its check, and the baseline."""
+        if not reason.strip():
+            raise UsageError("Give a reason for accepting the run. It is kept for whoever asks later.")
+        self._require_test_profile(history_id)
+        return self._record_acceptance(history_id, True, reason, by, at)
+
+    def undo_acceptance(self, history_id: int, reason: str = "", *, by: str | None = None) -> RunSummary:
+        """Let a run count by its verdict again. The acceptance stays on record."""
+        if not self.require(history_id).is_accepted:
+            raise UsageError(f"Run {history_id} is not accepted, so there is nothing to undo.")
+        return self._record_acceptance(history_id, False, reason, by, None)
 
     def record_override(self, history_id: int, *, approved: bool, by: str, at: datetime) -> None:
         """Store a person's decision on a run. Every decision is kept, and the last one stored counts."""
@@ -220,6 +246,46 @@ class History:
                 found = pruning.plan(connection, before, check_name)
                 pruning.delete(connection, found.deleted)
         return found
+
+    def _require_test_profile(self, history_id: int) -> RunSummary:
+        run = self.require(history_id)
+        if not self._first(queries.runs.c.history_id == history_id, queries.HAS_TEST_PROFILE):
+            raise UsageError(
+                f"Run {history_id} cannot be a baseline, as it kept no profile of test rows. "
+                "Choose a run of a drift check that read some."
+            )
+        return run
+
+    def _record_acceptance(
+        self, history_id: int, accepted: bool, reason: str, by: str | None, at: datetime | None
+    ) -> RunSummary:
+        row = {"decided_by": by or getpass.getuser(), "decided_at": at or datetime.now(UTC), "reason": reason}
+        with self._writing() as connection:
+            connection.execute(
+                tables.acceptances.insert().values(history_id=history_id, accepted=accepted), row
+            )
+        return self.require(history_id)
+
+    def _as_past(self, runs: list[RunSummary] | None, task: TaskAttempt | None) -> list[PastRun]:
+        if not runs:
+            return []
+        ids, own = [run.history_id for run in runs], task and tables.instance_key_of(task)
+        details = self._read(lambda db: rows.select_details(db, ids)) or {}
+
+        @cache
+        def packed(side: Side) -> dict[int, bytes]:
+            return self._read(lambda db: rows.select_packed(db, ids, side)) or {}
+
+        return [
+            PastRun(
+                run,
+                details[run.history_id],
+                bool(run.task and tables.instance_key_of(run.task) == own),
+                packed,
+            )
+            for run in runs
+            if run.history_id in details  # or else it has just been pruned
+        ]
 
     def _summaries(self, *where: queries.Condition, limit: int | None = None) -> list[RunSummary]:
         return self._read(lambda db: queries.select_summaries(db, *where, limit=limit)) or []

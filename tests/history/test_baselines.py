@@ -119,3 +119,51 @@ def test_pruning_brings_no_run_back_and_changes_no_answer(sqlite_history, sqlite
     assert history.prune(day(22), generator.choice([None, *names]), delete=True).deleted
     assert answers() == answered
     assert visible() <= was_visible
+
+
+def test_the_past_is_the_last_judged_runs_and_all_that_were_accepted(history):
+    old = history.save(make_run("block", on=1))
+    history.accept(old, "a new shop", by="ann")
+    history.save(make_run("pass", on=2))
+    history.save(make_run("pass", on=3, task=attempt("cleared")))
+    blocked = history.save(make_run("block", on=3, task=attempt("cleared", 2)))
+    waived = history.save(make_run("waived", on=4, details={"period": "day"}))
+    history.save(make_run("error", on=5))
+    good = history.save(make_run("warn", on=6, profiles={"test": profile_of([7, 8])}))
+    own = history.save(make_run("block", on=7, task=attempt("today")))
+    history.save(make_run("pass", on=8))
+    history.save(make_run("pass", on=7, name="other"))
+
+    past = history.past("gate", day(7), attempt("today", 2), last=3)
+
+    assert [(run.summary.history_id, run.is_accepted, run.is_good, run.faulty_features) for run in past] == [
+        (old, True, True, {"price"}),
+        (blocked, False, False, {"price"}),
+        (waived, False, False, {"price"}),
+        (good, False, True, set()),
+    ]
+    assert past[2].details == {"period": "day"}
+    assert (past[3].profile().rows, past[3].profile("train")) == (2, None)
+
+    history.accept(own, "a sale")
+    assert history.past("gate", day(7), attempt("today", 2))[-1].is_own
+
+
+def test_an_acceptance_shows_in_the_views_until_it_is_undone(history, history_url):
+    blocked = history.save(make_run("block", task=attempt(), details={"baseline_id": 7}))
+    history.save(make_run("pass", on=2, task=attempt(task_id="another")))
+
+    def shown(view):
+        columns = "accepted_by, accepted_reason, baseline_id"
+        return sql(history_url, f"SELECT {columns} FROM {view} WHERE verdict = 'block'")
+
+    assert history.accept(blocked, "it's 100% real", by="ann").outcome == "pass"
+    assert shown("drift_verdicts") == shown("drift_history") == [("ann", "it's 100% real", 7)]
+    assert shown("drift_latest") == []
+
+    assert history.undo_acceptance(blocked, by="bob").outcome == "block"
+    assert shown("drift_verdicts") == shown("drift_history") == shown("drift_latest") == [(None, None, 7)]
+    assert column(history_url, "SELECT decided_by FROM drift_acceptances ORDER BY acceptance_id") == [
+        "ann",
+        "bob",
+    ]

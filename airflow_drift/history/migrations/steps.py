@@ -29,6 +29,13 @@ def grant_as_on_runs(table: sa.Table) -> None:
     )
 
 
+def execute(statement: str, **values: object) -> "sa.Result[*tuple[Any, ...]]":
+    # A schema's name may hold a colon, which would read as a parameter.
+    pieces = re.split(r"(\bdrift_\w+)", statement)
+    pieces[1::2] = [_in_schema(table).replace(":", r"\:") for table in pieces[1::2]]
+    return op.get_bind().execute(sa.text("".join(pieces).replace("%%", "%")), values)
+
+
 def varchar(text: str, length: int) -> str:
     """A constant for a view. PostgreSQL refuses a new definition that changes a column's length."""
     return (
