@@ -64,7 +64,7 @@ class OpenCheck:
         self.run, self.history = run, history
         self.monitor = options.monitor or Monitor()
         self.policy = load_policy(options.policy)
-        self._memory_limit = parse_memory_limit(options.memory_limit)
+        self.memory_limit = parse_memory_limit(options.memory_limit)
         self._engine = options.engine
         require_engine(self._engine)
         self._options, self._opened = options, opened
@@ -87,7 +87,7 @@ class OpenCheck:
 
     def engine(self, selections: dict[Side, Selection]) -> Engine:
         return self._opened.enter_context(
-            open_engine(self._engine, selections, self._memory_limit, self.monitor)
+            open_engine(self._engine, selections, self.memory_limit, self.monitor)
         )
 
 
@@ -102,11 +102,13 @@ def run_check(
     options: Options,
     measure: Callable[[OpenCheck], Measured],
 ) -> Run:
-    run = new_run(options.name or _default_name(train, test), kind, options.data_time, options.task)
+    run = new_run(options.name or default_name(train, test), kind, options.data_time, options.task)
     with ExitStack() as kept_open:
-        history = _open_history(options, kept_open)
+        history = open_history(options, kept_open)
         recording = history.recording(run) if history else Recording(run)
-        recording.run = replace(recording.run, train_source=_describe(train), test_source=_describe(test))
+        recording.run = replace(
+            recording.run, train_source=describe_source(train), test_source=describe_source(test)
+        )
         recording.start()  # before any data is read, so that a history that cannot be written fails at once
         try:
             with ExitStack() as opened:
@@ -129,7 +131,7 @@ def run_check(
             raise
 
 
-def _open_history(options: Options, opened: ExitStack) -> History | None:
+def open_history(options: Options, opened: ExitStack) -> History | None:
     history = options.history
     if history is None or isinstance(history, History):
         return history
@@ -137,13 +139,13 @@ def _open_history(options: Options, opened: ExitStack) -> History | None:
     return opened.enter_context(History(history, create=create))
 
 
-def _describe(data: Data | None) -> str | None:
+def describe_source(data: Data | None) -> str | None:
     if data is None:
         return None
     return str(as_source(data)) if is_source(data) else type(data).__name__
 
 
-def _default_name(train: Data | None, test: Data) -> str:
+def default_name(train: Data | None, test: Data) -> str:
     for data, form in ((train, Baseline), (test, Table)):
         if is_source(data) and isinstance(source := as_source(data), form):
             return source.name
