@@ -1,17 +1,16 @@
 """What both engines do with requests: remember the answers, share scans, and work on the sides at once."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from airflow_drift.core.monitor import Monitor
 from airflow_drift.core.threads import ThreadGroup
-from airflow_drift.engines.contract import ProfileRequest, Selection
+from airflow_drift.engines.contract import Selection
 from airflow_drift.engines.limits import require_segmentable
-from airflow_drift.profiles import requests as asking
-from airflow_drift.profiles.requests import Field, ProfileOf, Request, Summaries
+from airflow_drift.profiles.requests import Field, PeriodsOf, ProfileOf, Request, Summaries
 from airflow_drift.profiles.tables import ColumnProfile, Profiled, Side
 
 
@@ -28,7 +27,7 @@ class BaseEngine(ABC):
         wanted = dict.fromkeys(requests)
         new = [request for request in wanted if request not in self._answers]
         for request in new:
-            if isinstance(request, ProfileOf):
+            if isinstance(request, ProfileOf | PeriodsOf):
                 for name in request.segments:
                     if isinstance(name, str):
                         require_segmentable(name, self._selections[request.side].columns[name])
@@ -85,40 +84,3 @@ class BaseEngine(ABC):
             else replace(known[name], numbers=None)
             for name in names
         }
-
-    # The calls that checks/ still makes.
-
-    def profile(self, request: ProfileRequest) -> Any:
-        self._as_numbers = request.as_numbers
-        asked = {
-            side: ProfileOf(
-                side,
-                None,
-                [n for n in request.segments if n in each.columns],
-                request.as_numbers,
-                request.as_levels,
-            )
-            for side, each in self._selections.items()
-        }
-        found = self.summarise(asked.values())
-        return {side: found[each] for side, each in asked.items()}
-
-    def sample(self, names: Sequence[str], as_codes: Collection[str] = ()) -> Any:
-        sides = [side for side, each in self._selections.items() if each.columns.keys() >= set(names)]
-        found = self.summarise(asking.SampleOf(side, names, as_codes) for side in sides)
-        return {request.side: rows for request, rows in found.answers.items()}
-
-    def overlap(self, names: Sequence[str]) -> Any:
-        return self._one(asking.OverlapOf(names, self._as_numbers))
-
-    def counts(self, *args: Any, **more: Any) -> Any:
-        return self._one(asking.CountsOf(*args, **more))
-
-    def scores(self, *args: Any, **more: Any) -> Any:
-        return self._one(asking.ScoresOf(*args, **more))
-
-    def errors(self, *args: Any, **more: Any) -> Any:
-        return self._one(asking.ErrorsOf(*args, **more))
-
-    def _one(self, request: Request[Any]) -> Any:
-        return self.summarise([request])[request]

@@ -38,5 +38,5 @@ def too_many_groups(by: Sequence[Field]) -> UsageError:
 def require_few_periods(by: Aspect, periods: int) -> None:
     if periods > MAX_PERIODS:
         raise UsageError(
-            f"Column {by.column!r} spans over {MAX_PERIODS:,} {by.name}s. Choose a longer `period`."
+            f"Column {by.column!r} makes over {MAX_PERIODS:,} groups by {by.name}. Choose a longer `period`."
         )

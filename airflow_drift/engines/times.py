@@ -62,7 +62,7 @@ def seconds_sql(value: str, column: Column, sql: Vocabulary) -> str:
     elif holds_moments(column.type, column.type_name):
         found = sql.seconds(value)
     elif column.type in ("text", "time"):
-        found = _of_text_sql(f"trim({value})", sql)
+        found = _of_text_sql(f"trim(BOTH ' ' FROM {value})", sql)
     else:
         return "CAST(NULL AS bigint)"
     return f"CASE WHEN {found} BETWEEN {_FIRST} AND {_LAST} THEN CAST({found} AS bigint) END"

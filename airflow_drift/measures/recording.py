@@ -1,5 +1,6 @@
 """From an estimate to a finding that is yet to be judged."""
 
+import math
 from typing import Any
 
 from airflow_drift.core.findings import Finding
@@ -16,7 +17,7 @@ def measured(measure: str, estimate: Estimate, **fields: Any) -> Finding:
         "ci_low": low,
         "ci_high": high,
         "p_value": estimate.p_value,
-        "error_bound": estimate.error_bound if defined else None,
+        "error_bound": estimate.error_bound if defined and estimate.error_bound < math.inf else None,
         "reason": estimate.reason,
     }
     return Finding(measure=measure, **(from_estimate | fields))

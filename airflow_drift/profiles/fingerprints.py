@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 from airflow_drift.stats.distributions import Counts
 
@@ -47,8 +48,6 @@ def fingerprint(family: str, columns: Sequence[object], tallies: Counts) -> Fing
 
 def recurrence(earlier: Fingerprint | None, today: Fingerprint | None) -> Recurrence | None:
     """None unless both were made alike. The very same rows give exactly 1, however few they are."""
-    from scipy import special  # a DAG's parser need not load it
-
     if not earlier or not today or (earlier.family, earlier.columns) != (today.family, today.columns):
         return None
     buckets = min(len(earlier.sums), len(today.sums))
@@ -56,7 +55,7 @@ def recurrence(earlier: Fingerprint | None, today: Fingerprint | None) -> Recurr
     # The cosine estimates the shared rows over the geometric mean of the sizes.
     cosine = float(a @ b) / (math.sqrt((a @ a) * (b @ b)) or 1)
     scale, unexplained = math.sqrt(earlier.distinct / today.distinct), max(1 - cosine**2, 0)
-    tail = float(special.betainc((buckets - 1) / 2, 0.5, unexplained)) / 2
+    tail = float(scipy.special.betainc((buckets - 1) / 2, 0.5, unexplained)) / 2
     return Recurrence(
         min(max(cosine * scale, 0), 1, scale**2),
         scale * unexplained / math.sqrt(buckets - 1),

@@ -17,9 +17,8 @@ _SEGMENT_BINS = 500_000
 def safe_to_keep(profile: TableProfile, kinds: dict[str, FeatureKind], policy: Policy) -> TableProfile:
     def keep(table: TableProfile, share: float) -> TableProfile:
         columns = {name: column for name, column in table.columns.items() if name in kinds}
-        return TableProfile(
-            table.rows, {name: _column(columns[name], kinds[name], share, policy) for name in columns}
-        )
+        kept = {name: _column(columns[name], kinds[name], share, policy) for name in columns}
+        return replace(table, columns=kept, aspects={})
 
     parts = sum(map(len, profile.segments.values()))
     share = max(MAX_BIN_SHARE, parts * list(kinds.values()).count("numeric") / _SEGMENT_BINS)

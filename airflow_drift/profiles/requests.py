@@ -73,6 +73,7 @@ class PeriodsOf(Request["dict[int, TableProfile]"]):
     columns: Sequence[Field] | None = None
     since: int | None = None
     """The number of the first period wanted."""
+    segments: Sequence[Field] = ()
     as_numbers: Collection[Field] = ()
     as_levels: Collection[Field] = ()
 

@@ -102,13 +102,14 @@ def _write_column(column: ColumnProfile) -> Node:
         levels=_maybe(_write_levels, column.levels),
         blank=column.blank,
         mixed=column.mixed,
+        withheld=column.withheld or None,
     )
 
 
 def _read_column(node: Node) -> ColumnProfile:
     numbers, levels = _maybe(_read_numbers, node.get("numbers")), _maybe(_read_levels, node.get("levels"))
     described = node["type"], node["type_name"], node["rows"], node["missing"]
-    return ColumnProfile(*described, numbers, levels, node["blank"], node["mixed"])
+    return ColumnProfile(*described, numbers, levels, node["blank"], node["mixed"], node.get("withheld", 0))
 
 
 def _write_numbers(numbers: Numbers) -> Node:
@@ -116,6 +117,9 @@ def _write_numbers(numbers: Numbers) -> Node:
     return _present(
         # Each bin's low and high edge in turn, so that equal edges are neighbours and compress well.
         bins={"edges": np.column_stack([bins.low, bins.high]).ravel(), "counts": bins.counts},
+        misplaced=bins.misplaced or None,
+        displaced=bins.displaced or None,
+        blur=numbers.blur or None,
         mean=numbers.mean,
         variance=numbers.variance,
         origin=numbers.origin,
@@ -135,13 +139,20 @@ def _read_numbers(node: Node) -> Numbers:
     bins, test = node["bins"], node.get("normality")
     low, high = np.array(bins["edges"], float).reshape(-1, 2).T.copy()
     return Numbers(
-        Bins(low, high, np.array(bins["counts"], np.int64)),
+        Bins(
+            low,
+            high,
+            np.array(bins["counts"], np.int64),
+            node.get("misplaced", 0),
+            node.get("displaced", 0.0),
+        ),
         node["mean"],
         node["variance"],
         node["origin"],
         node["all_distinct"],
         node["single_precision"],
         test and Normality(test["test"], test["is_normal"], test["statistic"], test["p_value"]),
+        node.get("blur", 0.0),
     )
 
 
@@ -152,12 +163,18 @@ def _write_levels(levels: Levels) -> Node:
         "singletons": levels.singletons,
         "unnamed_rows": levels.unnamed_rows,
         "unnamed_ceiling": levels.unnamed_ceiling,
+        "uncounted": levels.uncounted,
     }
 
 
 def _read_levels(node: Node) -> Levels:
     return Levels(
-        node["counts"], node["distinct"], node["singletons"], node["unnamed_rows"], node["unnamed_ceiling"]
+        node["counts"],
+        node["distinct"],
+        node["singletons"],
+        node["unnamed_rows"],
+        node["unnamed_ceiling"],
+        node.get("uncounted", 0),
     )
 
 

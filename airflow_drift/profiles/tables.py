@@ -36,6 +36,8 @@ class ColumnProfile:
     """Text that matches `BLANK_PATTERN`: a level like any other, but missing if the column is numeric."""
     mixed: bool = False
     """Some rows are stored as numbers and some as non-blank text, as SQLite allows. `type` is then text."""
+    withheld: int = 0
+    """Numbers that are not in `numbers`, because they were too few to be stored."""
 
     @property
     def is_numeric(self) -> bool:

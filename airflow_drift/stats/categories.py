@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+import scipy
 
 from airflow_drift.stats.distributions import Floats, Levels
 from airflow_drift.stats.estimate import Z_95, Estimate
@@ -43,6 +43,7 @@ def cross(train: Levels, test: Levels) -> Contingency:
         for side, named in zip((train, test), counts, strict=True)
     )
     bound = min(rest[0] / train.total, rest[1] / test.total) + taken_as_absent
+    bound += 2 * (train.uncounted / train.total + test.uncounted / test.total)
     return Contingency(names, np.append(counts[0], rest[0]), np.append(counts[1], rest[1]), min(bound, 1.0))
 
 
@@ -63,7 +64,11 @@ def _expected_distance(pooled: Floats, m: float, n: float) -> float:
     """What dealing the rows out at random gives, by de Moivre's mean deviation of a binomial."""
     share = m / (m + n)
     above = np.floor(pooled * share) + 1
-    log_ways = special.gammaln(pooled + 1) - special.gammaln(above + 1) - special.gammaln(pooled - above + 1)
+    log_ways = (
+        scipy.special.gammaln(pooled + 1)
+        - scipy.special.gammaln(above + 1)
+        - scipy.special.gammaln(pooled - above + 1)
+    )
     deviation = (
         2 * above * np.exp(log_ways + above * math.log(share) + (pooled - above + 1) * math.log1p(-share))
     )
@@ -86,7 +91,7 @@ def _p_value(table: Contingency) -> float:
     balance = m * n / (m + n) ** 2
     mean = (levels - 1) * (m + n) / (m + n - 1)
     variance = max(2 * (levels - 1) + float(np.sum((1 / balance - 6) / (table.train + table.test))), 2)
-    return float(special.gammaincc(mean**2 / variance, _chi_squared(table) * mean / variance))
+    return float(scipy.special.gammaincc(mean**2 / variance, _chi_squared(table) * mean / variance))
 
 
 def cramers_v(table: Contingency) -> float:
@@ -103,7 +108,7 @@ def population_stability(train: Floats, test: Floats) -> float:
 def jensen_shannon(train: Floats, test: Floats) -> float:
     """The distance in bits, from 0 to 1."""
     p, q = train / train.sum(), test / test.sum()
-    nats = np.sum(special.rel_entr(p, (p + q) / 2) + special.rel_entr(q, (p + q) / 2)) / 2
+    nats = np.sum(scipy.special.rel_entr(p, (p + q) / 2) + scipy.special.rel_entr(q, (p + q) / 2)) / 2
     return min(math.sqrt(max(nats, 0) / math.log(2)), 1.0)
 
 

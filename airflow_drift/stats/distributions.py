@@ -33,14 +33,20 @@ COARSE = Resolution(256, 1 / 128, 200)
 
 @dataclass(frozen=True, eq=False)
 class Bins:
-    """Ascending, disjoint, non-empty bins, each with the least and the greatest value in it.
+    """Ascending, disjoint, non-empty bins, each with bounds on the values in it.
 
-    A bin whose `low` equals its `high` is exact. Infinities sit in exact bins at the ends.
+    An engine's bounds are the least and the greatest value. In a stored or merged profile they are wider, and
+    inexact neighbours may share one. A bin whose `low` equals its `high` is exact. Infinities sit in exact
+    bins at the ends.
     """
 
     low: Floats
     high: Floats
     counts: Counts
+    misplaced: int = 0
+    """At any point, the values below it may be this many more or fewer than the bins allow."""
+    displaced: float = 0.0
+    """If misplaced values lie beyond the outer bins: at most how far, summed and divided by `total`."""
 
     @property  # Not cached: that would double the memory of a table with many segments.
     def cumulative(self) -> Counts:
@@ -53,7 +59,11 @@ class Bins:
 
     @cached_property
     def is_exact(self) -> bool:
-        return self.low is self.high or bool(np.array_equal(self.low, self.high))
+        return not self.misplaced and (self.low is self.high or bool(np.array_equal(self.low, self.high)))
+
+    @property
+    def misplaced_share(self) -> float:
+        return self.misplaced / max(self.total, 1)
 
 
 @dataclass(frozen=True)
@@ -81,6 +91,8 @@ class Numbers:
     single_precision: bool = False
     normality: Normality | None = None
     """Set only in a stored profile, whose bins are too coarse to test again."""
+    blur: float = 0.0
+    """How far `mean` and the standard deviation may be off, where exact ones would give a row away."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,12 +101,14 @@ class Levels:
 
     counts: dict[str, int]
     distinct: int
-    """How many values there are, named or not."""
+    """How many values there are, named or not; at least, if unnamed ones were merged."""
     singletons: int
     """How many of them occur in one row only."""
     unnamed_rows: int = 0
     unnamed_ceiling: int = 0
     """No unnamed value occurs more often than this."""
+    uncounted: int = 0
+    """In a merged profile, at most this many of the unnamed rows have a named value after all."""
 
     @cached_property
     def total(self) -> int:

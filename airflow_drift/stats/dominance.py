@@ -65,7 +65,7 @@ def cliffs_delta(train: Bins, test: Bins) -> Estimate:
         delta,
         _interval(delta, variance, min(m, n)),
         normal_p_value(delta, max(variance, null_variance)),
-        rows.unresolved,
+        rows.unresolved + 2 * (train.misplaced_share + test.misplaced_share),
     )
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from scipy import special
+import scipy
 
 Z_95 = 1.959963984540054
 
@@ -16,7 +16,7 @@ class Estimate:
     p_value: float | None = None
     """Two-sided, against no difference."""
     error_bound: float = 0.0
-    """How far binning can have moved `value`, at the very most."""
+    """How far binning can have moved `value`, at the very most. Infinite if that is not known."""
     reason: str | None = None
 
 
@@ -28,4 +28,4 @@ def normal_interval(value: float, variance: float) -> tuple[float, float]:
 def normal_p_value(difference: float, variance: float) -> float:
     if variance <= 0:
         return float(difference == 0)
-    return float(2 * special.ndtr(-abs(difference) / variance**0.5))
+    return float(2 * scipy.special.ndtr(-abs(difference) / variance**0.5))

@@ -2,7 +2,7 @@
 
 import math
 
-from scipy import special
+import scipy
 
 from airflow_drift.stats.distributions import Numbers
 from airflow_drift.stats.estimate import Estimate, normal_interval
@@ -21,8 +21,9 @@ def cohens_d(train: Numbers, test: Numbers) -> Estimate:
     a, b = train.variance / variance, test.variance / variance
     of_means = a / m + b / n
     degrees = of_means**2 / ((a / m) ** 2 / m + (b / n) ** 2 / n)
-    p_value = float(2 * special.stdtr(degrees, -abs(d) / math.sqrt(of_means)))
-    return Estimate(d, normal_interval(d, of_means + d * d * (a**2 / m + b**2 / n) / 8), p_value)
+    p_value = float(2 * scipy.special.stdtr(degrees, -abs(d) / math.sqrt(of_means)))
+    interval = normal_interval(d, of_means + d * d * (a**2 / m + b**2 / n) / 8)
+    return Estimate(d, interval, p_value, _error_bound(d, math.sqrt(variance), train, test))
 
 
 def hedges_g(train: Numbers, test: Numbers) -> Estimate:
@@ -35,8 +36,18 @@ def hedges_g(train: Numbers, test: Numbers) -> Estimate:
     d = (train.mean - test.mean) / pooled
     correction = 1 - 3 / (4 * degrees - 1)
     variance = correction**2 * (1 / m + 1 / n + d * d / (2 * (m + n)))
-    p_value = float(2 * special.stdtr(degrees, -abs(d) / math.sqrt(1 / m + 1 / n)))
-    return Estimate(correction * d, normal_interval(correction * d, variance), p_value)
+    p_value = float(2 * scipy.special.stdtr(degrees, -abs(d) / math.sqrt(1 / m + 1 / n)))
+    return Estimate(
+        correction * d,
+        normal_interval(correction * d, variance),
+        p_value,
+        _error_bound(d, pooled, train, test),
+    )
+
+
+def _error_bound(d: float, scale: float, train: Numbers, test: Numbers) -> float:
+    blur = train.blur + test.blur
+    return blur * (1 + 1.5 * abs(d)) / (scale - 1.5 * blur) if scale > 1.5 * blur else math.inf
 
 
 def _degenerate(train: Numbers, test: Numbers) -> Estimate | None:

@@ -4,15 +4,12 @@ import math
 from typing import Literal
 
 import numpy as np
-from scipy import special
+import scipy
 
 from airflow_drift.stats.distributions import EXACT_VALUES, Floats, Normality, Numbers
 from airflow_drift.stats.ordered import finite
 
 ALPHA = 0.05
-_ROOT = math.sqrt(EXACT_VALUES)
-LILLIEFORS_CRITICAL = 0.895 / (_ROOT - 0.01 + 0.85 / _ROOT)
-"""Stephens' 5% point for 5,000 values. Larger samples are held to it too, so size alone never rejects."""
 
 
 def assess_normality(numbers: Numbers, small_sample_test: Literal["shapiro", "anderson"]) -> Normality:
@@ -22,21 +19,26 @@ def assess_normality(numbers: Numbers, small_sample_test: Literal["shapiro", "an
     if len(bins.counts) < 3 or finite(bins) is not bins or not 0 < numbers.variance < math.inf:
         return Normality("not_tested", False)
     low, high = ((edge - numbers.mean) / math.sqrt(numbers.variance) for edge in (bins.low, bins.high))
-    if bins.total > EXACT_VALUES:
+    if bins.total > EXACT_VALUES or not bins.is_exact:
         shares = bins.cumulative / bins.total
         distance = float(
-            max((special.ndtr(low) - shares[:-1]).max(), (shares[1:] - special.ndtr(high)).max())
+            max((scipy.special.ndtr(low) - shares[:-1]).max(), (shares[1:] - scipy.special.ndtr(high)).max())
         )
-        return Normality("lilliefors", distance < LILLIEFORS_CRITICAL, distance)
+        distance = max(distance - bins.misplaced_share, 0)
+        return Normality("lilliefors", distance < _lilliefors_critical(bins.total), distance)
     test = _shapiro_wilk if small_sample_test == "shapiro" else _anderson_darling
     statistic, p_value = test(np.repeat(low, bins.counts))
     return Normality(small_sample_test, p_value >= ALPHA, statistic, p_value)
 
 
-def _shapiro_wilk(ordered: Floats) -> tuple[float, float]:
-    from scipy.stats import shapiro  # Takes a second to import, and large tables never need it.
+def _lilliefors_critical(values: int) -> float:
+    """Stephens' 5% point. Over 5,000 values are held to that of 5,000, so size alone never rejects."""
+    root = math.sqrt(min(values, EXACT_VALUES))
+    return 0.895 / (root - 0.01 + 0.85 / root)
 
-    result = shapiro(ordered)
+
+def _shapiro_wilk(ordered: Floats) -> tuple[float, float]:
+    result = scipy.stats.shapiro(ordered)
     return float(result.statistic), float(result.pvalue)
 
 
@@ -45,7 +47,7 @@ def _anderson_darling(ordered: Floats) -> tuple[float, float]:
     n = len(ordered)
     z = ordered * math.sqrt((n - 1) / n)
     weights = 2 * np.arange(n) + 1
-    statistic = float(-n - np.mean(weights * (special.log_ndtr(z) + special.log_ndtr(-z[::-1]))))
+    statistic = float(-n - np.mean(weights * (scipy.special.log_ndtr(z) + scipy.special.log_ndtr(-z[::-1]))))
     a = min(statistic * (1 + 0.75 / n + 2.25 / n**2), 10)
     if a >= 0.6:
         return statistic, math.exp(1.2937 - 5.709 * a + 0.0186 * a**2)

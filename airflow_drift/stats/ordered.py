@@ -1,6 +1,7 @@
 """Reading a distribution off its bins."""
 
 from dataclasses import replace
+from typing import overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -43,7 +44,7 @@ def count_of(bins: Bins, value: float) -> int:
 
 
 def select(bins: Bins, which: slice | np.typing.NDArray[np.bool_]) -> Bins:
-    return Bins(bins.low[which], bins.high[which], bins.counts[which])
+    return Bins(bins.low[which], bins.high[which], bins.counts[which], bins.misplaced, bins.displaced)
 
 
 def finite(bins: Bins) -> Bins:
@@ -60,15 +61,19 @@ def is_constant(bins: Bins) -> bool:
     return len(bins.counts) == 1 and bins.is_exact
 
 
-def on_one_scale(train: Numbers, test: Numbers) -> tuple[Numbers, Numbers]:
-    """Give both the same origin and precision, so that equal values compare equal."""
-    if train.single_precision != test.single_precision:
-        return _as_single(_with_origin(train, 0)), _as_single(_with_origin(test, 0))
-    origin = train.origin if test.origin else 0
-    return _with_origin(train, origin), _with_origin(test, origin)
+@overload
+def on_one_scale(train: Numbers, test: Numbers, /) -> tuple[Numbers, Numbers]: ...
+@overload
+def on_one_scale(*sides: Numbers) -> tuple[Numbers, ...]: ...
+def on_one_scale(*sides: Numbers) -> tuple[Numbers, ...]:
+    """Give all the same origin and precision, so that equal values compare equal."""
+    if len({side.single_precision for side in sides}) > 1:
+        return tuple(_as_single(with_origin(side, 0)) for side in sides)
+    origin = sides[0].origin if all(side.origin for side in sides) else 0
+    return tuple(with_origin(side, origin) for side in sides)
 
 
-def _with_origin(numbers: Numbers, origin: int) -> Numbers:
+def with_origin(numbers: Numbers, origin: int) -> Numbers:
     if numbers.origin == origin:
         return numbers
     shift, bins = float(numbers.origin - origin), numbers.bins
@@ -86,8 +91,13 @@ def _as_single(numbers: Numbers) -> Numbers:
 
 
 def _rejoin(low: Floats, high: Floats, bins: Bins) -> Bins:
-    """Rounding can make neighbours meet; merge those, as bins must be disjoint."""
+    """Rounding can make neighbours meet; merge those, unless they shared an edge already."""
     if not bins.total:
         return bins
-    edges = np.flatnonzero(np.concatenate(([True], low[1:] > high[:-1], [True])))
-    return Bins(low[edges[:-1]], high[edges[1:] - 1], np.diff(bins.cumulative[edges]))
+    is_apart = (low[1:] > high[:-1]) | (
+        (low[1:] < high[1:]) & (bins.low[1:] == bins.high[:-1]) & (low[:-1] < high[:-1])
+    )
+    edges = np.flatnonzero(np.concatenate(([True], is_apart, [True])))
+    return replace(
+        bins, low=low[edges[:-1]], high=high[edges[1:] - 1], counts=np.diff(bins.cumulative[edges])
+    )

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy
 
 from airflow_drift.stats.estimate import Z_95, Estimate, normal_interval, normal_p_value
 
@@ -49,7 +49,7 @@ def rates_p_value(train: Rate, test: Rate) -> float:
         return normal_p_value(test.share - train.share, variance)
     possible = np.arange(max(0, hits - train.total), min(hits, test.total) + 1)
     cells = (possible, test.total - possible, hits - possible, train.total - hits + possible)
-    chances = np.asarray(special.softmax(-special.gammaln(np.array(cells) + 1).sum(axis=0)))
+    chances = np.asarray(scipy.special.softmax(-scipy.special.gammaln(np.array(cells) + 1).sum(axis=0)))
     return min(
         1.0, 2 * float(min(chances[possible <= test.hits].sum(), chances[possible >= test.hits].sum()))
     )

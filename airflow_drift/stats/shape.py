@@ -5,8 +5,8 @@ import sys
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import special
 
 from airflow_drift.stats.distributions import Bins, Floats, Numbers
 from airflow_drift.stats.estimate import Estimate
@@ -29,10 +29,12 @@ def kolmogorov_smirnov(train: Bins, test: Bins, slack: float = 0.0) -> Estimate:
     gap = most = max(_lead(a.high + slack, a, b.low, b) for a, b in ((train, test), (test, train)))
     if not (train.is_exact and test.is_exact):
         most = max(_lead(a.low + slack, a, b.high, b) for a, b in ((train, test), (test, train)))
+    if off := train.misplaced_share + test.misplaced_share:
+        gap, most = max(gap - off, 0), min(most + off, 1)
     noise = math.sqrt(1 / train.total + 1 / test.total)
     margin = noise * math.sqrt(math.log(2 / 0.05) / 2)
     interval = max(gap - margin, 0), min(most + margin, 1)
-    return Estimate(gap, interval, float(special.kolmogorov(gap / noise)), most - gap)
+    return Estimate(gap, interval, float(scipy.special.kolmogorov(gap / noise)), most - gap)
 
 
 def _lead(positions: Floats, bins: Bins, other_positions: Floats, other: Bins) -> float:
@@ -67,13 +69,13 @@ def wasserstein(train: Bins, test: Bins) -> Estimate:
     in_train = np.cumsum(np.concatenate((train.counts, np.zeros_like(test.counts)))[order])
     in_test = np.cumsum(np.concatenate((np.zeros_like(train.counts), test.counts))[order])
     gaps = np.abs(in_train / train.total - in_test / test.total)[:-1]
-    bound = sum(np.sum((bins.high / 2 - bins.low / 2) * (bins.counts / bins.total)) for bins in (train, test))
+    bound = 0.0
+    for bins in (train, test):
+        bound += float(np.sum((bins.high / 2 - bins.low / 2) * (bins.counts / bins.total)))
+        if bins.misplaced:
+            bound += bins.misplaced_share * (float(bins.high[-1]) - float(bins.low[0])) + bins.displaced
     distance = 2 * float(np.sum(gaps * np.diff(centres[order] / 2)))
-    return (
-        Estimate(distance, error_bound=float(bound))
-        if distance < math.inf
-        else Estimate(None, reason="overflow")
-    )
+    return Estimate(distance, error_bound=bound) if distance < math.inf else Estimate(None, reason="overflow")
 
 
 def counts_by_decile(train: Bins, test: Bins) -> tuple[Floats, Floats]:
@@ -131,7 +133,8 @@ class Fences:
         across = (bins.low < self.low) & (self.low <= bins.high)
         across |= (bins.low <= self.high) & (self.high < bins.high)
         across[self._holding_sentinels(bins)] = True
-        return int(bins.counts[across & (bins.low < bins.high)].sum()) / bins.total
+        unsure = bins.misplaced * 2 * (1 + len(self.sentinels))
+        return min((int(bins.counts[across & (bins.low < bins.high)].sum()) + unsure) / bins.total, 1)
 
     def _holding_sentinels(self, bins: Bins) -> NDArray[np.intp]:
         sentinels = np.array(self.sentinels)

@@ -8,10 +8,10 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from airflow_drift.engines.contract import ProfileRequest
 from airflow_drift.errors import UsageError
+from airflow_drift.profiles.requests import OverlapOf, ProfileOf
 from airflow_drift.sources.frames import FrameReader
-from tests.support.stream import engine_on, profile_of
+from tests.support.stream import ask, engine_on, profile_of
 
 
 def profile_series(values, dtype=None):
@@ -111,9 +111,9 @@ NOON = pd.Timestamp("2024-01-02 12:00")
 def test_values_that_are_only_counted(values, dtype, kind):
     frame = pd.DataFrame({"x": pd.Series(values, dtype=dtype)})
     with engine_on(frame, frame) as engine:
-        profile = engine.profile(ProfileRequest())["train"].columns["x"]
+        profile = ask(engine, ProfileOf("train")).columns["x"]
         assert (profile.type, profile.rows, profile.missing) == (kind, len(values), 1)
-        assert engine.overlap(["x"]).shared == len(values)
+        assert ask(engine, OverlapOf(["x"])).shared == len(values)
 
 
 @pytest.mark.parametrize("dtype", [object, "category", "string", "Int64"])
@@ -145,8 +145,7 @@ def test_masked_values_are_missing():
 def test_the_frame_is_left_as_it_was():
     frame = pd.DataFrame({"x": [3.0, -0.0, 2.0]})
     with engine_on(frame, frame) as engine:
-        engine.profile(ProfileRequest())
-        engine.overlap(["x"])
+        ask(engine, OverlapOf(["x"]))
     assert frame.x.to_numpy().tobytes() == np.array([3.0, -0.0, 2.0]).tobytes()
 
 

@@ -29,14 +29,16 @@ class Groups:
     source: SqlSide
     ways: Sequence[Sequence[Field]]
     since: int | None = None
-    """If set, the one way is by a period, and these are the periods from this number on."""
+    """If set, each way is first by a period, and only those from this number on are wanted."""
     resolution: Resolution = FINE
 
     def rows(self, values: Mapping[str, str]) -> str:
         """A query for these named expressions and `g`, with each row once for each way."""
         keys = [self._key(index, by) for index, by in enumerate(self.ways)]
         selected = [f"{sql} AS {name}" for name, sql in values.items()]
-        table = self.source.table + ("" if self.since is None else f" WHERE {keys[0]} >= {self.since:d}")
+        table = self.source.table
+        if self.since is not None:
+            table += f" WHERE {self.source.value(self.ways[0][0])} >= {self.since:d}"
         if len(keys) == 1:
             return _select([f"{keys[0]} AS g", *selected], table)
         selected += [f"{key} AS g{index}" for index, key in enumerate(keys)]
@@ -100,7 +102,7 @@ class Groups:
     def _key(self, index: int, by: Sequence[Field]) -> str:
         if not by:
             return "CAST(0 AS bigint)"
-        if self.since is not None:
+        if self.since is not None and len(self.ways) == 1:
             return self.source.value(by[0])  # a period's number is no one's value, and is never missing
         labels = [as_text(f"'{index}'"), *map(self.source.label, by)]
         return self.source.sql.hash([("text", label) for label in labels])

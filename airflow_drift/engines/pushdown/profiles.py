@@ -33,10 +33,19 @@ def profile(source: SqlSide, request: ProfileOf) -> TableProfile:
 
 
 def periods(source: SqlSide, request: PeriodsOf, known: Profiled) -> dict[int, TableProfile]:
-    groups = Groups(source, [(request.by,)], -(2**30) if request.since is None else request.since, COARSE)
+    ways = [(request.by,), *((request.by, name) for name in request.segments)]
+    groups = Groups(source, ways, -(2**30) if request.since is None else request.since, COARSE)
     profiler = _Profiler(groups, list(known), request.as_levels)
     profiler.scan_periods(request.by, known)
-    return {g: profiler.table(g) for g in sorted(profiler.parts)}
+    found: dict[int, TableProfile] = {}
+    for g, part in sorted(profiler.parts.items(), key=lambda each: len(each[1].by)):
+        if len(part.by) == 1:
+            found[int(part.group[0] or 0)] = profiler.table(g)
+        else:
+            found[int(part.group[0] or 0)].segments.setdefault(str(part.by[1]), {})[part.group[1]] = (
+                profiler.table(g)
+            )
+    return dict(sorted(found.items()))
 
 
 class _Profiler:
@@ -78,6 +87,7 @@ class _Profiler:
         numbers = {name: self._source.binned[name] for name in known if known[name].numbers}
         self._survey(numbers, [name for name in known if name not in self._numeric], MAX_PERIODS + 1)
         require_few_periods(by, len(self.parts))
+        require_few_segments({(part.by[1], part.group[1]) for part in self.parts.values() if part.by[1:]})
         self._tallies = tally(self._groups, self._tallied)
         summarise(self._groups, list(self._series.values()))
         self._identifiers = {name for name in known if (whole := known[name].numbers) and whole.all_distinct}

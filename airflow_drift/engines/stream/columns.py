@@ -49,19 +49,29 @@ def profile(table: StoredTable, request: ProfileOf, workers: Workers) -> TablePr
 def periods(
     table: StoredTable, request: PeriodsOf, known: Profiled, workers: Workers
 ) -> dict[int, TableProfile]:
-    def parts(name: Field, _: Workspace) -> dict[Group, ColumnProfile]:
-        return _parts(table.column(name), known[name], name in request.as_levels, COARSE, grouping, workers)
+    def grouped(within: list[Field]) -> dict[Group, TableProfile]:
+        def parts(name: Field, _: Workspace) -> dict[Group, ColumnProfile]:
+            return _parts(
+                table.column(name), known[name], name in request.as_levels, COARSE, grouping, workers
+            )
 
-    with workers.workspace() as shared:
-        grouping = group_periods(table, request.by, request.since, shared.shelf)
-        require_few_periods(request.by, len(grouping.sizes))
-        done = workers.run(
-            {name: partial(parts, name) for name in known}, f"profiling {request.side} periods"
-        )
-    return {
-        int(group[0] or 0): TableProfile.of(size, {name: done[name][group] for name in known})
-        for group, size in grouping.sizes.items()
-    }
+        with workers.workspace() as shared:
+            grouping = group_periods(table, request, within, shared.shelf)
+            require_few_periods(request.by, len(grouping.sizes))
+            require_few_segments({(*within, *group[1:]) for group in grouping.sizes if within})
+            done = workers.run(
+                {name: partial(parts, name) for name in known}, f"profiling {request.side} periods"
+            )
+        return {
+            group: TableProfile.of(size, {name: done[name][group] for name in known})
+            for group, size in grouping.sizes.items()
+        }
+
+    found = grouped([])
+    for by in request.segments:
+        for group, part in grouped([by]).items():
+            found[group[:1]].segments.setdefault(str(by), {})[group[1]] = part
+    return {int(group[0] or 0): each for group, each in found.items()}
 
 
 def _parts(

@@ -1,6 +1,6 @@
 """Groups of rows with equal values: segments, classes, and cells of a confusion matrix."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -14,7 +14,7 @@ from airflow_drift.engines.limits import too_many_groups
 from airflow_drift.engines.stream import cells
 from airflow_drift.engines.stream.memory import Chunks, Shelf, Workers, Workspace
 from airflow_drift.engines.stream.reading import StoredTable
-from airflow_drift.profiles.requests import Aspect, CountsOf, Field
+from airflow_drift.profiles.requests import CountsOf, Field, PeriodsOf
 from airflow_drift.stats.predictions import Group
 
 
@@ -39,23 +39,23 @@ def counts(table: StoredTable, request: CountsOf, workers: Workers) -> dict[Grou
 def group_rows(table: StoredTable, by: Sequence[Field], shelf: Shelf) -> Grouping:
     if not by:
         return Grouping({(): table.rows} if table.rows else {}, {(): 0}, Chunks())
-    return _group({name: table.column(name).chunks for name in by}, by, shelf)
+    return _group([table.column(name).chunks for name in by], by, shelf)
 
 
-def group_periods(table: StoredTable, by: Aspect, since: int | None, shelf: Shelf) -> Grouping:
-    """Earliest first, and without the rows that have no time or are too early."""
-    periods = table.column(by).chunks
-    if since is not None:
-        periods = periods.map(lambda chunk: pc.if_else(pc.greater_equal(chunk, since), chunk, None))
-    found = _group({by: periods}, [by], shelf)
-    numbers = sorted(int(name) for (name,) in found.sizes if name is not None)
-    return replace(found, sizes={(str(number),): found.sizes[str(number),] for number in numbers})
+def group_periods(table: StoredTable, request: PeriodsOf, within: Sequence[Field], shelf: Shelf) -> Grouping:
+    """By period, earliest first, and then by `within`. Rows with no time or too early are in none."""
+    periods = table.column(request.by).chunks
+    if request.since is not None:
+        periods = periods.map(lambda chunk: pc.if_else(pc.greater_equal(chunk, request.since), chunk, None))
+    found = _group([periods, *(table.column(name).chunks for name in within)], [request.by, *within], shelf)
+    timed = sorted((group for group in found.sizes if group[0]), key=lambda group: int(group[0] or 0))
+    return replace(found, sizes={group: found.sizes[group] for group in timed})
 
 
-def _group(columns: Mapping[Field, Chunks], by: Sequence[Field], shelf: Shelf) -> Grouping:
+def _group(columns: Sequence[Chunks], by: Sequence[Field], shelf: Shelf) -> Grouping:
     code_of: dict[Group, int] = {}
     codes, sizes = Chunks(), np.zeros(0, dtype=np.int64)
-    for chunks in zip(*(columns[name] for name in by), strict=True):
+    for chunks in zip(*columns, strict=True):
         local, examples = _combinations(chunks)
         groups = zip(*(cells.names_of(cells.decode(chunk.take(examples))) for chunk in chunks), strict=True)
         known = np.array([code_of.setdefault(group, len(code_of)) for group in groups])

@@ -135,7 +135,15 @@ def test_coarse_profiles_of_periods(database, choice):
         found = ask(engine, PeriodsOf("test", WEEK, ["x", "town", "spelt"], since=2550))
         assert ask(engine, PeriodsOf("test", WEEK, since=2901)) == {}
         assert len(ask(engine, PeriodsOf("test", WEEK, []))) == 401
+        last = ask(engine, PeriodsOf("test", WEEK, ["x"], 2899, segments=["spelt"]))
 
+    assert {
+        number: {value: part["x"].numbers.mean for value, part in each.segments["spelt"].items()}
+        for number, each in last.items()
+    } == {
+        number: pytest.approx(data[(week == number) & data["at"].notna()].groupby("spelt").x.mean().to_dict())
+        for number in (2899, 2900)
+    }
     assert list(found) == list(range(2550, 2901))
     for number in (2550, 2899, 2900):
         part, profile = data[(week == number) & data["at"].notna()], found[number]

@@ -11,12 +11,13 @@ import sqlalchemy as sa
 
 from airflow_drift import Query, Table
 from airflow_drift.core.monitor import Monitor
-from airflow_drift.engines.contract import ProfileRequest
 from airflow_drift.errors import CancelledError, MissingSourceError, OutageError, UsageError
 from airflow_drift.history.locking import migration_lock
+from airflow_drift.profiles.requests import ProfileOf
 from airflow_drift.sources.database import Database
 from tests.support.databases_engines import Recorder, engine_on, every_engine, on, read
 from tests.support.servers import free_port, wait_until
+from tests.support.stream import ask, ask_both
 
 ENDLESS = {
     "sqlite": "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n",
@@ -44,7 +45,7 @@ def test_cancelling_stops_the_query_on_the_server(database, choice):
 
     def check():
         with engine_on(database.url, choice, monitor, test=Query(ENDLESS[database.name])) as engine:
-            engine.profile(ProfileRequest())
+            ask_both(engine, ProfileOf)
 
     def is_running():
         return database.execute(RUNNING[database.name])
@@ -72,7 +73,7 @@ def test_a_cancel_just_before_the_query_starts_is_not_lost(database):
         engine_on(database.url, "stream", CancellingTooEarly(), test=source) as engine,
         pytest.raises(CancelledError),
     ):
-        engine.profile(ProfileRequest())
+        ask_both(engine, ProfileOf)
 
 
 @pytest.mark.slow
@@ -150,7 +151,7 @@ class Writer(Monitor):
 def test_push_down_sees_one_snapshot_of_a_table_being_written(database):
     database.write("t", pd.DataFrame({"n": [1, 2], "s": ["a", "b"]}))
     with engine_on(database.url, "pushdown", Writer(database), test="t") as engine:
-        columns = engine.profile(ProfileRequest())["test"].columns
+        columns = ask(engine, ProfileOf("test")).columns
     assert columns["n"].numbers.bins.total == columns["s"].levels.total == 3
     assert database.execute("SELECT count(*) FROM t") == [(5,)]
 
@@ -162,7 +163,7 @@ def test_without_a_snapshot_a_changing_table_is_refused(database):
         engine_on(database.url, "auto", Writer(database), test="t") as engine,
         pytest.raises(OutageError, match="different rows"),
     ):
-        engine.profile(ProfileRequest())
+        ask_both(engine, ProfileOf)
 
 
 @on("sqlite")

@@ -10,12 +10,13 @@ from sqlalchemy.dialects import registry
 
 from airflow_drift import Query, Table, compare
 from airflow_drift.core.monitor import Monitor
-from airflow_drift.engines.contract import ProfileRequest
 from airflow_drift.errors import MissingSourceError, SourceError, UsageError
 from airflow_drift.history import History
+from airflow_drift.profiles.requests import CountsOf, OverlapOf, ProfileOf
 from airflow_drift.sources.database import Database
 from tests.support.databases import SampleDatabase
 from tests.support.databases_engines import engine_on, every_engine, on, read
+from tests.support.stream import ask
 
 ODD_NAMES = [
     "a b",
@@ -74,7 +75,7 @@ def test_casts_slices_and_dollar_quotes(sales):
 def test_odd_names(database, choice):
     database.write("My 100%.Table", pa.table({name: [i] for i, name in enumerate(ODD_NAMES)}))
     with engine_on(database.url, choice, test='"My 100%.Table"') as engine:
-        columns = engine.profile(ProfileRequest(segments=("{0}",)))["test"].columns
+        columns = ask(engine, ProfileOf("test", segments=("{0}",))).columns
     assert [(name, column.numbers.mean) for name, column in columns.items()] == [
         (name, i) for i, name in enumerate(ODD_NAMES)
     ]
@@ -230,8 +231,11 @@ def test_each_databases_own_types(database):
     assert dict(zip(types, zip(kinds, values, strict=True), strict=True)) == types
     for choice in ("stream", "pushdown")[: 1 + database.pushes_down]:
         with engine_on(database.url, choice, train=source, test=source) as engine:
-            columns = engine.profile(ProfileRequest())["test"].columns
-            assert engine.overlap([name for name in columns if columns[name].type != "other"]).shared == 1
+            columns = ask(engine, ProfileOf("test")).columns
+            assert (
+                ask(engine, OverlapOf([name for name in columns if columns[name].type != "other"])).shared
+                == 1
+            )
         assert [column.missing for column in columns.values()] == [value is None for value in values]
 
 
@@ -323,7 +327,7 @@ def test_levels_keep_their_digits_in_a_session_that_rounds_them(database):
     source = Query("SELECT 0.1::float8 + 0.2::float8 AS x UNION ALL SELECT 0.3")
 
     with engine_on(url, "pushdown", test=source) as engine:
-        assert engine.counts("test", ["x"]) == {("0.3",): 1, ("0.30000000000000004",): 1}
+        assert ask(engine, CountsOf("test", ["x"])) == {("0.3",): 1, ("0.30000000000000004",): 1}
 
 
 @on("postgres", "duckdb")

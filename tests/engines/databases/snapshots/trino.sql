@@ -1,0 +1,311 @@
+-- profile
+SELECT g AS a0,
+  min(way) AS a1,
+  count(*) AS a2,
+  min(label0) AS a3,
+  count(x0) AS a4,
+  min(CASE WHEN abs(x0) < CAST('Infinity' AS double precision) THEN x0 END) AS a5,
+  max(CASE WHEN abs(x0) < CAST('Infinity' AS double precision) THEN x0 END) AS a6,
+  count(x1) AS a7,
+  CAST(min(x1) AS varchar) AS a8,
+  CAST(max(x1) AS varchar) AS a9,
+  count(x2) AS a10,
+  count(x3) AS a11
+FROM (SELECT label0, x0, x1, x2, x3, g, way
+FROM (SELECT CAST("shop" AS varchar) AS label0,
+  CAST(IF(NOT is_nan("price"), "price") AS double precision) AS x0,
+  "label" AS x1,
+  CAST("shop" AS varchar) AS x2,
+  CAST("at" AS timestamp(6)) AS x3,
+  CAST(0 AS bigint) AS g0,
+  from_big_endian_64(xxhash64(concat(coalesce(xxhash64(to_utf8(CAST('1' AS varchar))), X'FFFFFFFFFFFFFFFF'), coalesce(xxhash64(to_utf8(CAST("shop" AS varchar))), X'FFFFFFFFFFFFFFFF'), X''))) AS g1
+FROM (SELECT * FROM "t"
+) source) wide
+CROSS JOIN UNNEST(ARRAY[g0, g1], ARRAY[0, 1]) spread (g, way)) grouped
+GROUP BY g LIMIT 303;
+
+SELECT g, k, place, label, sum0, sum1, sum2, sum3, sum4, sum5
+FROM (SELECT *, row_number() OVER (PARTITION BY g, k, label IS NULL ORDER BY sum0 DESC, size, label) AS place
+FROM (SELECT g, k, label, min(size) AS size,
+  CAST(sum(n) AS bigint) AS sum0, CAST(sum(1) AS bigint) AS sum1, CAST(sum(CASE WHEN n = 1 THEN 1 ELSE 0 END) AS bigint) AS sum2, CAST(sum(CASE WHEN regexp_like(label, '\A *(NA|N/A|n/a|NaN|nan|NULL|null|None|\\N)? *\z') THEN n ELSE 0 END) AS bigint) AS sum3, CAST(sum(CASE WHEN regexp_like(label, '\A *[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?|[Ii]nf|Infinity) *\z') THEN n ELSE 0 END) AS bigint) AS sum4, CAST(sum(CASE WHEN regexp_like(label, '\A *[-+]?([0-8]?[0-9]{1,18}|9[01][0-9]{17}) *\z') THEN n ELSE 0 END) AS bigint) AS sum5
+FROM (SELECT g, k, label, min(size) AS size, count(*) AS n
+FROM (SELECT g, k, label, size
+FROM (SELECT label0, size0, g, way
+FROM (SELECT CAST("shop" AS varchar) AS label0,
+  CAST(0 AS double precision) AS size0,
+  CAST(0 AS bigint) AS g0,
+  from_big_endian_64(xxhash64(concat(coalesce(xxhash64(to_utf8(CAST('1' AS varchar))), X'FFFFFFFFFFFFFFFF'), coalesce(xxhash64(to_utf8(CAST("shop" AS varchar))), X'FFFFFFFFFFFFFFFF'), X''))) AS g1
+FROM (SELECT * FROM "t"
+) source) wide
+CROSS JOIN UNNEST(ARRAY[g0, g1], ARRAY[0, 1]) spread (g, way)) wide
+CROSS JOIN UNNEST(ARRAY[0], ARRAY[label0], ARRAY[size0]) spread (k, label, size)) cells
+WHERE label IS NOT NULL GROUP BY g, k, label) counted
+GROUP BY GROUPING SETS ((g, k, label), (g, k))) totalled) ranked
+WHERE place <= 10001;
+
+SELECT CAST(series AS double precision) AS a0, CAST(min(cell) AS double precision) AS a1, CAST(min(low) AS double precision) AS a2, CAST(max(high) AS double precision) AS a3, CAST(sum(n) AS double precision) AS a4, CAST(count(*) AS double precision) AS a5, CAST(sum(total) AS double precision) AS a6, CAST(sum(squares) AS double precision) AS a7
+FROM (SELECT *, count(*) OVER (PARTITION BY series ORDER BY low ROWS UNBOUNDED PRECEDING) AS place, sum(n) OVER (PARTITION BY series ORDER BY low ROWS UNBOUNDED PRECEDING) - n AS below,
+  count(*) OVER (PARTITION BY series) AS places
+FROM (SELECT series, 0 AS piece, cell, max(step) AS step, min(x) AS low, max(x) AS high, count(*) AS n,
+  sum(CAST(CAST(z * 1.152921504606847e+18 AS bigint) AS decimal(38, 0))) AS total, sum(CAST(CAST(z * z * 1.152921504606847e+18 AS bigint) AS decimal(38, 0))) AS squares
+FROM (SELECT series, step, x,
+  CASE WHEN density = 0 OR abs(x) = CAST('Infinity' AS double precision) THEN x WHEN x = 0 THEN 0.5
+    ELSE 2 * floor(ln(abs(x)) * density) + CASE WHEN x < 0 THEN 1 ELSE 0 END END AS cell,
+  CASE WHEN abs(x) < CAST('Infinity' AS double precision) AND abs(x - centre) > negligible THEN (x - centre) / unit ELSE 0 END AS z
+FROM (SELECT g, k, x
+FROM (SELECT x0, x1, g, way
+FROM (SELECT CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision) AS x0,
+  CAST("label" AS double precision) AS x1,
+  CAST(0 AS bigint) AS g0,
+  from_big_endian_64(xxhash64(concat(coalesce(xxhash64(to_utf8(CAST('1' AS varchar))), X'FFFFFFFFFFFFFFFF'), coalesce(xxhash64(to_utf8(CAST("shop" AS varchar))), X'FFFFFFFFFFFFFFFF'), X''))) AS g1
+FROM (SELECT * FROM "t"
+) source) wide
+CROSS JOIN UNNEST(ARRAY[g0, g1], ARRAY[0, 1]) spread (g, way)) wide
+CROSS JOIN UNNEST(ARRAY[0, 1], ARRAY[x0, x1]) spread (k, x)) cells
+JOIN (VALUES (0, 0, 0, 0.000244140625e0, 0.0e0, 0.5e0, 0.5e0, 4.235164736271502e-22),
+  (1, <group>, 0, 0.000244140625e0, 0.0e0, 0.5e0, 0.5e0, 4.235164736271502e-22),
+  (2, 0, 1, 0.000244140625e0, 0.0e0, 1.0e0, 0.5e0, 4.235164736271502e-22),
+  (3, <group>, 1, 0.000244140625e0, 0.0e0, 1.0e0, 0.5e0, 4.235164736271502e-22)) grids (series, its_g, its_k, step, density, centre, unit, negligible)
+  ON g = its_g AND k = its_k
+WHERE x IS NOT NULL) located
+GROUP BY series, cell) counted) placed
+GROUP BY series, piece, CASE
+  WHEN places <= 5000 OR n > step THEN -place
+  WHEN place <= 16 OR place > places - 16 THEN -place
+  ELSE floor(below / step) END;
+
+-- sample
+SELECT g, CAST(floor(upto * wanted / total) - floor((upto - n) * wanted / total) AS bigint) AS times, x0, x1
+FROM (SELECT *,
+  below + sum(n) OVER (PARTITION BY g, bucket ORDER BY h, x0, x1 ROWS UNBOUNDED PRECEDING) AS upto
+FROM (SELECT g, bucket, below, wanted, total, h, x0, x1, count(*) AS n
+FROM (SELECT g, from_big_endian_64(xxhash64(concat(coalesce(to_ieee754_64(x0), X'FFFFFFFFFFFFFFFF'), coalesce(to_ieee754_64(x1), X'FFFFFFFFFFFFFFFF'), X''))) AS h, x0, x1
+FROM (SELECT CAST(0 AS bigint) AS g,
+  CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision) + 0 AS x0,
+  CASE WHEN CAST("shop" AS varchar) IS NOT NULL THEN CAST(from_big_endian_64(xxhash64(concat(coalesce(xxhash64(to_utf8(CAST("shop" AS varchar))), X'FFFFFFFFFFFFFFFF'), X''))) % 4503599627370496 AS double precision) END + 0 AS x1
+FROM (SELECT * FROM "t"
+) source) picked WHERE TRUE) hashed
+JOIN (SELECT g AS its_g, bucket, upto - n AS below, wanted, total
+FROM (SELECT *, CAST(sum(n) OVER (PARTITION BY g ORDER BY bucket ROWS UNBOUNDED PRECEDING) AS double precision) AS upto, CAST(sum(n) OVER (PARTITION BY g) AS double precision) AS total,
+  CAST(least(sum(n) OVER (PARTITION BY g), 30000) AS double precision) AS wanted
+FROM (SELECT g, h % 524288 AS bucket, count(*) AS n
+FROM (SELECT g, from_big_endian_64(xxhash64(concat(coalesce(to_ieee754_64(x0), X'FFFFFFFFFFFFFFFF'), coalesce(to_ieee754_64(x1), X'FFFFFFFFFFFFFFFF'), X''))) AS h, x0, x1
+FROM (SELECT CAST(0 AS bigint) AS g,
+  CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision) + 0 AS x0,
+  CASE WHEN CAST("shop" AS varchar) IS NOT NULL THEN CAST(from_big_endian_64(xxhash64(concat(coalesce(xxhash64(to_utf8(CAST("shop" AS varchar))), X'FFFFFFFFFFFFFFFF'), X''))) % 4503599627370496 AS double precision) END + 0 AS x1
+FROM (SELECT * FROM "t"
+) source) picked WHERE TRUE) hashed GROUP BY 1, 2) counted) placed
+WHERE floor(upto * wanted / total) - floor((upto - n) * wanted / total) > 0) chosen ON g = its_g AND h % 524288 = bucket
+GROUP BY g, bucket, below, wanted, total, h, x0, x1) counted) placed
+WHERE floor(upto * wanted / total) - floor((upto - n) * wanted / total) > 0 ORDER BY g, upto;
+
+-- periods
+SELECT g AS a0,
+  0 AS a1,
+  count(*) AS a2,
+  min(label0) AS a3,
+  count(x0) AS a4,
+  min(CASE WHEN abs(x0) < CAST('Infinity' AS double precision) THEN x0 END) AS a5,
+  max(CASE WHEN abs(x0) < CAST('Infinity' AS double precision) THEN x0 END) AS a6
+FROM (SELECT (CAST(floor(CAST((extract(year FROM date_add('day', CAST(floor(CAST((CASE WHEN CAST(date_diff('second', TIMESTAMP '1970-01-01 00:00:00', date_trunc('second', CAST(CAST("at" AS timestamp(6)) AS timestamp(6)))) AS double) BETWEEN -62104060800 AND 253370764799 THEN CAST(CAST(date_diff('second', TIMESTAMP '1970-01-01 00:00:00', date_trunc('second', CAST(CAST("at" AS timestamp(6)) AS timestamp(6)))) AS double) AS bigint) END) AS double precision) / 86400) AS integer), DATE '1970-01-01')) - 1970) * 12 + extract(month FROM date_add('day', CAST(floor(CAST((CASE WHEN CAST(date_diff('second', TIMESTAMP '1970-01-01 00:00:00', date_trunc('second', CAST(CAST("at" AS timestamp(6)) AS timestamp(6)))) AS double) BETWEEN -62104060800 AND 253370764799 THEN CAST(CAST(date_diff('second', TIMESTAMP '1970-01-01 00:00:00', date_trunc('second', CAST(CAST("at" AS timestamp(6)) AS timestamp(6)))) AS double) AS bigint) END) AS double precision) / 86400) AS integer), DATE '1970-01-01')) - 1 AS double precision) / 1) AS integer)) AS g,
+  CAST((CAST(floor(CAST((extract(year FROM date_add('day', CAST(floor(CAST((CASE WHEN CAST(date_diff('second', TIMESTAMP '1970-01-01 00:00:00', date_trunc('second', CAST(CAST("at" AS timestamp(6)) AS timestamp(6)))) AS double) BETWEEN -62104060800 AND 253370764799 THEN CAST(CAST(date_diff('second', TIMESTAMP '1970-01-01 00:00:00', date_trunc('second', CAST(CAST("at" AS timestamp(6)) AS timestamp(6)))) AS double) AS bigint) END) AS double precision) / 86400) AS integer), DATE '1970-01-01')) - 1970) * 12 + extract(month FROM date_add('day', CAST(floor(CAST((CASE WHEN CAST(date_diff('second', TIMESTAMP '1970-01-01 00:00:00', date_trunc('second', CAST(CAST("at" AS timestamp(6)) AS timestamp(6)))) AS double) BETWEEN -62104060800 AND 253370764799 THEN CAST(CAST(date_diff('second', TIMESTAMP '1970-01-01 00:00:00', date_trunc('second', CAST(CAST("at" AS timestamp(6)) AS timestamp(6)))) AS double) AS bigint) END) AS double precision) / 86400) AS integer), DATE '1970-01-01')) - 1 AS double precision) / 1) AS integer)) AS varchar) AS label0,
+  CAST(IF(NOT is_nan("price"), "price") AS double precision) AS x0
+FROM (SELECT * FROM "t"
+) source WHERE (CAST(floor(CAST((extract(year FROM date_add('day', CAST(floor(CAST((CASE WHEN CAST(date_diff('second', TIMESTAMP '1970-01-01 00:00:00', date_trunc('second', CAST(CAST("at" AS timestamp(6)) AS timestamp(6)))) AS double) BETWEEN -62104060800 AND 253370764799 THEN CAST(CAST(date_diff('second', TIMESTAMP '1970-01-01 00:00:00', date_trunc('second', CAST(CAST("at" AS timestamp(6)) AS timestamp(6)))) AS double) AS bigint) END) AS double precision) / 86400) AS integer), DATE '1970-01-01')) - 1970) * 12 + extract(month FROM date_add('day', CAST(floor(CAST((CASE WHEN CAST(date_diff('second', TIMESTAMP '1970-01-01 00:00:00', date_trunc('second', CAST(CAST("at" AS timestamp(6)) AS timestamp(6)))) AS double) BETWEEN -62104060800 AND 253370764799 THEN CAST(CAST(date_diff('second', TIMESTAMP '1970-01-01 00:00:00', date_trunc('second', CAST(CAST("at" AS timestamp(6)) AS timestamp(6)))) AS double) AS bigint) END) AS double precision) / 86400) AS integer), DATE '1970-01-01')) - 1 AS double precision) / 1) AS integer)) >= 600) grouped
+GROUP BY g LIMIT 100001;
+
+SELECT CAST(series AS double precision) AS a0, CAST(min(cell) AS double precision) AS a1, CAST(min(low) AS double precision) AS a2, CAST(max(high) AS double precision) AS a3, CAST(sum(n) AS double precision) AS a4, CAST(count(*) AS double precision) AS a5, CAST(sum(total) AS double precision) AS a6, CAST(sum(squares) AS double precision) AS a7
+FROM (SELECT *, count(*) OVER (PARTITION BY series ORDER BY low ROWS UNBOUNDED PRECEDING) AS place, sum(n) OVER (PARTITION BY series ORDER BY low ROWS UNBOUNDED PRECEDING) - n AS below,
+  count(*) OVER (PARTITION BY series) AS places
+FROM (SELECT series, 0 AS piece, cell, max(step) AS step, min(x) AS low, max(x) AS high, count(*) AS n,
+  sum(CAST(CAST(z * 1.152921504606847e+18 AS bigint) AS decimal(38, 0))) AS total, sum(CAST(CAST(z * z * 1.152921504606847e+18 AS bigint) AS decimal(38, 0))) AS squares
+FROM (SELECT series, step, x,
+  CASE WHEN density = 0 OR abs(x) = CAST('Infinity' AS double precision) THEN x WHEN x = 0 THEN 0.5
+    ELSE 2 * floor(ln(abs(x)) * density) + CASE WHEN x < 0 THEN 1 ELSE 0 END END AS cell,
+  CASE WHEN abs(x) < CAST('Infinity' AS double precision) AND abs(x - centre) > negligible THEN (x - centre) / unit ELSE 0 END AS z
+FROM (SELECT g, k, x
+FROM (SELECT (CAST(floor(CAST((extract(year FROM date_add('day', CAST(floor(CAST((CASE WHEN CAST(date_diff('second', TIMESTAMP '1970-01-01 00:00:00', date_trunc('second', CAST(CAST("at" AS timestamp(6)) AS timestamp(6)))) AS double) BETWEEN -62104060800 AND 253370764799 THEN CAST(CAST(date_diff('second', TIMESTAMP '1970-01-01 00:00:00', date_trunc('second', CAST(CAST("at" AS timestamp(6)) AS timestamp(6)))) AS double) AS bigint) END) AS double precision) / 86400) AS integer), DATE '1970-01-01')) - 1970) * 12 + extract(month FROM date_add('day', CAST(floor(CAST((CASE WHEN CAST(date_diff('second', TIMESTAMP '1970-01-01 00:00:00', date_trunc('second', CAST(CAST("at" AS timestamp(6)) AS timestamp(6)))) AS double) BETWEEN -62104060800 AND 253370764799 THEN CAST(CAST(date_diff('second', TIMESTAMP '1970-01-01 00:00:00', date_trunc('second', CAST(CAST("at" AS timestamp(6)) AS timestamp(6)))) AS double) AS bigint) END) AS double precision) / 86400) AS integer), DATE '1970-01-01')) - 1 AS double precision) / 1) AS integer)) AS g,
+  CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision) AS x0
+FROM (SELECT * FROM "t"
+) source WHERE (CAST(floor(CAST((extract(year FROM date_add('day', CAST(floor(CAST((CASE WHEN CAST(date_diff('second', TIMESTAMP '1970-01-01 00:00:00', date_trunc('second', CAST(CAST("at" AS timestamp(6)) AS timestamp(6)))) AS double) BETWEEN -62104060800 AND 253370764799 THEN CAST(CAST(date_diff('second', TIMESTAMP '1970-01-01 00:00:00', date_trunc('second', CAST(CAST("at" AS timestamp(6)) AS timestamp(6)))) AS double) AS bigint) END) AS double precision) / 86400) AS integer), DATE '1970-01-01')) - 1970) * 12 + extract(month FROM date_add('day', CAST(floor(CAST((CASE WHEN CAST(date_diff('second', TIMESTAMP '1970-01-01 00:00:00', date_trunc('second', CAST(CAST("at" AS timestamp(6)) AS timestamp(6)))) AS double) BETWEEN -62104060800 AND 253370764799 THEN CAST(CAST(date_diff('second', TIMESTAMP '1970-01-01 00:00:00', date_trunc('second', CAST(CAST("at" AS timestamp(6)) AS timestamp(6)))) AS double) AS bigint) END) AS double precision) / 86400) AS integer), DATE '1970-01-01')) - 1 AS double precision) / 1) AS integer)) >= 600) wide
+CROSS JOIN UNNEST(ARRAY[0], ARRAY[x0]) spread (k, x)) cells
+JOIN (VALUES (0, 649, 0, 0.00390625e0, 0.0e0, 0.5e0, 0.5e0, 4.235164736271502e-22)) grids (series, its_g, its_k, step, density, centre, unit, negligible)
+  ON g = its_g AND k = its_k
+WHERE x IS NOT NULL) located
+GROUP BY series, cell) counted) placed
+GROUP BY series, piece, CASE
+  WHEN places <= 256 OR n > step THEN -place
+  WHEN place <= 16 OR place > places - 16 THEN -place
+  ELSE floor(below / step) END;
+
+-- times in text and numbers
+SELECT g AS a0,
+  0 AS a1,
+  count(*) AS a2,
+  min(label0) AS a3
+FROM (SELECT from_big_endian_64(xxhash64(concat(coalesce(xxhash64(to_utf8(CAST('0' AS varchar))), X'FFFFFFFFFFFFFFFF'), coalesce(xxhash64(to_utf8(CAST((CASE WHEN CASE WHEN regexp_like(trim(BOTH ' ' FROM CAST("shop" AS varchar)), '\A(([1-9][0-9]{3}|0[1-9][0-9]{2})-(0[1-9]|1[0-2])|(([1-9][0-9]{3}|0[1-9][0-9]{2})[-/.]((0[1-9]|1[0-2])[-/.](0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])[-/.](29|30)|(0[13578]|1[02])[-/.]31)|([0-9]{2}(0[48]|[2468][048]|[13579][26])|(0[48]|[2468][048]|[13579][26])00)[-/.]02[-/.]29)([T ]([01][0-9]|2[0-3]):[0-5][0-9](:([0-5][0-9]|60)([.,][0-9]+)?)?( ?(Z|UTC|GMT|[-+][01][0-9](:?[0-5][0-9])?))?)?)\z') THEN CAST(date_diff('second', TIMESTAMP '1970-01-01 00:00:00', date_trunc('second', CAST(CAST(substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 1, 4) || '-' || substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 6, 2) || '-' || coalesce(NULLIF(substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 9, 2), ''), '01') AS date) AS timestamp(6)))) AS double) + CAST(rpad(substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 12, 2), 2, '0') AS integer) * 3600 + CAST(rpad(substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 15, 2), 2, '0') AS integer) * 60 + CASE WHEN substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 17, 1) = ':' THEN CAST(rpad(substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 18, 2), 2, '0') AS integer) ELSE 0 END - (CAST(rpad(replace(regexp_replace(substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 17), '^[^-+]*', ''), ':', ''), 5, '0') AS integer) - CAST(rpad(replace(regexp_replace(substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 17), '^[^-+]*', ''), ':', ''), 5, '0') AS integer) % 100) * 36 - CAST(rpad(replace(regexp_replace(substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 17), '^[^-+]*', ''), ':', ''), 5, '0') AS integer) % 100 * 60 WHEN regexp_like(trim(BOTH ' ' FROM CAST("shop" AS varchar)), '\A[0-9]{8,19}([.][0-9]{1,9})?\z') THEN CASE WHEN CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision) BETWEEN 19000000 AND 21999999 THEN CASE WHEN regexp_like(CAST(CAST(floor(CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision)) AS bigint) AS varchar), '\A(([1-9][0-9]{3}|0[1-9][0-9]{2})((0[1-9]|1[0-2])(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])(29|30)|(0[13578]|1[02])31)|([0-9]{2}(0[48]|[2468][048]|[13579][26])|(0[48]|[2468][048]|[13579][26])00)0229)\z') THEN CAST(date_diff('second', TIMESTAMP '1970-01-01 00:00:00', date_trunc('second', CAST(CAST(substr(CAST(CAST(floor(CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision)) AS bigint) AS varchar), 1, 4) || '-' || substr(CAST(CAST(floor(CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision)) AS bigint) AS varchar), 5, 2) || '-' || substr(CAST(CAST(floor(CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision)) AS bigint) AS varchar), 7, 2) AS date) AS timestamp(6)))) AS double) END ELSE floor(CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision) / CASE WHEN abs(CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision)) >= 1e+17 THEN 1000000000 WHEN abs(CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision)) >= 100000000000000.0e0 THEN 1000000 WHEN abs(CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision)) >= 100000000000.0e0 THEN 1000 ELSE 1 END) END END BETWEEN -62104060800 AND 253370764799 THEN CAST(CASE WHEN regexp_like(trim(BOTH ' ' FROM CAST("shop" AS varchar)), '\A(([1-9][0-9]{3}|0[1-9][0-9]{2})-(0[1-9]|1[0-2])|(([1-9][0-9]{3}|0[1-9][0-9]{2})[-/.]((0[1-9]|1[0-2])[-/.](0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])[-/.](29|30)|(0[13578]|1[02])[-/.]31)|([0-9]{2}(0[48]|[2468][048]|[13579][26])|(0[48]|[2468][048]|[13579][26])00)[-/.]02[-/.]29)([T ]([01][0-9]|2[0-3]):[0-5][0-9](:([0-5][0-9]|60)([.,][0-9]+)?)?( ?(Z|UTC|GMT|[-+][01][0-9](:?[0-5][0-9])?))?)?)\z') THEN CAST(date_diff('second', TIMESTAMP '1970-01-01 00:00:00', date_trunc('second', CAST(CAST(substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 1, 4) || '-' || substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 6, 2) || '-' || coalesce(NULLIF(substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 9, 2), ''), '01') AS date) AS timestamp(6)))) AS double) + CAST(rpad(substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 12, 2), 2, '0') AS integer) * 3600 + CAST(rpad(substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 15, 2), 2, '0') AS integer) * 60 + CASE WHEN substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 17, 1) = ':' THEN CAST(rpad(substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 18, 2), 2, '0') AS integer) ELSE 0 END - (CAST(rpad(replace(regexp_replace(substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 17), '^[^-+]*', ''), ':', ''), 5, '0') AS integer) - CAST(rpad(replace(regexp_replace(substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 17), '^[^-+]*', ''), ':', ''), 5, '0') AS integer) % 100) * 36 - CAST(rpad(replace(regexp_replace(substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 17), '^[^-+]*', ''), ':', ''), 5, '0') AS integer) % 100 * 60 WHEN regexp_like(trim(BOTH ' ' FROM CAST("shop" AS varchar)), '\A[0-9]{8,19}([.][0-9]{1,9})?\z') THEN CASE WHEN CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision) BETWEEN 19000000 AND 21999999 THEN CASE WHEN regexp_like(CAST(CAST(floor(CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision)) AS bigint) AS varchar), '\A(([1-9][0-9]{3}|0[1-9][0-9]{2})((0[1-9]|1[0-2])(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])(29|30)|(0[13578]|1[02])31)|([0-9]{2}(0[48]|[2468][048]|[13579][26])|(0[48]|[2468][048]|[13579][26])00)0229)\z') THEN CAST(date_diff('second', TIMESTAMP '1970-01-01 00:00:00', date_trunc('second', CAST(CAST(substr(CAST(CAST(floor(CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision)) AS bigint) AS varchar), 1, 4) || '-' || substr(CAST(CAST(floor(CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision)) AS bigint) AS varchar), 5, 2) || '-' || substr(CAST(CAST(floor(CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision)) AS bigint) AS varchar), 7, 2) AS date) AS timestamp(6)))) AS double) END ELSE floor(CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision) / CASE WHEN abs(CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision)) >= 1e+17 THEN 1000000000 WHEN abs(CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision)) >= 100000000000000.0e0 THEN 1000000 WHEN abs(CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision)) >= 100000000000.0e0 THEN 1000 ELSE 1 END) END END AS bigint) END) AS varchar))), X'FFFFFFFFFFFFFFFF'), X''))) AS g,
+  CAST((CASE WHEN CASE WHEN regexp_like(trim(BOTH ' ' FROM CAST("shop" AS varchar)), '\A(([1-9][0-9]{3}|0[1-9][0-9]{2})-(0[1-9]|1[0-2])|(([1-9][0-9]{3}|0[1-9][0-9]{2})[-/.]((0[1-9]|1[0-2])[-/.](0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])[-/.](29|30)|(0[13578]|1[02])[-/.]31)|([0-9]{2}(0[48]|[2468][048]|[13579][26])|(0[48]|[2468][048]|[13579][26])00)[-/.]02[-/.]29)([T ]([01][0-9]|2[0-3]):[0-5][0-9](:([0-5][0-9]|60)([.,][0-9]+)?)?( ?(Z|UTC|GMT|[-+][01][0-9](:?[0-5][0-9])?))?)?)\z') THEN CAST(date_diff('second', TIMESTAMP '1970-01-01 00:00:00', date_trunc('second', CAST(CAST(substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 1, 4) || '-' || substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 6, 2) || '-' || coalesce(NULLIF(substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 9, 2), ''), '01') AS date) AS timestamp(6)))) AS double) + CAST(rpad(substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 12, 2), 2, '0') AS integer) * 3600 + CAST(rpad(substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 15, 2), 2, '0') AS integer) * 60 + CASE WHEN substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 17, 1) = ':' THEN CAST(rpad(substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 18, 2), 2, '0') AS integer) ELSE 0 END - (CAST(rpad(replace(regexp_replace(substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 17), '^[^-+]*', ''), ':', ''), 5, '0') AS integer) - CAST(rpad(replace(regexp_replace(substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 17), '^[^-+]*', ''), ':', ''), 5, '0') AS integer) % 100) * 36 - CAST(rpad(replace(regexp_replace(substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 17), '^[^-+]*', ''), ':', ''), 5, '0') AS integer) % 100 * 60 WHEN regexp_like(trim(BOTH ' ' FROM CAST("shop" AS varchar)), '\A[0-9]{8,19}([.][0-9]{1,9})?\z') THEN CASE WHEN CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision) BETWEEN 19000000 AND 21999999 THEN CASE WHEN regexp_like(CAST(CAST(floor(CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision)) AS bigint) AS varchar), '\A(([1-9][0-9]{3}|0[1-9][0-9]{2})((0[1-9]|1[0-2])(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])(29|30)|(0[13578]|1[02])31)|([0-9]{2}(0[48]|[2468][048]|[13579][26])|(0[48]|[2468][048]|[13579][26])00)0229)\z') THEN CAST(date_diff('second', TIMESTAMP '1970-01-01 00:00:00', date_trunc('second', CAST(CAST(substr(CAST(CAST(floor(CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision)) AS bigint) AS varchar), 1, 4) || '-' || substr(CAST(CAST(floor(CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision)) AS bigint) AS varchar), 5, 2) || '-' || substr(CAST(CAST(floor(CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision)) AS bigint) AS varchar), 7, 2) AS date) AS timestamp(6)))) AS double) END ELSE floor(CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision) / CASE WHEN abs(CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision)) >= 1e+17 THEN 1000000000 WHEN abs(CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision)) >= 100000000000000.0e0 THEN 1000000 WHEN abs(CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision)) >= 100000000000.0e0 THEN 1000 ELSE 1 END) END END BETWEEN -62104060800 AND 253370764799 THEN CAST(CASE WHEN regexp_like(trim(BOTH ' ' FROM CAST("shop" AS varchar)), '\A(([1-9][0-9]{3}|0[1-9][0-9]{2})-(0[1-9]|1[0-2])|(([1-9][0-9]{3}|0[1-9][0-9]{2})[-/.]((0[1-9]|1[0-2])[-/.](0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])[-/.](29|30)|(0[13578]|1[02])[-/.]31)|([0-9]{2}(0[48]|[2468][048]|[13579][26])|(0[48]|[2468][048]|[13579][26])00)[-/.]02[-/.]29)([T ]([01][0-9]|2[0-3]):[0-5][0-9](:([0-5][0-9]|60)([.,][0-9]+)?)?( ?(Z|UTC|GMT|[-+][01][0-9](:?[0-5][0-9])?))?)?)\z') THEN CAST(date_diff('second', TIMESTAMP '1970-01-01 00:00:00', date_trunc('second', CAST(CAST(substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 1, 4) || '-' || substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 6, 2) || '-' || coalesce(NULLIF(substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 9, 2), ''), '01') AS date) AS timestamp(6)))) AS double) + CAST(rpad(substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 12, 2), 2, '0') AS integer) * 3600 + CAST(rpad(substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 15, 2), 2, '0') AS integer) * 60 + CASE WHEN substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 17, 1) = ':' THEN CAST(rpad(substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 18, 2), 2, '0') AS integer) ELSE 0 END - (CAST(rpad(replace(regexp_replace(substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 17), '^[^-+]*', ''), ':', ''), 5, '0') AS integer) - CAST(rpad(replace(regexp_replace(substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 17), '^[^-+]*', ''), ':', ''), 5, '0') AS integer) % 100) * 36 - CAST(rpad(replace(regexp_replace(substr(trim(BOTH ' ' FROM CAST("shop" AS varchar)), 17), '^[^-+]*', ''), ':', ''), 5, '0') AS integer) % 100 * 60 WHEN regexp_like(trim(BOTH ' ' FROM CAST("shop" AS varchar)), '\A[0-9]{8,19}([.][0-9]{1,9})?\z') THEN CASE WHEN CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision) BETWEEN 19000000 AND 21999999 THEN CASE WHEN regexp_like(CAST(CAST(floor(CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision)) AS bigint) AS varchar), '\A(([1-9][0-9]{3}|0[1-9][0-9]{2})((0[1-9]|1[0-2])(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])(29|30)|(0[13578]|1[02])31)|([0-9]{2}(0[48]|[2468][048]|[13579][26])|(0[48]|[2468][048]|[13579][26])00)0229)\z') THEN CAST(date_diff('second', TIMESTAMP '1970-01-01 00:00:00', date_trunc('second', CAST(CAST(substr(CAST(CAST(floor(CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision)) AS bigint) AS varchar), 1, 4) || '-' || substr(CAST(CAST(floor(CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision)) AS bigint) AS varchar), 5, 2) || '-' || substr(CAST(CAST(floor(CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision)) AS bigint) AS varchar), 7, 2) AS date) AS timestamp(6)))) AS double) END ELSE floor(CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision) / CASE WHEN abs(CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision)) >= 1e+17 THEN 1000000000 WHEN abs(CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision)) >= 100000000000000.0e0 THEN 1000000 WHEN abs(CAST(trim(BOTH ' ' FROM CAST("shop" AS varchar)) AS double precision)) >= 100000000000.0e0 THEN 1000 ELSE 1 END) END END AS bigint) END) AS varchar) AS label0
+FROM (SELECT * FROM "t"
+) source) grouped
+GROUP BY g LIMIT 1000001;
+
+-- repeats
+SELECT CAST(coalesce(sum(CASE WHEN TRUE THEN n END), 0) AS bigint) AS a0, CAST(coalesce(sum(CASE WHEN TRUE THEN 1 END), 0) AS bigint) AS a1, CAST(coalesce(sum(CASE WHEN n > 1 THEN n END), 0) AS bigint) AS a2
+FROM (SELECT count(*) AS n
+FROM (SELECT from_big_endian_64(xxhash64(concat(coalesce(to_ieee754_64(CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision) + 0), X'FFFFFFFFFFFFFFFF'), coalesce(xxhash64(to_utf8(CAST("shop" AS varchar))), X'FFFFFFFFFFFFFFFF'), X''))) AS h
+FROM (SELECT * FROM "t"
+) source) hashed GROUP BY h) counted;
+
+-- repeats by period
+SELECT p, CAST(coalesce(sum(CASE WHEN TRUE THEN n END), 0) AS bigint) AS a0, CAST(coalesce(sum(CASE WHEN TRUE THEN 1 END), 0) AS bigint) AS a1, CAST(coalesce(sum(CASE WHEN n > 1 THEN n END), 0) AS bigint) AS a2, CAST(coalesce(sum(CASE WHEN p > earliest THEN n END), 0) AS bigint) AS a3
+FROM (SELECT p, count(*) AS n, min(p) OVER (PARTITION BY h) AS earliest
+FROM (SELECT (CAST(floor(CAST((extract(year FROM date_add('day', CAST(floor(CAST((CASE WHEN CAST(date_diff('second', TIMESTAMP '1970-01-01 00:00:00', date_trunc('second', CAST(CAST("at" AS timestamp(6)) AS timestamp(6)))) AS double) BETWEEN -62104060800 AND 253370764799 THEN CAST(CAST(date_diff('second', TIMESTAMP '1970-01-01 00:00:00', date_trunc('second', CAST(CAST("at" AS timestamp(6)) AS timestamp(6)))) AS double) AS bigint) END) AS double precision) / 86400) AS integer), DATE '1970-01-01')) - 1970) * 12 + extract(month FROM date_add('day', CAST(floor(CAST((CASE WHEN CAST(date_diff('second', TIMESTAMP '1970-01-01 00:00:00', date_trunc('second', CAST(CAST("at" AS timestamp(6)) AS timestamp(6)))) AS double) BETWEEN -62104060800 AND 253370764799 THEN CAST(CAST(date_diff('second', TIMESTAMP '1970-01-01 00:00:00', date_trunc('second', CAST(CAST("at" AS timestamp(6)) AS timestamp(6)))) AS double) AS bigint) END) AS double precision) / 86400) AS integer), DATE '1970-01-01')) - 1 AS double precision) / 1) AS integer)) AS p, from_big_endian_64(xxhash64(concat(coalesce(to_ieee754_64(CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision) + 0), X'FFFFFFFFFFFFFFFF'), X''))) AS h
+FROM (SELECT * FROM "t"
+) source) hashed
+GROUP BY h, p) counted
+WHERE p IS NOT NULL GROUP BY p;
+
+-- fingerprint
+SELECT h % 8192 AS bucket, count(*) AS n, min(from_big_endian_64(xxhash64(concat(coalesce(to_ieee754_64(CAST(1.5 AS double precision)), X'FFFFFFFFFFFFFFFF'), coalesce(xxhash64(to_utf8(CAST('a probe of 19 bytes' AS varchar))), X'FFFFFFFFFFFFFFFF'), X'')))) AS probe
+FROM (SELECT DISTINCT from_big_endian_64(xxhash64(concat(coalesce(xxhash64(to_utf8(CAST(CAST("at" AS timestamp(6)) AS varchar))), X'FFFFFFFFFFFFFFFF'), coalesce(to_ieee754_64(CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision) + 0), X'FFFFFFFFFFFFFFFF'), X''))) AS h
+FROM (SELECT * FROM "t"
+) source) hashed GROUP BY 1;
+
+-- overlap
+SELECT g AS a0,
+  0 AS a1,
+  count(*) AS a2,
+  count(x0) AS a3,
+  min(CASE WHEN abs(x0) < CAST('Infinity' AS double precision) THEN x0 END) AS a4,
+  max(CASE WHEN abs(x0) < CAST('Infinity' AS double precision) THEN x0 END) AS a5
+FROM (SELECT CAST(0 AS bigint) AS g,
+  CAST(IF(NOT is_nan("price"), "price") AS double precision) AS x0
+FROM (SELECT * FROM "t"
+) source) grouped
+GROUP BY g LIMIT 302;
+
+SELECT CAST(series AS double precision) AS a0, CAST(min(cell) AS double precision) AS a1, CAST(min(low) AS double precision) AS a2, CAST(max(high) AS double precision) AS a3, CAST(sum(n) AS double precision) AS a4, CAST(count(*) AS double precision) AS a5, CAST(sum(total) AS double precision) AS a6, CAST(sum(squares) AS double precision) AS a7
+FROM (SELECT *, count(*) OVER (PARTITION BY series ORDER BY low ROWS UNBOUNDED PRECEDING) AS place, sum(n) OVER (PARTITION BY series ORDER BY low ROWS UNBOUNDED PRECEDING) - n AS below,
+  count(*) OVER (PARTITION BY series) AS places
+FROM (SELECT series, 0 AS piece, cell, max(step) AS step, min(x) AS low, max(x) AS high, count(*) AS n,
+  sum(CAST(CAST(z * 1.152921504606847e+18 AS bigint) AS decimal(38, 0))) AS total, sum(CAST(CAST(z * z * 1.152921504606847e+18 AS bigint) AS decimal(38, 0))) AS squares
+FROM (SELECT series, step, x,
+  CASE WHEN density = 0 OR abs(x) = CAST('Infinity' AS double precision) THEN x WHEN x = 0 THEN 0.5
+    ELSE 2 * floor(ln(abs(x)) * density) + CASE WHEN x < 0 THEN 1 ELSE 0 END END AS cell,
+  CASE WHEN abs(x) < CAST('Infinity' AS double precision) AND abs(x - centre) > negligible THEN (x - centre) / unit ELSE 0 END AS z
+FROM (SELECT g, k, x
+FROM (SELECT CAST(0 AS bigint) AS g,
+  CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision) AS x0
+FROM (SELECT * FROM "t"
+) source) wide
+CROSS JOIN UNNEST(ARRAY[0], ARRAY[x0]) spread (k, x)) cells
+JOIN (VALUES (0, 0, 0, 0.000244140625e0, 0.0e0, 0.5e0, 0.5e0, 4.235164736271502e-22)) grids (series, its_g, its_k, step, density, centre, unit, negligible)
+  ON g = its_g AND k = its_k
+WHERE x IS NOT NULL) located
+GROUP BY series, cell) counted) placed
+GROUP BY series, piece, CASE
+  WHEN places <= 5000 OR n > step THEN -place
+  WHEN place <= 16 OR place > places - 16 THEN -place
+  ELSE floor(below / step) END;
+
+SELECT CAST(coalesce(sum(CASE WHEN in_train > 0 THEN in_test END), 0) AS bigint) AS a0, CAST(coalesce(sum(CASE WHEN in_train > 1 THEN in_train END), 0) AS bigint) AS a1, CAST(coalesce(sum(CASE WHEN in_test > 1 THEN in_test END), 0) AS bigint) AS a2
+FROM (SELECT count(*) - sum(is_test) AS in_train, sum(is_test) AS in_test
+FROM (SELECT 0 AS is_test, from_big_endian_64(xxhash64(concat(coalesce(to_ieee754_64(CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision) + 0), X'FFFFFFFFFFFFFFFF'), X''))) AS h
+FROM (SELECT * FROM "t"
+) source
+UNION ALL SELECT 1 AS is_test, from_big_endian_64(xxhash64(concat(coalesce(to_ieee754_64(CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision) + 0), X'FFFFFFFFFFFFFFFF'), X''))) AS h
+FROM (SELECT * FROM "t"
+) source) hashed GROUP BY h HAVING count(*) > 1) repeated;
+
+-- scores
+SELECT g AS a0,
+  0 AS a1,
+  count(*) AS a2,
+  min(label0) AS a3,
+  count(x0) AS a4,
+  min(CASE WHEN abs(x0) < CAST('Infinity' AS double precision) THEN x0 END) AS a5,
+  max(CASE WHEN abs(x0) < CAST('Infinity' AS double precision) THEN x0 END) AS a6,
+  count(CASE WHEN x0 >= 0.5e0 THEN 1 END) AS a7,
+  CAST(sum(CAST(CAST(ln(CASE WHEN x0 < 2.220446049250313e-16 THEN 2.220446049250313e-16 WHEN x0 > 0.9999999999999998e0 THEN 0.9999999999999998e0 ELSE x0 END) * 7.205759403792794e+16 AS bigint) AS decimal(38, 0))) AS double precision) AS a8,
+  CAST(sum(CAST(CAST(ln(1 - CASE WHEN x0 < 2.220446049250313e-16 THEN 2.220446049250313e-16 WHEN x0 > 0.9999999999999998e0 THEN 0.9999999999999998e0 ELSE x0 END) * 7.205759403792794e+16 AS bigint) AS decimal(38, 0))) AS double precision) AS a9,
+  CAST(sum(CAST(CAST(CASE WHEN x0 < 2.220446049250313e-16 THEN 2.220446049250313e-16 WHEN x0 > 0.9999999999999998e0 THEN 0.9999999999999998e0 ELSE x0 END * 7.205759403792794e+16 AS bigint) AS decimal(38, 0))) AS double precision) AS a10,
+  CAST(sum(CAST(CAST(CASE WHEN x0 < 2.220446049250313e-16 THEN 2.220446049250313e-16 WHEN x0 > 0.9999999999999998e0 THEN 0.9999999999999998e0 ELSE x0 END * CASE WHEN x0 < 2.220446049250313e-16 THEN 2.220446049250313e-16 WHEN x0 > 0.9999999999999998e0 THEN 0.9999999999999998e0 ELSE x0 END * 7.205759403792794e+16 AS bigint) AS decimal(38, 0))) AS double precision) AS a11
+FROM (SELECT from_big_endian_64(xxhash64(concat(coalesce(xxhash64(to_utf8(CAST('0' AS varchar))), X'FFFFFFFFFFFFFFFF'), coalesce(xxhash64(to_utf8(CAST("label" AS varchar))), X'FFFFFFFFFFFFFFFF'), X''))) AS g,
+  CAST("label" AS varchar) AS label0,
+  CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision) AS x0
+FROM (SELECT * FROM "t"
+) source) grouped
+GROUP BY g LIMIT 1000001;
+
+SELECT CAST(series AS double precision) AS a0, CAST(min(cell) AS double precision) AS a1, CAST(min(low) AS double precision) AS a2, CAST(max(high) AS double precision) AS a3, CAST(sum(n) AS double precision) AS a4, CAST(count(*) AS double precision) AS a5, CAST(sum(total) AS double precision) AS a6, CAST(sum(squares) AS double precision) AS a7
+FROM (SELECT *, count(*) OVER (PARTITION BY series ORDER BY low ROWS UNBOUNDED PRECEDING) AS place, sum(n) OVER (PARTITION BY series ORDER BY low ROWS UNBOUNDED PRECEDING) - n AS below,
+  count(*) OVER (PARTITION BY series) AS places
+FROM (SELECT series, 0 AS piece, cell, max(step) AS step, min(x) AS low, max(x) AS high, count(*) AS n,
+  sum(CAST(CAST(z * 1.152921504606847e+18 AS bigint) AS decimal(38, 0))) AS total, sum(CAST(CAST(z * z * 1.152921504606847e+18 AS bigint) AS decimal(38, 0))) AS squares
+FROM (SELECT series, step, x,
+  CASE WHEN density = 0 OR abs(x) = CAST('Infinity' AS double precision) THEN x WHEN x = 0 THEN 0.5
+    ELSE 2 * floor(ln(abs(x)) * density) + CASE WHEN x < 0 THEN 1 ELSE 0 END END AS cell,
+  CASE WHEN abs(x) < CAST('Infinity' AS double precision) AND abs(x - centre) > negligible THEN (x - centre) / unit ELSE 0 END AS z
+FROM (SELECT g, k, x
+FROM (SELECT from_big_endian_64(xxhash64(concat(coalesce(xxhash64(to_utf8(CAST('0' AS varchar))), X'FFFFFFFFFFFFFFFF'), coalesce(xxhash64(to_utf8(CAST("label" AS varchar))), X'FFFFFFFFFFFFFFFF'), X''))) AS g,
+  CAST(CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision) AS double precision) AS x0
+FROM (SELECT * FROM "t"
+) source) wide
+CROSS JOIN UNNEST(ARRAY[0], ARRAY[x0]) spread (k, x)) cells
+JOIN (VALUES (0, <group>, 0, 0.000244140625e0, 0.0e0, 0.5e0, 0.5e0, 4.235164736271502e-22)) grids (series, its_g, its_k, step, density, centre, unit, negligible)
+  ON g = its_g AND k = its_k
+WHERE x IS NOT NULL) located
+GROUP BY series, cell) counted) placed
+GROUP BY series, piece, CASE
+  WHEN places <= 5000 OR n > step THEN -place
+  WHEN place <= 16 OR place > places - 16 THEN -place
+  ELSE floor(below / step) END;
+
+-- errors
+SELECT g AS a0,
+  0 AS a1,
+  count(*) AS a2,
+  count(x0) AS a3,
+  min(CASE WHEN abs(x0) < CAST('Infinity' AS double precision) THEN x0 END) AS a4,
+  max(CASE WHEN abs(x0) < CAST('Infinity' AS double precision) THEN x0 END) AS a5,
+  count(x1) AS a6,
+  min(CASE WHEN abs(x1) < CAST('Infinity' AS double precision) THEN x1 END) AS a7,
+  max(CASE WHEN abs(x1) < CAST('Infinity' AS double precision) THEN x1 END) AS a8,
+  count(x2) AS a9,
+  min(CASE WHEN abs(x2) < CAST('Infinity' AS double precision) THEN x2 END) AS a10,
+  max(CASE WHEN abs(x2) < CAST('Infinity' AS double precision) THEN x2 END) AS a11
+FROM (SELECT CAST(0 AS bigint) AS g,
+  CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN IF(NOT is_nan(CAST("label" AS double precision)), CAST("label" AS double precision)) END AS x0,
+  CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN IF(NOT is_nan(abs(CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision) - CAST("label" AS double precision))), abs(CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision) - CAST("label" AS double precision))) END AS x1,
+  CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN IF(NOT is_nan(CASE WHEN abs(CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision) - CAST("label" AS double precision)) > 1.3e154 THEN CAST('Infinity' AS double precision) WHEN abs(CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision) - CAST("label" AS double precision)) < 1e-150 THEN 0 ELSE (CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision) - CAST("label" AS double precision)) * (CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision) - CAST("label" AS double precision)) END), CASE WHEN abs(CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision) - CAST("label" AS double precision)) > 1.3e154 THEN CAST('Infinity' AS double precision) WHEN abs(CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision) - CAST("label" AS double precision)) < 1e-150 THEN 0 ELSE (CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision) - CAST("label" AS double precision)) * (CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision) - CAST("label" AS double precision)) END) END AS x2
+FROM (SELECT * FROM "t"
+) source) grouped
+GROUP BY g LIMIT 1000001;
+
+SELECT CAST(series AS double precision) AS a0, CAST(min(cell) AS double precision) AS a1, CAST(min(low) AS double precision) AS a2, CAST(max(high) AS double precision) AS a3, CAST(sum(n) AS double precision) AS a4, CAST(count(*) AS double precision) AS a5, CAST(sum(total) AS double precision) AS a6, CAST(sum(squares) AS double precision) AS a7
+FROM (SELECT *, count(*) OVER (PARTITION BY series ORDER BY low ROWS UNBOUNDED PRECEDING) AS place, sum(n) OVER (PARTITION BY series ORDER BY low ROWS UNBOUNDED PRECEDING) - n AS below,
+  count(*) OVER (PARTITION BY series) AS places
+FROM (SELECT series, 0 AS piece, cell, max(step) AS step, min(x) AS low, max(x) AS high, count(*) AS n,
+  sum(CAST(CAST(z * 1.152921504606847e+18 AS bigint) AS decimal(38, 0))) AS total, sum(CAST(CAST(z * z * 1.152921504606847e+18 AS bigint) AS decimal(38, 0))) AS squares
+FROM (SELECT series, step, x,
+  CASE WHEN density = 0 OR abs(x) = CAST('Infinity' AS double precision) THEN x WHEN x = 0 THEN 0.5
+    ELSE 2 * floor(ln(abs(x)) * density) + CASE WHEN x < 0 THEN 1 ELSE 0 END END AS cell,
+  CASE WHEN abs(x) < CAST('Infinity' AS double precision) AND abs(x - centre) > negligible THEN (x - centre) / unit ELSE 0 END AS z
+FROM (SELECT g, k, x
+FROM (SELECT CAST(0 AS bigint) AS g,
+  CAST(CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN IF(NOT is_nan(CAST("label" AS double precision)), CAST("label" AS double precision)) END AS double precision) AS x0,
+  CAST(CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN IF(NOT is_nan(abs(CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision) - CAST("label" AS double precision))), abs(CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision) - CAST("label" AS double precision))) END AS double precision) AS x1,
+  CAST(CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN IF(NOT is_nan(CASE WHEN abs(CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision) - CAST("label" AS double precision)) > 1.3e154 THEN CAST('Infinity' AS double precision) WHEN abs(CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision) - CAST("label" AS double precision)) < 1e-150 THEN 0 ELSE (CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision) - CAST("label" AS double precision)) * (CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision) - CAST("label" AS double precision)) END), CASE WHEN abs(CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision) - CAST("label" AS double precision)) > 1.3e154 THEN CAST('Infinity' AS double precision) WHEN abs(CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision) - CAST("label" AS double precision)) < 1e-150 THEN 0 ELSE (CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision) - CAST("label" AS double precision)) * (CAST(CAST(IF(NOT is_nan("price"), "price") AS double precision) AS double precision) - CAST("label" AS double precision)) END) END AS double precision) AS x2
+FROM (SELECT * FROM "t"
+) source) wide
+CROSS JOIN UNNEST(ARRAY[0, 1, 2], ARRAY[x0, x1, x2]) spread (k, x)) cells
+JOIN (VALUES (0, 0, 0, 0.000244140625e0, 0.0e0, 1.0e0, 0.5e0, 4.235164736271502e-22),
+  (1, 0, 1, 0.000244140625e0, 0.0e0, 0.5e0, 0.5e0, 4.235164736271502e-22),
+  (2, 0, 2, 0.000244140625e0, 0.0e0, 0.25e0, 0.5e0, 4.235164736271502e-22)) grids (series, its_g, its_k, step, density, centre, unit, negligible)
+  ON g = its_g AND k = its_k
+WHERE x IS NOT NULL) located
+GROUP BY series, cell) counted) placed
+GROUP BY series, piece, CASE
+  WHEN places <= 5000 OR n > step THEN -place
+  WHEN place <= 16 OR place > places - 16 THEN -place
+  ELSE floor(below / step) END;
