@@ -1,30 +1,28 @@
 """The drift check: profile both sides, decide each column's kind, and put them to every measure."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import Any
 
+from airflow_drift.checks.columns import complete, decide_kinds, pair_columns
 from airflow_drift.checks.plan import Plan
 from airflow_drift.checks.runner import Data, Measured, OpenCheck, is_source
-from airflow_drift.core.findings import FeatureKind, Finding, Run
+from airflow_drift.core.findings import Finding, Run
 from airflow_drift.core.monitor import Monitor
-from airflow_drift.core.registry import Kind, Measure, kinds, measures_for
+from airflow_drift.core.registry import Measure, measures_for
 from airflow_drift.core.specs import Baseline, as_source
 from airflow_drift.core.threads import ROWS_WORTH_THREADS, ThreadGroup
 from airflow_drift.engines.contract import Engine
 from airflow_drift.errors import MissingSourceError, UsageError, did_you_mean
 from airflow_drift.gate.idle import require_limits_apply
-from airflow_drift.measures.kinds import infer_kind, kind_against_baseline
-from airflow_drift.measures.kinds.contents import has_values, is_retyped
+from airflow_drift.measures.kinds.contents import has_values
 from airflow_drift.measures.rows import segment_sizes
-from airflow_drift.measures.subjects import ColumnPair, Obstacle, TablePair
+from airflow_drift.measures.subjects import ColumnPair, TablePair
 from airflow_drift.profiles.redaction import safe_to_keep
-from airflow_drift.profiles.tables import ColumnProfile, Side, TableProfile
+from airflow_drift.profiles.tables import Side, TableProfile
 from airflow_drift.sources.contract import Reader
-
-_ABSENT = ColumnProfile("other", "", rows=0, missing=0)
 
 
 def measure_drift(train: Data, test: Data, check: OpenCheck) -> Measured:
@@ -55,9 +53,10 @@ def compare_sides(
     summaries = engine.summarise(map(plan.request, sides))
     read = {side: summaries[plan.request(side)] for side in sides}
     stored: dict[Side, TableProfile] = {"train": baseline.profiles["test"]} if baseline else {}
+    decided = decide_kinds(plan, stored | read, baseline)
+    plan, read = complete(plan, engine, read, decided)
     profiles = stored | read
-    stored_kinds = baseline.feature_kinds if baseline else {}
-    columns = {name: _pair(name, plan, profiles, stored_kinds) for name in plan.checked}
+    columns = pair_columns(decided, plan.policy, profiles, baseline)
     known = {
         name: each.kind.name
         for name, each in columns.items()
@@ -95,32 +94,6 @@ def _find_baseline(baseline: Baseline, check: OpenCheck) -> Run | None:
     return stored
 
 
-def _pair(
-    name: str, plan: Plan, profiles: Mapping[Side, TableProfile], stored: Mapping[str, FeatureKind]
-) -> ColumnPair:
-    found = {side: profile.columns[name] for side, profile in profiles.items() if name in profile.columns}
-    sides, rules, is_target = list(found.values()), plan.policy.rules_for(name), name == plan.policy.target
-    is_stored = name in stored and "train" in found
-    if declared := "identifier" if name in plan.policy.keys else rules.kind:
-        kind: Kind = kinds()[declared]
-    elif is_stored:
-        kind = kind_against_baseline(name, kinds()[stored[name]], sides, is_target)
-    else:
-        kind = infer_kind(name, sides, is_target)
-
-    train, test = found.get("train", _ABSENT), found.get("test", _ABSENT)
-    obstacle: Obstacle | None = None
-    if "test" not in found:
-        obstacle = "target_not_in_test" if is_target else "column_lost"
-    elif "train" not in found:
-        obstacle = "column_added" if "train" in profiles else "no_baseline"
-    elif is_stored and kind.compared_as and has_values(train) and not (train.numbers or train.levels):
-        obstacle = "not_in_baseline"
-    elif rules.kind is None and all(map(has_values, sides)) and is_retyped(train, test, kind.name):
-        obstacle = "retyped"
-    return ColumnPair(name, kind, train, test, plan.policy, obstacle)
-
-
 def _findings(tables: TablePair, measures: Collection[Measure], monitor: Monitor) -> Iterator[Finding]:
     of_columns = [measure for measure in measures if measure.scope == "column"]
     of_tables = [measure for measure in measures if measure.scope == "table"]
@@ -156,7 +129,5 @@ def _of_segments(tables: TablePair, by: str, measures: list[Measure], monitor: M
         value = size.segment_value
         for name, column in tables.columns.items():
             if not (size.reason or column.obstacle or name == by):
-                part = replace(
-                    column, train=train[value].columns[name], test=test[value].columns[name], in_segment=True
-                )
+                part = replace(column.between(train[value], test[value]), in_segment=True)
                 yield from _of_column(part, measures, segment_column=by, segment_value=value)

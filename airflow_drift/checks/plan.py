@@ -8,7 +8,7 @@ from airflow_drift.engines.contract import Selection
 from airflow_drift.policy import Policy
 from airflow_drift.policy.columns import checked_columns, named_columns, require_known_columns, resolved
 from airflow_drift.policy.patterns import fold
-from airflow_drift.profiles.requests import ProfileOf
+from airflow_drift.profiles.requests import Field, ProfileOf
 from airflow_drift.profiles.tables import Side
 from airflow_drift.sources.contract import Reader
 
@@ -24,6 +24,8 @@ class Plan:
     """The columns that get findings."""
     spellings: dict[Side, dict[str, str]]
     """What each side calls the columns that it has."""
+    as_levels: frozenset[Field] = frozenset()
+    """The numbers whose levels are needed too, once the kinds are known."""
 
     @classmethod
     def make(
@@ -48,7 +50,11 @@ class Plan:
         segments = [name for name in self.policy.segments if name in self.spellings[side]]
         declared = self.policy.declared
         return ProfileOf(
-            side, None, segments, as_numbers=declared("numeric"), as_levels=declared("categorical")
+            side,
+            None,
+            segments,
+            as_numbers=declared("numeric"),
+            as_levels={*declared("categorical"), *self.as_levels},
         )
 
 

@@ -1,7 +1,7 @@
 """Measures and column kinds describe themselves, and are found here. Nothing else knows them by name."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
@@ -28,12 +28,27 @@ class Kind:
     """A sort of column."""
 
     name: str
-    matches: Callable[[Any], bool]
+    is_declared: Callable[[Any], bool] = lambda _: False
+    """Whether a `ColumnProfile`'s type says that it is of this kind, which beats any guess."""
+    matches: Callable[[Any], bool] = lambda _: False
     """Whether the `Evidence` shows a column to be of this kind."""
-    rank: int
+    rank: int = 50
     """Kinds are tried from the lowest rank up."""
     compared_as: Literal["numeric", "categorical"] | None = None
-    """The kind whose measures it gets besides its own. With None, its values are not compared."""
+    """The kind whose measures it gets besides its own. With None, no value is compared or kept."""
+    aspects: Mapping[str, Literal["numeric", "categorical"] | None] = field(default_factory=dict)
+    """What its measures need derived from each value, by the names in `engines.aspects`.
+
+    Each is profiled, stored and compared as a column of the kind given; with None, only its repeats are.
+    """
+    watched_for: str = ""
+    """What is compared of it instead of its values, in words."""
+    is_input: bool = False
+    """Whether a model learns from it, though its values are not compared."""
+    needs_levels: bool = False
+    """Whether each value is counted, even if they are numbers."""
+    stands_for: Literal["time", "other"] | None = None
+    """The type that text of this kind stands in for."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -1,8 +1,9 @@
 """How each `Aspect` of a column is worked out. To add one, add its two forms to `DERIVATIONS`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
+from typing import get_args
 
 import pyarrow as pa
 
@@ -25,6 +26,8 @@ class Derivation:
     """Of the expression for a column."""
     builds_on: str | None = None
     """The aspect that it is given instead of the column."""
+    takes: Collection[ValueType] = get_args(ValueType)
+    """The types of column that it says something of."""
 
     def input_of(self, aspect: Aspect) -> Field:
         return Aspect(aspect.column, self.builds_on) if self.builds_on else aspect.column

@@ -30,7 +30,7 @@ def overlap(tables: TablePair) -> Finding | None:
     others = [
         name
         for name, column in tables.columns.items()
-        if not (column.obstacle or column.kind.compared_as or column.kind.name == "other")
+        if not (column.obstacle or column.kind.compared_as or column.kind.stands_for == "other")
     ]
 
     def on(names: list[str]) -> Overlap:

@@ -5,11 +5,23 @@ from dataclasses import replace
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import NOT_COMPARED, Finding
 from airflow_drift.core.registry import column_measure
-from airflow_drift.measures.kinds.contents import content_of, has_values, non_numbers
+from airflow_drift.measures.kinds import infer_kind
+from airflow_drift.measures.kinds.contents import (
+    content_of,
+    has_values,
+    is_nearly_unique,
+    likeness,
+    non_numbers,
+    tally_of,
+)
+from airflow_drift.measures.kinds.counters import are_whole
+from airflow_drift.measures.kinds.evidence import Evidence
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import ColumnPair
 from airflow_drift.profiles.tables import ColumnProfile
 from airflow_drift.stats.rates import Rate, cohens_h, rate_change
+
+_ROWS_TO_TELL_A_KIND = 100
 
 
 def _schema(reason: str | None, message: str, advice: str | None = None, blocks: bool = True) -> Finding:
@@ -49,7 +61,7 @@ def schema(column: ColumnPair) -> Finding | None:
         return _schema("wrong_kind", f"type {types} cannot be compared as {kind}", "Cast it in a query.")
     if kind == "boolean" and any(side.distinct > 2 for side in column.levels):
         return _schema("wrong_kind", "has over two values, so it is not boolean", "Fix it, or its `kind`.")
-    if kind == "numeric" and any(map(non_numbers, sides)):
+    if column.kind.compared_as == "numeric" and any(map(non_numbers, sides)):
         return _stray_text(train, test, is_declared)
     if not is_declared and (train.mixed or test.mixed):
         remedy = "Store one type in it, or set its `kind` in the policy."
@@ -57,6 +69,42 @@ def schema(column: ColumnPair) -> Finding | None:
     return _schema(
         None, f"{kind}, {types}" if train.type_name != test.type_name else f"{kind}, {train.type_name}"
     )
+
+
+@column_measure(warn=1, largest=1, rank=4, limit_text=None)
+def kind_change(column: ColumnPair) -> Finding | None:
+    """Whether test alone would be taken for another kind of column than train, and not for being short."""
+    train, test = column.train, column.test
+    is_declared = column.rules.kind or column.name in column.policy.keys
+    if column.obstacle or column.in_segment or is_declared or min(column.counts) < _ROWS_TO_TELL_A_KIND:
+        return None
+    if not (difference := _difference(train, test, column.kind.compared_as)):
+        return None
+    own = infer_kind(Evidence(column.name, [test], column.is_target))
+    if own is column.kind:
+        return None
+    return Finding(
+        measure="kind_change",
+        value=1,
+        size=1,
+        message=f"{column.kind.name} in train, but test looks {own.name}: {difference}",
+        advice="Check that the column is still filled from the same field. If it is, set its `kind`.",
+    )
+
+
+def _difference(train: ColumnProfile, test: ColumnProfile, compared_as: str | None) -> str | None:
+    if compared_as == "numeric":
+        return None
+    if test.type == "float" and test.numbers and train.type == "integer" and not are_whole(test.numbers):
+        return None if compared_as else "it has fractions"
+    if (look := content_of(test)) == "times" and test.type == train.type == "text":
+        return None if likeness(train, look) > 0.1 else "it holds dates"
+    before, after = tally_of(train), tally_of(test)
+    if before and after:
+        few, many = sorted((before, after), key=lambda side: side.distinct)
+        if many.distinct >= 10 * few.distinct and few.total >= 10 * few.distinct and is_nearly_unique(many):
+            return f"{before.distinct:,} -> {after.distinct:,} different values"
+    return None
 
 
 def _stray_text(train: ColumnProfile, test: ColumnProfile, is_declared: bool) -> Finding:

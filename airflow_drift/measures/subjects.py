@@ -1,13 +1,13 @@
 """What the drift check gives a measure: one column on both sides, or both tables."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 
-from airflow_drift.core.registry import Kind
+from airflow_drift.core.registry import Kind, kinds
 from airflow_drift.measures.kinds.contents import levels_of, non_numbers
 from airflow_drift.policy import FeatureRules, Policy
 from airflow_drift.profiles.requests import Aspect, Field, Request, SampleOf
@@ -53,6 +53,23 @@ class ColumnPair(_Subject):
     policy: Policy
     obstacle: Obstacle | None = None
     in_segment: bool = False
+    aspects: Mapping[str, "ColumnPair"] = field(default_factory=dict)
+    """Those of the kind's aspects that both sides have, each as a column of its own."""
+
+    def between(self, train: TableProfile, test: TableProfile) -> "ColumnPair":
+        """The same column in two other profiles, such as segments or periods."""
+        aspects = {}
+        for name, compared_as in self.kind.aspects.items():
+            before, after = (side.aspects.get(Aspect(self.name, name)) for side in (train, test))
+            if before and after:
+                kind = kinds()[compared_as or "identifier"]
+                aspects[name] = replace(self, kind=kind, train=before, test=after, aspects={})
+        return replace(self, train=train[self.name], test=test[self.name], aspects=aspects)
+
+    def aspect(self, name: str) -> "ColumnPair | None":
+        """None unless both sides have values of it."""
+        found = self.aspects.get(name)
+        return found if found and all(found.counts) else None
 
     @property
     def rules(self) -> FeatureRules:
@@ -77,6 +94,8 @@ class ColumnPair(_Subject):
         """How many values each side has to compare."""
         if self.kind.compared_as == "categorical":
             return [side.total for side in self.levels]
+        if not self.kind.compared_as:
+            return [side.rows - side.missing - side.blank for side in (self.train, self.test)]
         return [side.numbers.bins.total if side.numbers else 0 for side in (self.train, self.test)]
 
     def missing_rows(self, side: ColumnProfile) -> int:
@@ -159,7 +178,7 @@ class TablePair(_Subject):
         return sorted(self.compared.keys() - {self.policy.target})
 
     def is_text(self, name: str) -> bool:
-        return self.columns[name].kind.name == "categorical" or self.columns[name].train.numbers is None
+        return self.columns[name].kind.needs_levels or self.columns[name].train.numbers is None
 
     @cached_property
     def covered(self) -> list[str]:

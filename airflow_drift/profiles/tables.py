@@ -111,6 +111,16 @@ class TableProfile:
     def __getitem__(self, name: Field) -> ColumnProfile:
         return self.aspects[name] if isinstance(name, Aspect) else self.columns[name]
 
+    def including(self, more: "TableProfile") -> "TableProfile":
+        """With further columns and aspects of the same rows, in the whole and in its segments."""
+        segments = {
+            by: {value: part.including(more.segments[by][value]) for value, part in parts.items()}
+            for by, parts in self.segments.items()
+        }
+        return replace(
+            self, columns=self.columns | more.columns, aspects=self.aspects | more.aspects, segments=segments
+        )
+
     def only(self, names: Iterable[Field]) -> "TableProfile":
         """These columns and aspects, in the whole and in its segments."""
         kept = {name: self[name] for name in names}

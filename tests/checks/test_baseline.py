@@ -105,8 +105,11 @@ def test_kinds_follow_the_data_from_one_baseline_to_the_next(daily):
 
     rooms = ["1", "2", "3", "4"] * 50
     daily(table([f"v{index}" for index in range(200)], rooms))
-    second = daily(table(["a", "b"] * 100, [*rooms[1:], "5+"]))
-    assert [(f.feature, f.reason) for f in second.findings if f.status in ("warn", "block")] == [
+    changed = table(["a", "b"] * 100, [*rooms[1:], "5+"])
+    assert daily(changed).blocking_features == ["level"]
+    daily(changed, policy={"features": {"level": {"gate": "off"}}})
+    third = daily(changed.assign(x=changed.x[::-1].to_numpy()))
+    assert [(f.feature, f.reason) for f in third.findings if f.feature and f.is_flagged] == [
         ("level", "not_in_baseline")
     ]
     assert daily(table("BROKEN", rooms)).blocking_features == ["level"]
@@ -116,4 +119,4 @@ def test_what_a_baseline_cannot_see_does_not_read_as_a_pass(daily):
     daily(day(0))
     report = daily(day(1).assign(tail=lambda table: table["tail"].str.replace("c", "d"), id=0))
     assert find(report, "total_variation", "tail").status == "skipped"
-    assert find(report, "not_compared", "id").status == "warn"
+    assert find(report, "repetition", "id").status == "block"

@@ -1,25 +1,41 @@
 """What sort of thing a column holds. Each kind is one module here, which the registry finds."""
 
+from dataclasses import replace
+
 from airflow_drift.core.registry import Kind, kinds
-from airflow_drift.measures.kinds.contents import has_values
+from airflow_drift.measures.kinds.contents import has_values, is_nearly_unique, tally_of
 from airflow_drift.measures.kinds.evidence import Evidence
 from airflow_drift.profiles.tables import ColumnProfile
 
 
-def infer_kind(name: str, sides: list[ColumnProfile], is_target: bool) -> Kind:
-    evidence = Evidence(name, [side for side in sides if has_values(side)] or sides[:1], is_target)
-    return next(kind for kind in kinds().values() if kind.matches(evidence))
+def infer_kind(evidence: Evidence) -> Kind:
+    """A declared type beats any guess."""
+    sides = [side for side in evidence.sides if has_values(side)] or evidence.sides[:1]
+    evidence = replace(evidence, sides=sides)
+    return _declared(sides[0]) or next(kind for kind in kinds().values() if kind.matches(evidence))
 
 
-def kind_against_baseline(name: str, stored: Kind, sides: list[ColumnProfile], is_target: bool) -> Kind:
-    """A baseline keeps its numbers, but too little of its text to say again what that was."""
-    baseline, *today = sides
+def kind_against_baseline(evidence: Evidence, stored: Kind, was_declared: bool) -> Kind:
+    """The baseline's kind holds, since today's rows are under suspicion.
+
+    It is found again if the baseline kept the numbers to go by, or no longer bears its own kind out.
+    """
+    baseline, *today = evidence.sides
     if baseline.numbers or not has_values(baseline):
-        return infer_kind(name, sides, is_target)
+        return infer_kind(evidence)
     if stored.compared_as or not (today and has_values(today[0])):
         return stored
-    numbers = today[0].numbers
-    has_changed = today[0].type == baseline.type and (
-        baseline.type == "text" or not (numbers and numbers.all_distinct)
-    )
-    return infer_kind(name, today, is_target) if has_changed else stored
+    is_outdated = was_declared or _declared(today[0]) or _repeat_alike(baseline, today[0])
+    return infer_kind(replace(evidence, sides=today)) if is_outdated else stored
+
+
+def _declared(column: ColumnProfile) -> Kind | None:
+    return next((kind for kind in kinds().values() if kind.is_declared(column)), None)
+
+
+def _repeat_alike(baseline: ColumnProfile, today: ColumnProfile) -> bool:
+    """As after an accepted change from an id in each row to a few levels."""
+    before, after = tally_of(baseline), tally_of(today)
+    if not (before and after) or baseline.type != today.type or is_nearly_unique(before):
+        return False
+    return before.distinct / 1.5 <= after.distinct <= before.distinct * 1.5 and not is_nearly_unique(after)

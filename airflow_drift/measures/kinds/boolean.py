@@ -2,14 +2,16 @@
 
 from airflow_drift.core.registry import Kind
 from airflow_drift.measures.kinds.evidence import Evidence
+from airflow_drift.stats.distributions import Numbers
+
+
+def is_flag(side: Numbers) -> bool:
+    return not side.origin and side.bins.is_exact and set(side.bins.low[:3]) <= {0, 1}
 
 
 def _matches(column: Evidence) -> bool:
     sides = column.numbers
-    are_flags = (
-        not side.origin and side.bins.is_exact and set(side.bins.low[:3]) <= {0, 1} for side in sides
-    )
-    return column.content == "numbers" and all(are_flags) and any(side.bins.total for side in sides)
+    return column.content == "numbers" and all(map(is_flag, sides)) and any(side.bins.total for side in sides)
 
 
 BOOLEAN = Kind(name="boolean", matches=_matches, rank=10, compared_as="categorical")

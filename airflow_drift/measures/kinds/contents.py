@@ -4,6 +4,7 @@ import re
 from typing import Literal, TypeAlias
 
 from airflow_drift.core.findings import FeatureKind
+from airflow_drift.core.registry import Kind
 from airflow_drift.profiles.tables import NUMBER_PATTERN, ColumnProfile, level_name
 from airflow_drift.stats.distributions import Levels
 
@@ -68,6 +69,16 @@ def levels_of(column: ColumnProfile, kind: FeatureKind) -> Levels:
     )
 
 
+def tally_of(column: ColumnProfile) -> Levels | None:
+    """How often its values repeat, if the profile says. The levels need not be named."""
+    numbers = column.numbers
+    if column.levels or not numbers:
+        return column.levels
+    if numbers.all_distinct:
+        return Levels({}, numbers.bins.total, numbers.bins.total, numbers.bins.total, 1)
+    return levels_of(column, "categorical") if numbers.bins.is_exact else None
+
+
 def is_nearly_unique(levels: Levels) -> bool:
     return levels.distinct >= 0.9 * levels.total
 
@@ -75,7 +86,7 @@ def is_nearly_unique(levels: Levels) -> bool:
 def content_of(column: ColumnProfile) -> Content:
     if column.type != "text":
         return "times" if column.type == "time" else "other values" if column.type == "other" else "numbers"
-    if column.levels is None:  # A stored profile.
+    if not (column.levels and column.levels.counts):  # A stored profile.
         return "numbers" if column.numbers else "labels"
     if shaped := next((content for content in _SHAPES if likeness(column, content) >= 0.6), None):
         return shaped
@@ -120,12 +131,11 @@ def _share_matching(shape: re.Pattern[str], column: ColumnProfile) -> float:
     )
 
 
-def is_retyped(train: ColumnProfile, test: ColumnProfile, kind: FeatureKind) -> bool:
+def is_retyped(train: ColumnProfile, test: ColumnProfile, kind: Kind) -> bool:
     if train.type == test.type == "text":
         # Text that changes its look is a change of levels, unless the levels are not what is compared.
-        return (
-            kind in ("time", "other") and likeness(test, "times" if kind == "time" else "other values") < 0.3
-        )
+        look = content_of(train)
+        return bool(kind.stands_for) and look in _SHAPES and likeness(test, look) < 0.3
     stored_as_numbers = {side.type in ("integer", "float", "boolean") for side in (train, test)}
     if stored_as_numbers == {True, False}:
         return True

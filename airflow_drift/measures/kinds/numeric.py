@@ -1,10 +1,32 @@
 """Numbers, and text that holds them."""
 
 from airflow_drift.core.registry import Kind
+from airflow_drift.measures.kinds.contents import FEW_LEVELS
+from airflow_drift.measures.kinds.counters import span
+from airflow_drift.measures.kinds.evidence import Evidence
 
-NUMERIC = Kind(
-    name="numeric",
-    matches=lambda column: column.content in ("numbers", "formatted numbers"),
-    rank=60,
-    compared_as="numeric",
-)
+
+def _matches(column: Evidence) -> bool:
+    return column.content in ("numbers", "formatted numbers") and not _are_codes(column)
+
+
+def _are_codes(column: Evidence) -> bool:
+    """Digits whose size means nothing, as in a `plan_id` or a postcode."""
+    numbers, levels = column.whole_numbers, column.first.levels
+    if not numbers:
+        return False
+    if column.hint.is_an_id or column.first.type != "text" or not (levels and levels.counts):
+        return column.hint.is_an_id
+    if column.hint.is_a_code or column.hint.is_an_amount:
+        return column.hint.is_a_code
+    # Amounts vary in width, or are round, or seldom repeat. Years are a dense run of four digits.
+    widths = {len(name) for name in levels.counts if name.isdigit()}
+    are_round = sum(name.endswith("0") for name in levels.counts) > len(levels.counts) / 2
+    repeat = FEW_LEVELS < levels.distinct < levels.total / 2
+    is_wide = (widths == {4} and span(numbers) > 5 * levels.distinct) or (
+        len(widths) == 1 and min(widths) > 4
+    )
+    return is_wide and repeat and not are_round
+
+
+NUMERIC = Kind(name="numeric", matches=_matches, rank=60, compared_as="numeric")

@@ -1,5 +1,7 @@
-"""JSON, arrays and binary values."""
+"""JSON, binary values and whatever else cannot be read."""
 
 from airflow_drift.core.registry import Kind
 
-OTHER = Kind(name="other", matches=lambda column: column.content == "other values", rank=50)
+OTHER = Kind(
+    name="other", matches=lambda column: column.content == "other values", rank=50, stands_for="other"
+)

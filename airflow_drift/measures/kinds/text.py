@@ -1,17 +1,23 @@
 """Sentences that are mostly distinct."""
 
 from airflow_drift.core.registry import Kind
-from airflow_drift.measures.kinds.contents import FEW_LEVELS
+from airflow_drift.measures.kinds.contents import FEW_LEVELS, is_nearly_unique
 from airflow_drift.measures.kinds.evidence import Evidence
+
+_UNSPACED = "\u0e00"
+"""From Thai on, scripts may put no spaces between words."""
 
 
 def _matches(column: Evidence) -> bool:
-    if not column.labels:
+    if not (levels := column.labels):
         return False
-    first = column.labels[0]
-    words = sum(label.count(" ") + 1 for label in first.counts) / len(first.counts)
-    is_prose = words >= 5 and first.distinct > FEW_LEVELS and first.singletons > first.distinct / 2
-    return words >= 2 if column.has_unique_labels else is_prose
+    words = sum(map(_words_in, levels.counts)) / len(levels.counts)
+    is_prose = words >= 5 and levels.distinct > FEW_LEVELS and levels.singletons > levels.distinct / 2
+    return words >= 2 if is_nearly_unique(levels) else is_prose
+
+
+def _words_in(label: str) -> float:
+    return max(label.count(" ") + 1, len(label) / 3 if label[len(label) // 2 :] >= _UNSPACED else 0)
 
 
 TEXT = Kind(name="text", matches=_matches, rank=30)

@@ -1,22 +1,26 @@
 """Dates and times, also as text or as numbers."""
 
-import re
-
 from airflow_drift.core.registry import Kind
+from airflow_drift.measures.kinds.counters import goes_on
 from airflow_drift.measures.kinds.evidence import Evidence
+from airflow_drift.stats.ordered import quantiles
 
-_TIME_NAME = re.compile(
-    r"(?i:(^|[\W_])(at|ts|time|timestamp|date|datetime|day|dt|epoch)([\W_]|$))|[a-z](At|Date|Time)$"
-)
 _ERAS = [(20010101, 20491231), *((10**9 * unit, 25 * 10**8 * unit) for unit in (1, 10**3, 10**6, 10**9))]
 """2001 to 2049, as yyyymmdd and as an epoch in s, ms, us and ns."""
 
 
 def _matches(column: Evidence) -> bool:
-    if column.content != "numbers" or column.is_target or not _TIME_NAME.search(column.name):
+    numbers = column.first.numbers
+    if not (numbers and numbers.bins.total) or column.is_target or column.content == "times":
         return column.content == "times"
-    ends = [end for ends in column.ranges for end in ends]
-    return bool(ends) and any(first <= min(ends) and max(ends) <= last for first, last in _ERAS)
+    low, high = quantiles(numbers.bins, [0.01, 0.99]) + float(numbers.origin)
+    if not any(first <= low and high <= last for first, last in _ERAS):
+        return False
+    if column.hint.is_a_time or column.hint.may_be_an_id or column.hint.is_an_amount:
+        return column.hint.is_a_time and not column.hint.may_be_an_id
+    # An epoch under any other name: over an hour long, and test goes on from it.
+    later, is_epoch = column.later_numbers, low >= 10**9 and high - low > low * 2e-6
+    return bool(is_epoch and column.whole_numbers and later and goes_on(numbers, later))
 
 
-TIME = Kind(name="time", matches=_matches, rank=20)
+TIME = Kind(name="time", matches=_matches, rank=20, stands_for="time", aspects={"seconds": None})
