@@ -34,6 +34,9 @@ def main() -> None:
     relax_garbage_collection()
     try:
         sys.exit(app(standalone_mode=False))
-    except typer.TyperException as error:
+    except Exception as error:
+        # Typer's usage errors have no public class that all its versions share.
+        if not hasattr(error, "format_message"):
+            raise
         print_error(f"{error.format_message()} See --help.", as_json="--json" in sys.argv)
         sys.exit(EXIT_ERROR)
