@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial, wraps
 from inspect import Parameter, signature
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -17,7 +16,7 @@ from typer import Option
 from airflow_drift.cli import common
 from airflow_drift.cli.startup import keep_arrow_from_loading_pandas
 from airflow_drift.core.options import DEFAULT_MEMORY_LIMIT
-from airflow_drift.core.specs import Baseline, Query, Source, Table
+from airflow_drift.core.specs import Baseline, Source
 from airflow_drift.errors import UsageError
 
 if TYPE_CHECKING:
@@ -26,8 +25,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class SharedOptions:
-    db: Annotated[str | None, Option(metavar="URL", help="The database, as a SQLAlchemy URL.")] = None
-    conn_id: Annotated[str | None, Option(help="An Airflow connection, for --db.")] = None
+    db: common.DbUrl = None
+    conn_id: common.ConnId = None
     test_db: Annotated[str | None, Option(metavar="URL", help="Another database for the test side.")] = None
     test_conn_id: Annotated[str | None, Option(help="An Airflow connection, for --test-db.")] = None
     train: Annotated[str | None, Option(metavar="TABLE", help="The train table or view.")] = None
@@ -36,12 +35,10 @@ class SharedOptions:
     test_where: Annotated[str | None, Option(metavar="SQL", help="A filter on --test.")] = None
     train_sql: Annotated[str | None, Option(metavar="SQL", help="A query, for --train.")] = None
     test_sql: Annotated[str | None, Option(metavar="SQL", help="A query, for --test.")] = None
-    param: Annotated[
-        list[str] | None, Option(metavar="NAME=VALUE", help="A value for :NAME. Repeatable.")
-    ] = None
-    policy: Annotated[Path | None, Option(metavar="FILE", readable=False, help="A policy in YAML.")] = None
+    param: common.Params = None
+    policy: common.PolicyFile = None
     engine: Annotated[str, Option(help="auto, stream or pushdown.")] = "auto"
-    memory_limit: Annotated[str, Option(metavar="SIZE", help="For the stream engine.")] = DEFAULT_MEMORY_LIMIT
+    memory_limit: common.MemoryLimit = DEFAULT_MEMORY_LIMIT
     name: Annotated[str | None, Option(help="The check's name in the history.")] = None
     data_time: Annotated[
         datetime | None,
@@ -51,27 +48,13 @@ class SharedOptions:
     history_conn_id: common.HistoryConnId = None
     history_schema: common.HistorySchema = None
     as_json: common.AsJson = False
-    html: Annotated[Path | None, Option(metavar="FILE", help="Write the report here.")] = None
-    explain: Annotated[bool, Option("--explain", help="Print each SQL statement that reads a source.")] = (
-        False
-    )
+    html: common.HtmlFile = None
+    explain: common.Explain = False
 
     def source(self, side: str) -> Source | None:
         table, where, sql = (getattr(self, f"{side}{suffix}") for suffix in ("", "_where", "_sql"))
-        if malformed := [pair for pair in self.param or () if "=" not in pair]:
-            raise UsageError(f"Write --param as NAME=VALUE, not {malformed[0]!r}.")
-        params = dict(pair.split("=", 1) for pair in self.param or ())
-        if table is not None and sql is not None:
-            raise UsageError(f"Give only one of --{side} and --{side}-sql.")
-        if where is not None and table is None:
-            raise UsageError(f"--{side}-where filters a table, so it needs --{side}.")
-        return (
-            Query(sql, params)
-            if sql is not None
-            else Table(table, where, params)
-            if table is not None
-            else None
-        )
+        flags = f"--{side}", f"--{side}-where", f"--{side}-sql"
+        return common.source_of(table, where, sql, self.param, flags)
 
 
 def _with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -134,8 +117,7 @@ def model(
 def _run(measure: Callable[..., "Report"], shared: SharedOptions) -> None:
     if (test := shared.source("test")) is None:
         raise UsageError("Give --test or --test-sql.")
-    if shared.html and not shared.html.parent.is_dir():
-        raise UsageError(f"Cannot write {shared.html}: there is no folder {shared.html.parent}.")
+    common.require_folder_for(shared.html)
     # With --json, stdout holds the one object and nothing that Airflow or --explain may print.
     with redirect_stdout(sys.stderr if shared.as_json else sys.stdout):
         report = _measure(partial(measure, test), shared)
@@ -173,9 +155,5 @@ def _measure(measure: Callable[..., "Report"], shared: SharedOptions) -> "Report
     if shared.html:
         from airflow_drift.report.html import render_html, trend_for
 
-        page = render_html(report, trend_for(history, report) if history else None)
-        try:
-            shared.html.write_text(page, encoding="utf-8")
-        except OSError as error:
-            raise UsageError(f"Cannot write {shared.html}: {error.strerror}.") from None
+        common.write_page(shared.html, render_html(report, trend_for(history, report) if history else None))
     return report

@@ -3,10 +3,12 @@
 import json
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, ParamSpec
 
 import typer
 
+from airflow_drift.core.specs import Query, Source, Table
 from airflow_drift.errors import DriftError, UsageError
 
 if TYPE_CHECKING:
@@ -18,6 +20,15 @@ P = ParamSpec("P")
 EXIT_BLOCK = 1
 EXIT_ERROR = 2
 
+DbUrl = Annotated[str | None, typer.Option(metavar="URL", help="The database, as a SQLAlchemy URL.")]
+ConnId = Annotated[str | None, typer.Option(help="An Airflow connection, for --db.")]
+Params = Annotated[
+    list[str] | None, typer.Option(metavar="NAME=VALUE", help="A value for :NAME. Repeatable.")
+]
+PolicyFile = Annotated[Path | None, typer.Option(metavar="FILE", readable=False, help="A policy in YAML.")]
+MemoryLimit = Annotated[str, typer.Option(metavar="SIZE", help="For the stream engine.")]
+HtmlFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the report here.")]
+Explain = Annotated[bool, typer.Option("--explain", help="Print each SQL statement that reads a source.")]
 HistoryUrl = Annotated[str | None, typer.Option("--history", metavar="URL", help="The history's database.")]
 HistoryConnId = Annotated[
     str | None, typer.Option("--history-conn-id", help="An Airflow connection, for --history.")
@@ -53,6 +64,39 @@ def print_error(message: str, as_json: bool) -> None:
     typer.echo(f"Error: {printable(' '.join(message.splitlines()))}", err=True)
     if as_json:
         typer.echo(json.dumps({"verdict": "error", "message": message}))
+
+
+def source_of(
+    table: str | None,
+    where: str | None,
+    sql: str | None,
+    pairs: list[str] | None,
+    flags: tuple[str, str, str],
+) -> Source | None:
+    """`flags` names the first three options, for the messages."""
+    table_flag, where_flag, sql_flag = flags
+    if malformed := [pair for pair in pairs or () if "=" not in pair]:
+        raise UsageError(f"Write --param as NAME=VALUE, not {malformed[0]!r}.")
+    params = dict(pair.split("=", 1) for pair in pairs or ())
+    if table is not None and sql is not None:
+        raise UsageError(f"Give only one of {table_flag} and {sql_flag}.")
+    if where is not None and table is None:
+        raise UsageError(f"{where_flag} filters a table, so it needs {table_flag}.")
+    if sql is not None:
+        return Query(sql, params)
+    return None if table is None else Table(table, where, params)
+
+
+def require_folder_for(page: Path | None) -> None:
+    if page and not page.parent.is_dir():
+        raise UsageError(f"Cannot write {page}: there is no folder {page.parent}.")
+
+
+def write_page(path: Path, page: str) -> None:
+    try:
+        path.write_text(page, encoding="utf-8")
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}.") from None
 
 
 def open_database(url: str | None, conn_id: str | None, flags: str) -> "Database | None":
