@@ -85,7 +85,7 @@ class SampleOf(Request["Floats"]):
     side: "Side"
     columns: Sequence[Field]
     as_codes: Collection[Field] = ()
-    """These may be text. They come as arbitrary numbers that are equal where the values are."""
+    """These may be text. They come as hashes, the same from any side, engine or database."""
 
     @property
     def as_numbers(self) -> Collection[Field]:

@@ -45,7 +45,8 @@ def scores(source: SqlSide, request: ScoresOf) -> dict[Group, Scores]:
     summarise(groups, list(series.values()))
     pairs = {}
     if paired_with:
-        pairs = sample_groups(groups, [number.sql, source.number(paired_with).double], where="x0 IS NOT NULL")
+        doubles = number.sql, source.number(paired_with).double
+        pairs = sample_groups(groups, [("double", each) for each in doubles], where="x0 IS NOT NULL")
     summaries = {}
     for g, each in series.items():
         over, *ticks = results[g][0][3:]

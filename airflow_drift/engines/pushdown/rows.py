@@ -3,14 +3,17 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
 
 from airflow_drift.engines.contract import SAMPLE_ROWS
 from airflow_drift.engines.pushdown.groups import Groups
 from airflow_drift.engines.pushdown.side import SqlSide, as_double
+from airflow_drift.engines.stream.rows import float_codes
 from airflow_drift.profiles.requests import Field, SampleOf
 from airflow_drift.profiles.tables import (
     Profiled,
 )
+from airflow_drift.sources.backends.vocabulary import Cell
 from airflow_drift.stats.distributions import Floats
 
 _BUCKETS = 2**19
@@ -19,26 +22,26 @@ _STEPS = "floor(upto * wanted / total) - floor((upto - n) * wanted / total)"
 
 
 def sample(source: SqlSide, request: SampleOf, _: Profiled) -> Floats:
-    def double(name: Field) -> str:
+    def cell(name: Field) -> Cell:
         if name in request.as_codes and source.column(name).type not in ("integer", "float", "boolean"):
-            label = source.label(name)
-            code = as_double(f"{source.sql.hash([('text', label)])} % {2**52}")
-            return f"CASE WHEN {label} IS NOT NULL THEN {code} END"
-        return (source.binned.get(name) or source.number(name)).double
+            return "text", source.label(name)
+        return "double", (source.binned.get(name) or source.number(name)).double
 
     names = sorted(request.columns, key=str)  # the hash must not depend on the order of the columns
-    found = sample_groups(Groups(source, [()]), list(map(double, names)))
+    found = sample_groups(Groups(source, [()]), list(map(cell, names)))
     return next(iter(found.values()), np.empty((0, len(names))))[:, list(map(names.index, request.columns))]
 
 
-def sample_groups(groups: Groups, doubles: Sequence[str], where: str = "TRUE") -> dict[int, Floats]:
+def sample_groups(groups: Groups, cells: Sequence[Cell], where: str = "TRUE") -> dict[int, Floats]:
     """Take each group's rows at even steps in the order of their hashes; `where` may name x0, x1 and so on.
 
     Unlike a threshold on the hash, this gives a row that repeats its fair share.
     """
-    values = {f"x{k}": f"{double} + 0" for k, double in enumerate(doubles)}  # -0.0 becomes 0.0
+    values = {  # -0.0 becomes 0.0
+        f"x{k}": f"{sql} + 0" if kind == "double" else sql for k, (kind, sql) in enumerate(cells)
+    }
     listed = ", ".join(values)
-    row_hash = groups.source.sql.hash([("double", name) for name in values])
+    row_hash = groups.source.sql.hash([(kind, name) for (kind, _), name in zip(cells, values, strict=True)])
     hashed = f"SELECT g, {row_hash} AS h, {listed}\nFROM ({groups.rows(values)}) picked WHERE {where}"
     if groups.source.sql.joins_by_hash:
         placed, scans = _placed_by_bucket(hashed, listed), 2
@@ -53,11 +56,17 @@ def sample_groups(groups: Groups, doubles: Sequence[str], where: str = "TRUE") -
     if not batches:
         return {}
     g, times, *columns = (
-        np.concatenate([batch[k].to_numpy(zero_copy_only=False) for batch in batches])
-        for k in range(2 + len(values))
+        np.concatenate([_as_numbers(batch[k], kind) for batch in batches])
+        for k, kind in enumerate(["count", "count", *(kind for kind, _ in cells)])
     )
     rows = np.column_stack(columns)
     return {int(key): np.repeat(rows[g == key], times[g == key], axis=0) for key in np.unique(g)}
+
+
+def _as_numbers(column: pa.Array, kind: str) -> Floats:
+    """Text is coded here, since each database has a hash of its own and the sides may be in two."""
+    coded = float_codes(column.cast(pa.large_string()).dictionary_encode()) if kind == "text" else column
+    return np.asarray(coded.to_numpy(zero_copy_only=False))
 
 
 def _placed(counted: str, order: str) -> str:

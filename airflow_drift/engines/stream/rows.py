@@ -26,7 +26,7 @@ def sample(table: StoredTable, request: SampleOf, known: Profiled, workers: Work
     def floats(part: StoredTable) -> dict[Field, Chunks]:
         return {
             name: part.column(name).chunks.map(
-                _float_codes
+                float_codes
                 if name in request.as_codes and part.column(name).type in ("text", "time")
                 else partial(_less_origin, origin=origins[name])
             )
@@ -51,7 +51,7 @@ def _less_origin(chunk: pa.Array, origin: int) -> pa.Array:
     return pa.array(shifted)
 
 
-def _float_codes(chunk: pa.Array) -> pa.Array:
+def float_codes(chunk: pa.Array) -> pa.Array:
     """Floats that are equal where the values are: as much of each one's hash as a float holds."""
     return pa.array(np.where(cells.is_valid(chunk), mix(cell_keys(chunk)) >> np.uint64(11), np.nan))
 

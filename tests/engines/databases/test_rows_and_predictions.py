@@ -8,6 +8,7 @@ from sklearn import metrics
 
 from airflow_drift import Table
 from airflow_drift.engines.contract import SAMPLE_ROWS
+from airflow_drift.engines.stream.rows import float_codes
 from airflow_drift.profiles.requests import CountsOf, ErrorsOf, OverlapOf, ProfileOf, SampleOf, ScoresOf
 from airflow_drift.profiles.tables import Overlap
 from tests.support.databases import SampleDatabase
@@ -34,6 +35,7 @@ def test_a_small_side_is_sampled_whole(database, choice):
     sample = sample[np.argsort(sample[:, 1])]
     np.testing.assert_array_equal(sample[:, :3], [[1.5, 0, 7], [1.5, 0, 7], [np.nan, 1, np.nan], [0, 2, 8]])
     assert sample[0, 3] == sample[1, 3] != sample[2, 3]
+    assert sample[2, 3] == float_codes(pa.array(["A"], pa.large_string()).dictionary_encode())[0].as_py()
     assert np.isnan(sample[:, 3]).tolist() == [False, False, False, True]
 
 
