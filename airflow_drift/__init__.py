@@ -10,6 +10,7 @@ from airflow_drift.errors import DriftError
 if TYPE_CHECKING:
     from airflow_drift.api import Report, compare, evaluate
     from airflow_drift.measures.custom import measure
+    from airflow_drift.measures.model.custom import metric
     from airflow_drift.policy import Policy
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "compare",
     "evaluate",
     "measure",
+    "metric",
 ]
 
 # Every `airflow` command imports this package to discover the provider, so the rest loads on first use.
@@ -32,6 +34,7 @@ _LAZY = {
     "compare": "api",
     "evaluate": "api",
     "measure": "measures.custom",
+    "metric": "measures.model.custom",
 }
 
 

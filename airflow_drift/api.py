@@ -90,6 +90,7 @@ def evaluate(
     positive: str | float | None = None,
     cutoff: float = 0.5,
     problem: str | None = None,
+    estimate: bool = False,
     db: DatabaseLike | None = None,
     test_db: DatabaseLike | None = None,
     policy: PolicyLike = None,
@@ -113,7 +114,9 @@ def evaluate(
     :param champion: The column with the current model's output for the same test rows.
     :param positive: The positive class, if it is not evident.
     :param cutoff: A score at or over this is positive.
-    :param problem: "classification" or "regression", if it is not evident.
+    :param problem: "classification", "regression" or "ranking", if it is not evident.
+    :param estimate: Estimate the metrics of a `test` that has no labels yet. `train` is then the same
+        model's scores on labelled rows, at best ones that it did not learn from.
 
     >>> import pandas as pd
     >>> scored = pd.DataFrame({"churned": [0, 1] * 100, "score": [0.1, 0.9, 0.4, 0.7] * 50})
@@ -130,6 +133,7 @@ def evaluate(
         positive=positive,
         cutoff=cutoff,
         problem=problem,
+        estimate=estimate,
     )
     options = Options(db, test_db, policy, engine, memory_limit, name, history, data_time, task, monitor)
     return _as_report(run_check("model", train, test, options, partial(measure_model, train, test, columns)))

@@ -99,7 +99,10 @@ def model(
         str | None, Option(metavar="LABEL", help="The positive class, if not evident.")
     ] = None,
     cutoff: Annotated[float, Option(help="A score at or over this is positive.")] = 0.5,
-    problem: Annotated[str | None, Option(help="classification or regression, if not evident.")] = None,
+    problem: Annotated[
+        str | None, Option(help="classification, regression or ranking, if not evident.")
+    ] = None,
+    estimate: Annotated[bool, Option("--estimate", help="Estimate the metrics without test labels.")] = False,
 ) -> None:
     """Judge a model by its predictions. Exits 0 on pass or warn, 1 on block, 2 on error."""
     from airflow_drift.api import evaluate
@@ -110,6 +113,7 @@ def model(
         "champion": champion,
         "positive": positive,
         "problem": problem,
+        "estimate": estimate,
     }
     _run(partial(evaluate, shared.source("train"), label=label, cutoff=cutoff, **columns), shared)
 

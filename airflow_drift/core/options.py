@@ -9,7 +9,7 @@ from pydantic import ByteSize, TypeAdapter, ValidationError
 from airflow_drift.errors import UsageError, did_you_mean
 
 ENGINES = ("auto", "stream", "pushdown")
-PROBLEMS = ("classification", "regression")
+PROBLEMS = ("classification", "regression", "ranking")
 DEFAULT_MEMORY_LIMIT = "2GB"
 MIN_MEMORY_BYTES = 100_000_000
 
@@ -52,6 +52,7 @@ class ModelColumns:
     positive: str | float | None = None
     cutoff: float = 0.5
     problem: str | None = None
+    estimate: bool = False
 
     def __post_init__(self) -> None:
         if (self.score is None) == (self.prediction is None):
@@ -62,6 +63,20 @@ class ModelColumns:
             raise UsageError("A regression has no `score`: name its column as `prediction`.")
         if not isinstance(self.cutoff, int | float) or not math.isfinite(self.cutoff):
             raise UsageError(f"`cutoff` must be a finite number, not {self.cutoff!r}.")
+        if self.problem == "ranking" and self.score is None:
+            raise UsageError("A ranking has no `prediction`: name its column as `score`.")
+        if not isinstance(self.estimate, bool):
+            raise UsageError(f"`estimate` must be True or False, not {self.estimate!r}.")
+        if self.estimate and (self.score is None or self.problem == "ranking"):
+            raise UsageError("Only a model of two classes can be judged by an `estimate`. Name its `score`.")
+        if self.estimate and self.champion is not None:
+            raise UsageError("A `champion` is compared on labels, so leave it out of an `estimate`.")
+
+    def require_sides(self, has_train: bool) -> None:
+        if self.estimate and not has_train:
+            raise UsageError(
+                "An `estimate` learns what a score means from labelled rows. Pass them as `train`."
+            )
 
     @property
     def output(self) -> str:

@@ -61,6 +61,10 @@ class Measure:
     compute: Compute = lambda _: None
     kinds: Collection[str] = ()
     """The kinds of column whose values it compares. With none, every column has it."""
+    companions: Collection["Measure"] = ()
+    """Those that follow from it, and are registered with it."""
+    reads: Collection[str] = ()
+    """For a model metric that works on rows, the columns that it needs."""
 
     warn: float | None = None
     block: float | None = None
@@ -148,7 +152,8 @@ def kinds() -> Mapping[str, Kind]:
 
 @cache
 def built_in(check: CheckKind) -> Mapping[str, Measure]:
-    ranked = sorted(_discover(Measure), key=lambda measure: measure.rank)
+    found = (each for measure in _discover(Measure) for each in (measure, *measure.companions))
+    ranked = sorted(found, key=lambda measure: measure.rank)
     return {measure.name: measure for measure in ranked if measure.check == check}
 
 
@@ -170,8 +175,9 @@ def measures_for(check: CheckKind, paths: Iterable[str]) -> Mapping[str, Measure
         measure = DEFINED_BY_USERS.get(path) or _load(path)
         if unknown := next((name for name in measure.kinds if name not in kinds()), None):
             raise PolicyError(f"{path} is for {unknown!r}, which is no kind.{did_you_mean(unknown, kinds())}")
-        if measure.check == check and found.setdefault(measure.name, measure) is not measure:
-            raise PolicyError(f"There are two measures named {measure.name!r}. Rename the one at {path}.")
+        for each in (measure, *measure.companions):
+            if each.check == check and found.setdefault(each.name, each) is not each:
+                raise PolicyError(f"There are two measures named {each.name!r}. Rename the one at {path}.")
     return found
 
 

@@ -47,14 +47,17 @@ def require_metrics_exist(policy: Policy, findings: Collection[Finding]) -> None
     if all(measures[finding.measure].scope == "predictions" for finding in limitable):
         return  # There were no rows to measure, which blocks.
     whole = {finding.measure for finding in limitable} - {finding.measure for finding in of_classes}
-    if unknown := sorted(rules.metrics.keys() - whole):
+    estimated = {name.removeprefix("estimated_") for name in whole} - whole
+    if unknown := sorted(rules.metrics.keys() - whole - estimated):
         raise PolicyError(
-            f"The policy limits {unknown[0]}, which these predictions do not have. "
-            f"They have {', '.join(sorted(whole))}."
+            f"The policy limits {unknown[0]}, which these predictions do not have"
+            f"{' without labels' if estimated else ''}. They have {', '.join(sorted(whole))}."
         )
-    if float in (type(limit) for _, limit in rules.fit) and not any(each.n_train for each in findings):
+    found = {finding.measure for finding in findings}
+    if float in (type(limit) for _, limit in rules.fit) and "fit" not in found:
         raise PolicyError(
-            "The policy limits the `fit`, which needs predictions on train. Pass a train side with rows."
+            "The policy limits the `fit`, which needs predictions on train, and labels on both sides. "
+            "Pass a train side with rows, or take the limit out."
         )
     classes = {finding.feature or "" for finding in of_classes}
     metrics = {finding.measure for finding in of_classes}
@@ -68,3 +71,9 @@ def require_metrics_exist(policy: Policy, findings: Collection[Finding]) -> None
             )
         if unknown := sorted(by_metric.keys() - metrics):
             raise PolicyError(f"A class has no {unknown[0]}.{did_you_mean(unknown[0], metrics)}")
+    for name, limits in (each for by in (rules.metrics, *rules.classes.values()) for each in by.items()):
+        if isinstance(limits.champion_margin, float) and not found & {"champion", f"{name}_vs_champion"}:
+            raise PolicyError(
+                f"The policy sets a `champion_margin` on {name}, which is not compared with a champion. "
+                "Name the `champion` column, or take the margin out."
+            )

@@ -14,6 +14,7 @@ class ModelCheckOperator(GateOperator):
     """Judge a model by its predictions, store the findings, and on a block do as `on_block` says.
 
     `label`, `score`, `prediction` and `champion` name columns. `train` is optional, and shows the fit.
+    With `estimate`, the test side needs no labels: its metrics are estimated from its scores and train.
     """
 
     kind = "model"
@@ -29,7 +30,8 @@ class ModelCheckOperator(GateOperator):
         champion: str | None = None,
         positive: str | float | None = None,
         cutoff: float = 0.5,
-        problem: Literal["classification", "regression"] | None = None,
+        problem: Literal["classification", "regression", "ranking"] | None = None,
+        estimate: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(train=train, **kwargs)
@@ -42,9 +44,10 @@ class ModelCheckOperator(GateOperator):
             "positive": positive,
             "cutoff": cutoff,
             "problem": problem,
+            "estimate": estimate,
         }
-        if is_parsing() and not is_deferred(cutoff) and not is_deferred(problem):
-            ModelColumns(**self.evaluation)
+        if is_parsing() and not any(map(is_deferred, (cutoff, problem, estimate))):
+            ModelColumns(**self.evaluation).require_sides(has_train=train is not None)
 
     def measure(self, **options: Any) -> Run:
         from airflow_drift.api import evaluate

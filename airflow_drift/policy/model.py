@@ -30,16 +30,21 @@ class Bound(Section):
 
 
 class MetricLimits(Section):
-    """The range that a metric may have on the test side, and how much worse than on train it may be."""
+    """A metric's range on the test side, and how much worse than train's or the champion's it may be."""
 
     min: Bound | None = None
     max: Bound | None = None
     max_drop: Bound | None = None
+    champion_margin: _NumberOrOff | None = None
+
+    @property
+    def bounds(self) -> dict[str, Bound]:
+        return {key: bound for key, bound in self if isinstance(bound, Bound)}
 
     @model_validator(mode="after")
     def _check_order(self) -> Self:
-        for key, bound in self:
-            if bound and bound.numbers != sorted(bound.numbers, reverse=key == "min"):
+        for key, bound in self.bounds.items():
+            if bound.numbers != sorted(bound.numbers, reverse=key == "min"):
                 raise ValueError(f"`{key}` would block before it warns: swap `warn` and `block`")
         return self
 

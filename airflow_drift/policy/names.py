@@ -22,7 +22,8 @@ def check_names(policy: "Policy") -> None:
 def _problems(policy: "Policy") -> Iterator[tuple[str, str | None]]:
     def is_ours(name: str) -> bool:
         paths = (*policy.measures, *(each.value for each in installed()))
-        return not any(path.endswith(f":{name}") for path in paths)
+        stem = name.removesuffix("_drop").removesuffix("_vs_champion")
+        return not any(path.endswith((f":{name}", f":{stem}")) for path in paths)
 
     for name in filter(is_ours, policy.thresholds):
         yield "thresholds", _in_limits(name, policy.thresholds[name], ("features", "thresholds"))
@@ -70,6 +71,8 @@ def _in_metric(name: str, limits: "MetricLimits") -> str | None:
     known = _limited_in(built_in("model"), ["model"])
     if name not in known:
         return f"unknown metric {name!r}.{did_you_mean(name, known)}"
-    if known[name].largest == 1 and any(limit > 1 for _, bound in limits if bound for limit in bound.numbers):
+    if known[name].largest == 1 and any(
+        limit > 1 for bound in limits.bounds.values() for limit in bound.numbers
+    ):
         return f"{name} is never over 1. Write 80% as 0.8."
     return None

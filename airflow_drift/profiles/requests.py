@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeAlias, TypeVar, cast
 
 if TYPE_CHECKING:
+    from pyarrow import ChunkedArray  # noqa: F401
+
     from airflow_drift.profiles.fingerprints import Fingerprint  # noqa: F401
     from airflow_drift.profiles.tables import Overlap, Repeats, Side, TableProfile  # noqa: F401
     from airflow_drift.stats.distributions import Floats  # noqa: F401
@@ -158,3 +160,12 @@ class ErrorsOf(Request["dict[Group, Errors]"]):
     prediction: str
     by: Sequence[Field]
     champion: str | None = None
+
+
+@dataclass(frozen=True)
+class RowsOf(Request["list[ChunkedArray]"]):
+    """Every row, in any order: these columns as floats, then those by `level_name`. Mind their number."""
+
+    side: "Side"
+    numbers: Sequence[str]
+    labels: Sequence[str]

@@ -13,7 +13,7 @@ from airflow_drift.report.distributions import distribution_charts
 from airflow_drift.report.explanations import summarise_effects
 from airflow_drift.report.forest import forests
 from airflow_drift.report.formats import moment
-from airflow_drift.report.model import confusion_tables, roc_chart
+from airflow_drift.report.model import confusion_tables, model_charts
 from airflow_drift.report.pages import Link, render_page
 from airflow_drift.report.suggestions import suggested_waivers
 from airflow_drift.report.trends import Past
@@ -99,7 +99,7 @@ def _render(
         segments=grouping.by_segment(run.findings),
         table_findings=grouping.worst_first(each for each in on_all_rows if each.feature is None),
         pairs=grouping.worst_first(each for each in on_all_rows if each.other_feature is not None),
-        roc=roc_chart(run),
+        curves=model_charts(run),
         confusions=confusion_tables(run),
         policy=run.policy and yaml.safe_dump(run.policy.to_dict(), sort_keys=False, allow_unicode=True),
     )

@@ -1,10 +1,12 @@
-"""A model run's ROC curves and confusion matrices, cut to a size that can be read."""
+"""What is particular to a model run's report: its curves, confusion matrices and table of metrics."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from airflow_drift.core.findings import Run
+from airflow_drift.core import formatting
+from airflow_drift.core.findings import RUN_ERROR, Finding, Run
 from airflow_drift.report.distributions import Chart
 
 MAX_CLASSES = 12
@@ -21,12 +23,44 @@ class Confusion:
     """How many of the smallest classes share a last row and column."""
 
 
-def roc_chart(run: Run) -> Chart | None:
-    sides = {
-        side: np.column_stack([curve["fpr"], curve["tpr"]]).round(4).tolist()
-        for side, curve in run.details.get("roc", {}).items()
-    }
-    return {"type": "roc", "sides": sides} if sides else None
+def model_charts(run: Run) -> list[Chart]:
+    def sides(name: str, *axes: str) -> dict[str, list[list[float]]]:
+        return {
+            side: np.column_stack([curve[axis] for axis in axes]).round(4).tolist()
+            for side, curve in run.details.get(name, {}).items()
+        }
+
+    charts: list[Chart] = [
+        {"type": "roc", "sides": sides("roc", "fpr", "tpr")},
+        {
+            "type": "calibration",
+            "title": "Calibration",
+            "sides": sides("calibration", "score", "positive", "rows"),
+        },
+    ]
+    return [chart for chart in charts if chart["sides"]]
+
+
+def metric_tables(findings: Iterable[Finding]) -> Iterator[list[list[str]]]:
+    """As text: the metrics, then the comparisons with the champion."""
+    metrics = [["metric", "train", "test", "95% interval", "status", "note"]]
+    versus = [
+        ["against the champion", "champion", "challenger", "difference", "95% interval", "status", "note"]
+    ]
+    for each in findings:
+        of_class = "" if each.feature is None else f" ({each.feature})"
+        before, after, value = (
+            "" if v is None else formatting.number(v) for v in (each.train_value, each.test_value, each.value)
+        )
+        interval = "" if None in (each.ci_low, each.ci_high) else f"{each.ci_low:.3f} to {each.ci_high:.3f}"
+        status = [each.status, each.reason or ""]
+        if (name := each.measure.removesuffix("_vs_champion")) != each.measure:
+            versus.append([name + of_class, before, before and after, value or "NULL", interval, *status])
+        elif each.measure != RUN_ERROR:
+            if before and after and (name == "fit" or name.endswith("_drop")):
+                interval = f"gap {value} ({interval})" if interval else f"gap {value}"
+            metrics.append([name + of_class, before, after or "NULL", interval, *status])
+    return (table for table in (metrics, versus) if len(table) > 1)
 
 
 def confusion_tables(run: Run) -> list[Confusion]:

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from airflow_drift.core import formatting
-from airflow_drift.core.findings import NOT_COMPARED, RUN_ERROR, WORST_FIRST, Finding, Run
+from airflow_drift.core.findings import NOT_COMPARED, WORST_FIRST, Finding, Run
 from airflow_drift.core.registry import describe
 from airflow_drift.report.explanations import Explanation, explain, summarise_effects
 from airflow_drift.report.grouping import is_main
+from airflow_drift.report.model import metric_tables
 from airflow_drift.report.suggestions import suggested_waivers
 
 _HEADLINE_LINES = 10
@@ -37,7 +38,7 @@ def render_text(run: Run) -> str:
             )
             if rows is not None
         ],
-        _table(list(_drift_rows(findings) if run.kind == "drift" else _model_rows(findings))),
+        *map(_table, [list(_drift_rows(findings))] if run.kind == "drift" else metric_tables(findings)),
         summarise_effects(findings),
         list(_notes(run)),
         _remedies(run),
@@ -98,19 +99,6 @@ def _drift_rows(findings: list[Finding]) -> Iterator[list[str]]:
         yield from sorted(rows, key=lambda row: min(WORST_FIRST.index(row[6]), WORST_FIRST.index("pass")))
 
 
-def _model_rows(findings: list[Finding]) -> Iterator[list[str]]:
-    metrics = [finding for finding in findings if finding.measure != RUN_ERROR]
-    if metrics:
-        yield ["metric", "train", "test", "95% interval", "status", "note"]
-    for finding in metrics:
-        name = finding.measure if finding.feature is None else f"{finding.measure} ({finding.feature})"
-        train, test = (
-            "" if v is None else formatting.number(v) for v in (finding.train_value, finding.test_value)
-        )
-        interval = _value(finding)[1] if finding.value == finding.test_value else ""
-        yield [name, train, test or "NULL", interval, finding.status, finding.reason or ""]
-
-
 def _value(finding: Finding) -> tuple[str, str]:
     if finding.value is None:
         return "", ""
@@ -131,6 +119,8 @@ def _table(rows: list[list[str]]) -> list[str]:
 
 def _notes(run: Run) -> Iterator[str]:
     """What was left out, and what is worth knowing about the training set though it does not gate."""
+    if assumption := run.details.get("assumption"):
+        yield assumption
     small = [f for f in run.findings if f.reason == "segment_too_small"]
     if small:
         names = [

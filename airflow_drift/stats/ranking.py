@@ -20,23 +20,18 @@ def roc_auc(negative: Bins, positive: Bins) -> Estimate:
     )
 
 
-def auc_difference(first: tuple[Scores, Scores], second: tuple[Scores, Scores]) -> Estimate:
-    """The first model's AUC minus the second's on the same rows, by the paired DeLong method.
+def auc_difference_variance(first: tuple[Scores, Scores], second: tuple[Scores, Scores]) -> float:
+    """Of the first model's AUC minus the second's on the same rows, by the paired DeLong method.
 
-    Each is (negative, positive). The difference uses every row, and its variance the first's `pairs`.
+    Each is (negative, positive). It comes from the first's `pairs`.
     """
-    aucs = [roc_auc(negative.bins, positive.bins) for negative, positive in (first, second)]
-    difference = (aucs[0].value or 0) - (aucs[1].value or 0)
     variance = 0.0
     for own, other in ((0, 1), (1, 0)):
         pairs = first[own].pairs
         assert pairs is not None
         gaps = _share_below(pairs[:, 0], first[other].bins) - _share_below(pairs[:, 1], second[other].bins)
         variance += float(gaps.var(ddof=len(gaps) > 1)) / first[own].bins.total
-    bound = aucs[0].error_bound + aucs[1].error_bound
-    return Estimate(
-        difference, normal_interval(difference, variance), normal_p_value(difference, variance), bound
-    )
+    return variance
 
 
 def _share_below(scores: Floats, among: Bins) -> Floats:
@@ -60,11 +55,22 @@ def average_precision(negative: Bins, positive: Bins) -> Estimate:
     return Estimate(likely, error_bound=max(highest - likely, likely - lowest))
 
 
-def roc_curve(negative: Bins, positive: Bins, steps: int = 100) -> dict[str, list[float]]:
-    """False and true positive rates, at thresholds spread over both classes' scores."""
+def roc_curve(negative: Bins, positive: Bins, least_rows: int, steps: int = 100) -> dict[str, list[float]]:
+    """False and true positive rates, at thresholds spread over both classes' scores, `least_rows` apart."""
     shares = np.linspace(0, 1, steps + 1)
     thresholds = np.unique(np.concatenate([quantiles(bins, shares) for bins in (negative, positive)]))[::-1]
-    return {
-        name: [*(1 - count_at_most(bins, thresholds) / bins.total).tolist(), 1.0]
-        for name, bins in (("fpr", negative), ("tpr", positive))
-    }
+    over = np.array(
+        [[*(bins.total - count_at_most(bins, thresholds)), bins.total] for bins in (negative, positive)]
+    )
+    kept = over[:, [*run_starts(np.diff(over.sum(axis=0)), least_rows), -1]]
+    return dict(zip(("fpr", "tpr"), (kept / over[:, -1:]).tolist(), strict=True))
+
+
+def run_starts(rows: Floats, least: int) -> list[int]:
+    """Where to cut a series of counts, so that each run has `least` rows if they all have together."""
+    starts, gathered = [0], 0.0
+    for after, count in enumerate(rows.tolist(), 1):
+        if (gathered := gathered + count) >= least:
+            starts.append(after)
+            gathered = 0
+    return starts[:-1] or [0]  # What is left over joins the last run.

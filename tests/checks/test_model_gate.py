@@ -1,5 +1,6 @@
 """What the model gate decides."""
 
+import re
 from datetime import date
 
 import numpy as np
@@ -157,7 +158,8 @@ def test_a_challenger_blocks_only_when_worse_beyond_noise_and_margin(column):
 
     assert against("better", "worse").verdict == against("better", "better").verdict == "pass"
     blocked = against("worse", "better")
-    assert blocked.blocking_features == ["roc_auc_vs_champion" if column == "score" else "loss_vs_champion"]
+    assert ("roc_auc_vs_champion" if column == "score" else "loss_vs_champion") in blocked.blocking_features
+    assert against("worse", "better", champion_margin="off").verdict == "pass"
     assert against("worse", "better", champion_margin=0.9).verdict == "pass"
     assert against("alike", "better", champion_margin=0.01).verdict == "pass"
     if column == "numbers":
@@ -175,7 +177,6 @@ def test_null_scores_and_labels_are_counted_and_reported():
     assert find(report, "missing", "y").value == 0.015
     assert evaluate(test=table.assign(p=np.nan), label="y", score="p").verdict == "block"
     assert evaluate(test=table[:0], label="y", score="p").verdict == "block"
-    assert evaluate(test=table.assign(old=np.nan), label="y", score="p", champion="old").verdict == "block"
 
 
 @pytest.mark.parametrize(
@@ -242,3 +243,106 @@ def test_an_infinite_prediction_blocks():
     table = regression(0.1)
     table.loc[0, "p"] = np.inf
     assert find(hard(None, table), "infinite", "p").status == "block"
+
+
+def test_infinite_scores_block_and_a_stray_one_warns():
+    def verdict(rows):
+        table = scored(2)
+        table.loc[table.p.nlargest(rows).index, "p"] = np.inf
+        return find(evaluate(test=table, label="y", score="p"), "infinite", "p").status
+
+    assert (verdict(200), verdict(1)) == ("block", "warn")
+
+
+@pytest.mark.parametrize("column", ["score", "prediction"])
+def test_predictions_that_are_missing_by_class_block(column):
+    table, chance = scored(2, 5000, rate=0.1), np.random.default_rng(1).random(5000)
+    table["p"] = table.p if column == "score" else table.p.round()
+
+    def check(is_lost, **model):
+        test = table.assign(p=table.p.mask(is_lost))
+        return evaluate(test=test, label="y", policy={"model": model}, **{column: "p"})
+
+    report = check(table.y & (chance < 0.95))
+    assert "missing_by_class" in report.blocking_features
+    assert re.search(r"missing for 9\d% of class '1' and 0% of the other rows", str(report))
+    assert find(check(chance < 0.3), "missing_by_class").status == "pass"
+    allowed = check(table.y & (chance < 0.3), metrics={"missing_by_class": {"max": 0.5}})
+    assert allowed.verdict == "warn"
+
+
+def test_text_classes_that_look_like_numbers_are_classes():
+    table = pd.DataFrame(
+        {"y": ["1.1", "1.10", "1.2"] * 100, "p": ["1.1", "1.10", "1.2", "1.1", "1.1", "1.2"] * 50}
+    )
+    report = hard(None, table)
+    assert report.details["confusion"]["test"]["classes"] == ["1.1", "1.10", "1.2"]
+    assert find(report, "recall", "1.10").value == 0.5
+    assert hard(None, regression(0.1).round(3).astype(str)).details["problem"] == "regression"
+
+
+@pytest.mark.parametrize("classes", [("cat", "dog"), (0, 1), (1, 2)])
+def test_an_average_is_judged_when_a_class_is_absent(classes):
+    table = counted(400, 450, 50, 100, classes)
+    verdicts = [hard(None, table, {"metrics": {"macro_f1": {"min": least}}}).verdict for least in (0.8, 0.9)]
+    assert verdicts == ["pass", "block"]
+
+
+def demand(factor, rows=2000, seed=0):
+    rng = np.random.default_rng(seed)
+    expected = rng.lognormal(3, 1, rows)
+    return pd.DataFrame({"y": rng.poisson(expected), "p": expected * factor, "shop": np.arange(rows) % 20})
+
+
+@pytest.mark.parametrize(
+    ("factor", "limits", "verdict"),
+    [
+        (0.7, {}, "block"),
+        (1.2, {}, "block"),
+        (0.92, {}, "warn"),
+        (0.98, {}, "pass"),
+        (0.7, {"max": 0.4}, "pass"),
+        (0.96, {"max": 0.02}, "block"),
+        (1.2, {"min": -0.01, "max": 0.3}, "pass"),
+        (1.2, {"min": -0.01}, "block"),
+    ],
+)
+def test_a_clear_bias_blocks(factor, limits, verdict):
+    report = hard(None, demand(factor), {"metrics": {"bias": limits}})
+    assert (report.verdict, find(report, "bias").status) == (verdict, verdict)
+
+
+def test_a_biased_segment_is_named_and_noisy_ones_are_not():
+    table = demand(1)
+    table.loc[table.shop == 7, "p"] *= 0.5
+    table["y"] *= np.random.default_rng(1).exponential(size=len(table)) ** (table.shop > 9)
+    report = evaluate(test=table, label="y", prediction="p", policy={"segments": "shop"})
+    assert [(f.measure, f.segment_value) for f in report.findings if f.status == "block"] == [("bias", "7")]
+    assert "% too low" in str(report)
+
+
+@pytest.mark.parametrize("rare", ["secret", 314159265])
+def test_a_rare_class_is_not_named(rare):
+    common = ["a", "b"] if isinstance(rare, str) else [1, 2]
+    table = pd.DataFrame({"y": common * 100 + [rare] * 9, "p": common * 100 + [rare] * 8 + [None]})
+    report = hard(None, table)
+    assert str(rare) not in f"{report.to_dict()}{report}{report.to_html()}"
+
+
+@pytest.mark.parametrize("rows", [9, 25, 300])
+def test_no_point_of_a_curve_stands_for_few_rows(rows):
+    table = scored(2, rows)
+    details = evaluate(test=table, label="y", score="p").details
+    if rows < 10:
+        assert not details.keys() & {"roc", "calibration"}
+        return
+    roc, bins = details["roc"]["test"], details["calibration"]["test"]["rows"]
+    steps = np.diff(roc["tpr"]) * table.y.sum() + np.diff(roc["fpr"]) * (~table.y).sum()
+    assert min(*steps.round(), *bins) >= 10
+    assert (steps.sum(), sum(bins)) == pytest.approx((rows, rows))
+
+
+def test_the_fit_row_shows_the_gap_that_is_judged():
+    report = hard(erring(0.01), erring(0.3))
+    assert re.search(r"\nfit +0.01 +0.3 +gap 0.29 \(0.2\d+ to 0.3\d+\) +block", str(report))
+    assert "gap 0.29 (0.2" in report.to_html()

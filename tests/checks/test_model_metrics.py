@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
+from sklearn.calibration import calibration_curve
 
 from airflow_drift import Table, evaluate
 from tests.support import real_data
@@ -84,6 +85,7 @@ def test_binary_metrics_agree_with_scikit_learn_on_tied_scores(rows):
         "average_precision": metrics.average_precision_score(table.y, table.p),
         "log_loss": metrics.log_loss(table.y, table.p),
         "brier": metrics.brier_score_loss(table.y, table.p),
+        "calibration_error": calibration_error(table.y, table.p),
         "mcc": metrics.matthews_corrcoef(table.y, called),
         **{
             name: getattr(metrics, f"{name}_score")(table.y, called)
@@ -92,13 +94,48 @@ def test_binary_metrics_agree_with_scikit_learn_on_tied_scores(rows):
     }
     assert {name: find(report, name).value for name in expected} == pytest.approx(expected, abs=1e-9)
     fpr, tpr, _ = metrics.roc_curve(table.y, table.p, drop_intermediate=False)
-    assert report.details["roc"]["test"] == {"fpr": pytest.approx(list(fpr)), "tpr": pytest.approx(list(tpr))}
+    if len(table) >= 10:
+        points = np.round(list(report.details["roc"]["test"].values()), 9).T
+        assert set(map(tuple, points)) <= set(zip(fpr.round(9), tpr.round(9), strict=True))
+
+
+def calibration_error(label, score):
+    positive, mean = calibration_curve(label, score, n_bins=10)
+    rows = np.bincount(np.searchsorted(np.linspace(0, 1, 11)[1:-1], score))
+    return np.average(abs(positive - mean), weights=rows[rows > 0])
+
+
+@pytest.mark.slow
+def test_calibration_and_forecast_metrics_on_every_database_and_engine(database):
+    rng = np.random.default_rng(0)
+    p, amount = np.r_[np.arange(11) / 10, rng.random(7000)], rng.normal(5, 4, 7011)
+    table = pd.DataFrame({"y": rng.random(7011) < p**2, "p": p, "amount": amount, "guess": amount + p})
+    database.write("scored", table)
+    for engine in ["stream", "pushdown"][: 1 + database.pushes_down]:
+        options = {"test": "scored", "db": database.url, "engine": engine}
+        report = evaluate(label="y", score="p", **options)
+        assert find(report, "calibration_error").value == pytest.approx(calibration_error(table.y, p))
+        positive, mean = calibration_curve(table.y, p, n_bins=10)
+        plot = report.details["calibration"]["test"]
+        assert (plot["positive"], plot["score"]) == (pytest.approx(positive), pytest.approx(mean, abs=5e-4))
+        report = evaluate(label="amount", prediction="guess", **options)
+        expected = forecast_metrics(table.amount, table.guess)
+        assert {name: find(report, name).value for name in expected} == pytest.approx(expected)
+
+
+def forecast_metrics(label, prediction):
+    size = abs(label).mean()
+    return {
+        "mape": metrics.mean_absolute_percentage_error(label, prediction),
+        "wape": metrics.mean_absolute_error(label, prediction) / size,
+        "bias": (prediction - label).mean() / size,
+    }
 
 
 @seeded
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), max_size=80))
 def test_multiclass_metrics_agree_with_scikit_learn(rows):
-    table = pd.DataFrame([(0, 1), (1, 2), (2, 3), (3, 0), *rows], columns=["y", "p"])
+    table = pd.DataFrame([(0, 1), (1, 2), (2, 3), (3, 0)] * 10 + rows, columns=["y", "p"])
     report = evaluate(test=table, label="y", prediction="p")
     assert (
         report.details["confusion"]["test"]["counts"] == metrics.confusion_matrix(table.y, table.p).tolist()
@@ -115,6 +152,20 @@ def test_multiclass_metrics_agree_with_scikit_learn(rows):
             )
 
 
+@pytest.mark.parametrize("odd_row", [("never predicted", "a"), ("a", "never a label")])
+def test_averages_count_an_undefined_class_as_scikit_learn_does(odd_row):
+    table = pd.DataFrame(
+        [("a", "a"), ("b", "b"), ("b", "b"), ("a", "b")] * 50 + [odd_row], columns=["y", "p"]
+    )
+    policy = {"model": {"metrics": {"weighted_precision": {"min": 0.5}}}}
+    report = evaluate(test=table, label="y", prediction="p", policy=policy)
+    assert find(report, "weighted_precision").status == "pass"
+    for average in ("macro", "weighted"):
+        expected = metrics.precision_recall_fscore_support(table.y, table.p, average=average)[:3]
+        found = [find(report, f"{average}_{name}").value for name in ("precision", "recall", "f1")]
+        assert found == pytest.approx(expected)
+
+
 @seeded
 @given(st.lists(st.tuples(st.floats(-1e6, 1e6), st.floats(-1e6, 1e6)), max_size=80))
 def test_regression_metrics_agree_with_scikit_learn(rows):
@@ -125,3 +176,5 @@ def test_regression_metrics_agree_with_scikit_learn(rows):
         for score in (metrics.mean_absolute_error, metrics.root_mean_squared_error, metrics.r2_score)
     ]
     assert [find(report, name).value for name in ("mae", "rmse", "r2")] == pytest.approx(expected)
+    expected = forecast_metrics(table.y, table.p)
+    assert {name: find(report, name).value for name in expected} == pytest.approx(expected, 1e-9, 1e-9)

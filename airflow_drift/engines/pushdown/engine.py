@@ -21,6 +21,7 @@ from airflow_drift.profiles.requests import (
     RepeatsByPeriod,
     RepeatsOf,
     Request,
+    RowsOf,
     SampleOf,
     ScoresOf,
 )
@@ -31,6 +32,7 @@ _ANSWERS: dict[type, tuple[Any, str]] = {
     CountsOf: (predictions.counts, "counting {} classes"),
     ScoresOf: (predictions.scores, "summarising {} scores"),
     ErrorsOf: (predictions.errors, "summarising {} errors"),
+    RowsOf: (predictions.rows, "reading {} predictions"),
 }
 """Functions of the `SqlSide` and the request, and the names of their steps."""
 _FROM_PROFILES: dict[type, tuple[Any, str]] = {

@@ -23,6 +23,7 @@ from airflow_drift.profiles.requests import (
     RepeatsByPeriod,
     RepeatsOf,
     Request,
+    RowsOf,
     SampleOf,
     ScoresOf,
 )
@@ -33,6 +34,7 @@ _ANSWERS: dict[type, Any] = {
     CountsOf: groups.counts,
     ScoresOf: predictions.scores,
     ErrorsOf: predictions.errors,
+    RowsOf: predictions.rows,
 }
 """Functions of the `StoredTable`, the request and the `Workers`."""
 _FROM_PROFILES: dict[type, Any] = {

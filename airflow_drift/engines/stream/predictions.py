@@ -1,4 +1,4 @@
-"""Scores and regression errors by group."""
+"""Scores and regression errors by group, and the rows of predictions themselves."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from airflow_drift.engines.stream import cells, numbers
 from airflow_drift.engines.stream.groups import group_rows, split
@@ -13,9 +14,24 @@ from airflow_drift.engines.stream.memory import Chunks, Workers, Workspace
 from airflow_drift.engines.stream.ordering import sort_values
 from airflow_drift.engines.stream.reading import StoredTable
 from airflow_drift.engines.stream.rows import sample_rows
-from airflow_drift.profiles.requests import ErrorsOf, Field, ScoresOf
+from airflow_drift.profiles.requests import ErrorsOf, Field, RowsOf, ScoresOf
 from airflow_drift.stats.distributions import Floats, Resolution
-from airflow_drift.stats.predictions import PROBABILITY_FLOOR, Errors, Group, Moments, Scores
+from airflow_drift.stats.predictions import (
+    LABEL_FLOOR,
+    PROBABILITY_FLOOR,
+    TENTHS,
+    Errors,
+    Group,
+    Moments,
+    Scores,
+)
+
+_LOSSES: tuple[Callable[[Floats, Floats], Floats], ...] = (
+    lambda label, output: output - label,
+    lambda label, output: np.abs(output - label),
+    lambda label, output: (output - label) ** 2,
+    lambda label, output: np.abs(output - label) / np.maximum(np.abs(label), LABEL_FLOOR),
+)
 
 
 def scores(table: StoredTable, request: ScoresOf, workers: Workers) -> dict[Group, Scores]:
@@ -37,6 +53,20 @@ def errors(table: StoredTable, request: ErrorsOf, workers: Workers) -> dict[Grou
         jobs = {group: partial(_errors, rows, request.champion is not None) for group, rows in groups.items()}
         found = workers.run(jobs, f"summarising {request.side} errors")
     return {group: summary for group, summary in found.items() if summary}
+
+
+def rows(table: StoredTable, request: RowsOf, _: Workers) -> list[pa.ChunkedArray]:
+    def named(chunk: pa.Array) -> pa.Array:
+        values = cells.decode(chunk)
+        distinct = values.unique()
+        return pa.array(cells.names_of(distinct), pa.string()).take(pc.index_in(values, distinct))
+
+    floats = (map(cells.as_floats, table.columns[name].chunks) for name in request.numbers)
+    texts = (map(named, table.columns[name].chunks) for name in request.labels)
+    return [
+        *(pa.chunked_array(list(chunks), pa.float64()) for chunks in floats),
+        *(pa.chunked_array(list(chunks), pa.string()) for chunks in texts),
+    ]
 
 
 def _by_group(
@@ -66,11 +96,13 @@ def _scores(
         yield np.array([-np.inf]), ordered.negative_infinite
         yield np.array([np.inf]), ordered.positive_infinite
 
-    over, sums = 0, []
+    over, sums, tenths = 0, [], np.zeros((2, 10))
     for values, times in runs():
         over += times * (len(values) - int(values.searchsorted(cutoff)))
         p = np.clip(values, PROBABILITY_FLOOR, 1 - PROBABILITY_FLOOR)
         sums.append([times * terms.sum() for terms in (np.log(p), np.log1p(-p), p, p * p)])
+        parts = np.split(p, values.searchsorted(TENTHS, "right"))
+        tenths += times * np.array([[len(part), part.sum()] for part in parts]).T
     sum_log, sum_log_complement, total, squares = map(math.fsum, zip(*sums, strict=True))
     pairs = None
     if paired:
@@ -79,7 +111,8 @@ def _scores(
             "other": usable.map(lambda chunk: chunk.field(1)),
         }
         pairs = sample_rows(both, workspace)
-    return Scores(numbers.bins(ordered, resolution), over, sum_log, sum_log_complement, total, squares, pairs)
+    bins = numbers.bins(ordered, resolution)
+    return Scores(bins, over, sum_log, sum_log_complement, total, squares, tenths, pairs)
 
 
 def _errors(rows: Chunks, has_champion: bool, workspace: Workspace) -> Errors | None:
@@ -99,15 +132,14 @@ def _errors(rows: Chunks, has_champion: bool, workspace: Workspace) -> Errors | 
 
     if not count:
         return None
-    return Errors(
-        count,
-        moments_of(lambda label, *_: label),
-        moments_of(lambda label, prediction, *_: np.abs(prediction - label)),
-        moments_of(lambda label, prediction, *_: (prediction - label) ** 2),
-        moments_of(lambda label, prediction, champion: (prediction - label) ** 2 - (champion - label) ** 2)
-        if has_champion
-        else None,
-    )
+    terms: list[Callable[..., Floats]] = [lambda label, *_: label, lambda label, *_: np.abs(label)]
+    terms += [lambda label, own, *_, loss=loss: loss(label, own) for loss in _LOSSES]
+    if has_champion:
+        terms += [lambda label, _, other, loss=loss: loss(label, other) for loss in _LOSSES]
+        terms += [
+            lambda label, own, other, loss=loss: loss(label, own) - loss(label, other) for loss in _LOSSES
+        ]
+    return Errors.of(count, list(map(moments_of, terms)))
 
 
 def _where_all(chunk: pa.StructArray, test: Callable[[Floats], cells.Array]) -> pa.StructArray:

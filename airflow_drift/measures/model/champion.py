@@ -1,122 +1,222 @@
-"""The challenger against the model in use, on the rows that both predict."""
+"""Whether the challenger is worse than the model in use, in any metric, overall or in a segment."""
 
-from collections import Counter
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+from scipy import special
 
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding, Status
 from airflow_drift.core.registry import Measure, predictions_measure
-from airflow_drift.errors import UsageError
 from airflow_drift.gate.limits import Limit
-from airflow_drift.measures.model.evaluation import Evaluation
-from airflow_drift.measures.model.performance import by_segment, split_scores
+from airflow_drift.measures.model.duels import Duel, duels
+from airflow_drift.measures.model.evaluation import Evaluation, Scored
+from airflow_drift.measures.model.limits import written
 from airflow_drift.measures.recording import measured
 from airflow_drift.policy import Policy
-from airflow_drift.profiles.requests import CountsOf, ErrorsOf, ScoresOf
-from airflow_drift.stats import metrics, ranking
-from airflow_drift.stats.estimate import Estimate
-from airflow_drift.stats.predictions import Moments
+from airflow_drift.stats.estimate import Estimate, normal_interval, normal_p_value
+
+DEFAULT_MARGINS = {
+    "roc_auc": 0.0,
+    "loss": 0.0,
+    "brier": 0.0,
+    "calibration_error": 0.02,
+    "f1": 0.01,
+    "balanced_accuracy": 0.01,
+}
+"""The metrics that gate with no policy, where the predictions have them."""
+_ALSO_SHOWN = ("accuracy", "precision", "recall", "mae", "wape", "bias")
+_FALSE_BLOCKS = 0.006
+"""How often an equal challenger may be blocked by the tests on the whole table; and by those in segments."""
+_LEAST_EVIDENCE = 5
+"""A variance from fewer rows than this, such as one positive row, proves nothing."""
+_RECALL_TO_TRADE = 0.1
+_CALIBRATION_TO_TRADE = 0.05
 
 
-def _limits(measure: Measure, finding: Finding, policy: Policy) -> Iterator[Limit]:
-    """It blocks when even the challenger's end of the interval is worse than the margin allows."""
-    if isinstance(margin := policy.model.champion_margin, str):
+def versus_champion(
+    metric: str, lower_is_better: bool, compute: Callable[[Scored], Finding | None] | None = None
+) -> Measure:
+    """The measure ``<metric>_vs_champion``. With a `compute` of its own it gates by default."""
+    return Measure(
+        name=f"{metric}_vs_champion",
+        about=f"The challenger's `{metric}` minus the champion's, on the rows that both predict.",
+        scope="performance",
+        compute=compute or partial(_compare, metric, lower_is_better),
+        direction="above" if lower_is_better else "below",
+        limited_in=None,
+        limits=partial(_limits, metric, compute is not None),
+        rank=60,
+    )
+
+
+def _margin(metric: str, is_own: bool, finding: Finding, policy: Policy) -> tuple[float | None, bool]:
+    """How much worse the challenger may be, or None if any amount; and whether the policy says so."""
+    particular, general = written(metric, finding, policy).champion_margin, policy.model.champion_margin
+    if particular is not None:
+        return None if isinstance(particular, str) else particular, True
+    if isinstance(general, str) or finding.feature is not None or not (is_own or metric in DEFAULT_MARGINS):
+        return None, False
+    default = DEFAULT_MARGINS.get(metric, 0.0)
+    return (general, True) if general > default and not is_own else (default, False)
+
+
+def _limits(metric: str, is_own: bool, measure: Measure, finding: Finding, policy: Policy) -> Iterator[Limit]:
+    """It blocks when the whole interval is worse than the margin, and being worse at all is beyond doubt."""
+    margin, is_written = _margin(metric, is_own, finding, policy)
+    if margin is None:
         return
+    is_demanded = written(metric, finding, policy).champion_margin is not None
     if finding.value is None or finding.ci_low is None or finding.ci_high is None:
-        yield Limit("block", "default", None, None, "block")
+        demanded: Status = "warn" if finding.segment_column else "block"
+        yield Limit("block", "default", None, None, demanded if is_demanded else finding.at_least or "pass")
         return
     sign, kindest = (1, finding.ci_low) if measure.direction == "above" else (-1, finding.ci_high)
+    is_sure = sign * (kindest if finding.net_size is None else finding.net_size) > 0
     outcome: Status = "pass"
-    if sign * kindest > 0 and sign * finding.value > margin:
-        outcome = "block" if sign * kindest > margin else "inconclusive"
+    if is_sure and sign * kindest > margin:
+        outcome = "warn" if finding.at_most and not is_demanded else "block"
+    elif sign * finding.value > margin and (is_sure if finding.segment_column else sign * kindest > 0):
+        outcome = "inconclusive"
     yield Limit(
-        "block", "policy" if margin else "default", sign * margin, kindest, outcome, measure.direction
+        "block", "policy" if is_written else "default", sign * margin, kindest, outcome, measure.direction
     )
 
 
-_UNDEFINED = Estimate(None, reason="too_few_shared_rows")
+def _compare(metric: str, lower_is_better: bool, scored: Scored) -> Iterator[Finding]:
+    model, rules = scored.model, scored.model.policy.model
+    if not model.has_champion:
+        return
+    is_wanted = metric in DEFAULT_MARGINS or (metric in _ALSO_SHOWN and not scored.in_segment)
+    wanted = [
+        of_class
+        for of_class in (None, *scored.test.by_class)
+        if metric in scored.test.of_class(of_class)
+        if (metric in rules.classes.get(of_class, ()) if of_class else is_wanted or metric in rules.metrics)
+    ]
+    for of_class in wanted:
+        duel = model.remember(duels, scored.by).get(scored.group)
+        yield replace(_compared(metric, lower_is_better, of_class, duel, scored), feature=of_class)
 
 
-@predictions_measure(direction="below", limits=_limits, rank=60)
-def roc_auc_vs_champion(model: Evaluation) -> Finding | None:
-    """The challenger's AUC minus the champion's, by the paired DeLong method."""
-    columns = model.columns
-    if not (columns.champion and model.outputs == "scores" and "test" in model.whole):
-        return None
-    (a, b), (c, d) = (
-        split_scores(
-            by_segment(model.summary(ScoresOf("test", own, [columns.label], columns.cutoff, other)), 0)[()],
-            model.positive or "",
-        )
-        for own, other in ((columns.output, columns.champion), (columns.champion, columns.output))
-    )
-    rows = sum(scores.bins.total for scores in (a, b) if scores)
-    difference = ranking.auc_difference((a, b), (c, d)) if a and b and c and d else _UNDEFINED
-    is_sampled = sum(len(s.pairs) for s in (a, b) if s and s.pairs is not None) < rows
-    note = ", the interval from a sample" if is_sampled else ""
-    return _against_champion(roc_auc_vs_champion, "roc_auc", difference, rows, note)
-
-
-@predictions_measure(limits=_limits, rank=60)
-def loss_vs_champion(model: Evaluation) -> Finding | None:
-    """The challenger's error rate or squared error minus the champion's, row by row."""
-    columns = model.columns
-    if not (columns.champion and model.outputs != "scores" and "test" in model.whole):
-        return None
-    if model.outputs == "numbers":
-        errors = model.summary(ErrorsOf("test", columns.label, columns.output, [], columns.champion)).get(())
-        what, rows, loss = (
-            "squared error",
-            errors.rows if errors else 0,
-            errors and errors.squared_vs_champion,
-        )
-    else:
-        what, (rows, loss) = "error rate", _extra_mistakes(model, columns.champion)
-    return _against_champion(
-        loss_vs_champion, what, metrics.mean_estimate(loss, rows) if loss else _UNDEFINED, rows
-    )
-
-
-def _extra_mistakes(model: Evaluation, champion: str) -> tuple[int, Moments | None]:
-    counts = by_segment(
-        model.summary(CountsOf("test", [model.columns.label, model.columns.output, champion])), 0
-    )[()]
-    rows, extra = sum(counts.values()), Counter[int]()
-    for (actual, challenger, holder), count in counts.items():
-        extra[(challenger != actual) - (holder != actual)] += count
-    if not rows:
-        return 0, None
-    # Those would count as the champion's mistakes, and let any challenger win.
-    if (
-        unknown := sum(count for (_, _, holder), count in counts.items() if holder not in model.classes)
-    ) > rows / 100:
-        raise UsageError(
-            f"The champion {champion!r} predicts something other than a class in {unknown:,} rows. "
-            "It must hold classes, spelt as the label spells them."
-        )
-    mean = (extra[1] - extra[-1]) / rows
-    return rows, Moments(mean, (extra[1] + extra[-1]) / rows - mean**2)
-
-
-def _against_champion(
-    measure: Measure, what: str, difference: Estimate, rows: int, note: str = ""
+def _compared(
+    metric: str, lower_is_better: bool, of_class: str | None, duel: Duel | None, scored: Scored
 ) -> Finding:
-    """`difference` is challenger minus champion."""
-    if difference.value is None or difference.interval is None:
-        message = f"cannot be compared with the champion on {formatting.plural(rows, 'shared row')}"
-        advice = "Have both models predict the same labelled rows."
-        return measured(
-            measure.name, difference, n_test=rows, at_least="block", message=message, advice=advice
-        )
-    low, high = difference.interval
-    return measured(
-        measure.name,
-        difference,
-        n_test=rows,
-        test_value=difference.value,
-        message=f"{what}, challenger minus champion: {difference.value:+.3g} ({low:+.3g} to {high:+.3g}) "
-        f"on {rows:,} rows{note}",
-        advice="The challenger is worse: keep the champion."
-        if (low > 0 if measure.direction == "above" else high < 0)
-        else None,
+    must_hold = metric in ("roc_auc", "loss")
+    if duel is None:
+        return not_compared(metric, scored, 0, "too_few_shared_rows", must_hold)
+    own, other = (each.of_class(of_class)[metric] for each in (duel.challenger, duel.champion))
+    if own.value is None or other.value is None or math.isnan(variance := duel.variance(metric, of_class)):
+        reason = own.reason or other.reason or "too_few_shared_rows"
+        finding = not_compared(metric, scored, duel.challenger.rows, reason, must_hold)
+        is_lost = metric == "brier" and other.value is not None and not scored.in_segment
+        return replace(finding, at_least="warn") if is_lost else finding
+    values = (abs(own.value), abs(other.value)) if metric == "bias" else (own.value, other.value)
+    finding = compared(metric, lower_is_better, values, variance, duel.evidence(metric), scored)
+    is_trade = _is_trade(metric, duel, scored)
+    notes = {
+        f" on {duel.challenger.rows:,} rows": True,
+        ", the interval from a sample": duel.is_sampled,
+        ", though it errs less": is_trade and finding.advice,
+    }
+    return replace(
+        finding,
+        n_test=duel.challenger.rows,
+        error_bound=own.error_bound + other.error_bound,
+        at_most="warn" if is_trade else None,
+        message=finding.message + "".join(note for note, holds in notes.items() if holds),
     )
+
+
+def _is_trade(metric: str, duel: Duel, scored: Scored) -> bool:
+    """A model that errs less may give up a little calibration or recall; in a segment, any recall."""
+
+    def change(name: str) -> float:
+        own, other = (each.metrics[name].value or 0 for each in (duel.challenger, duel.champion))
+        return own - other
+
+    if metric == "calibration_error":
+        return change("brier") < 0 and change(metric) < _CALIBRATION_TO_TRADE
+    if metric not in ("f1", "balanced_accuracy"):
+        return False
+    recall = "recall" if "recall" in duel.challenger.metrics else "balanced_accuracy"
+    return change("accuracy") > 0 and (scored.in_segment or change(recall) > -_RECALL_TO_TRADE)
+
+
+def compared(
+    metric: str,
+    lower_is_better: bool,
+    values: tuple[float, float],
+    variance: float,
+    evidence: float,
+    scored: Scored,
+) -> Finding:
+    """`values` are the challenger's and the champion's. `net_size` is the difference that is beyond doubt."""
+    (own, other), sign = values, 1 if lower_is_better else -1
+    gap = own - other
+    low, high = normal_interval(gap, variance)
+    beyond_doubt = 0.0
+    if evidence >= _LEAST_EVIDENCE:
+        errors = -special.stdtrit(evidence - 1, _FALSE_BLOCKS / _tests(scored))
+        beyond_doubt = gap - sign * errors * variance**0.5
+    what = {
+        "loss": "squared error" if scored.model.outputs == "numbers" else "error rate",
+        "bias": "size of bias",
+    }
+    old, new = formatting.change(other, own).split(" -> ")
+    return measured(
+        f"{metric}_vs_champion",
+        Estimate(gap, (low, high), normal_p_value(gap, variance)),
+        net_size=beyond_doubt,
+        train_value=other,
+        test_value=own,
+        message=f"{what.get(metric, metric)} is {new} against the champion's {old}, "
+        f"a difference of {gap:+.3g} ({low:+.3g} to {high:+.3g})",
+        advice="The challenger is worse: keep the champion." if min(sign * low, sign * high) > 0 else None,
+    )
+
+
+def not_compared(metric: str, scored: Scored, rows: int, reason: str, must_hold: bool) -> Finding:
+    shared = formatting.plural(rows, "shared row")
+    return Finding(
+        measure=f"{metric}_vs_champion",
+        n_test=rows,
+        reason=reason,
+        at_least="block" if must_hold and not scored.in_segment else None,
+        message=f"{metric} cannot be compared with the champion's on {shared} ({reason})",
+        advice="Have both models give the same sort of output for the same labelled rows.",
+    )
+
+
+def _tests(scored: Scored) -> int:
+    """How many comparisons share the allowance of false blocks with this one."""
+    model, rules = scored.model, scored.model.policy.model
+    named = sum(
+        isinstance(limits.champion_margin, float)
+        for by_metric in (rules.metrics, *rules.classes.values())
+        for limits in by_metric.values()
+    )
+    each = len(DEFAULT_MARGINS.keys() & scored.test.metrics.keys()) + named + len(model.own_metrics)
+    return max(each, 1) * (model.segment_count if scored.in_segment else 1)
+
+
+def _limits_without_champion(_: Measure, finding: Finding, policy: Policy) -> Iterator[Limit]:
+    yield Limit("warn", "default", None, None, "warn")
+
+
+@predictions_measure(limits=_limits_without_champion, rank=60, limit_text=None)
+def champion(model: Evaluation) -> Finding | None:
+    """Warns that the champion's column is empty, as it is before the first model is promoted."""
+    if model.columns.champion is None or model.has_champion or "test" not in model.whole:
+        return None
+    return Finding(
+        measure="champion",
+        reason="no_champion",
+        message=f"there is no champion yet: {model.columns.champion!r} has no values",
+        advice="If a model is in use, find out why it scored no rows.",
+    )
+
+
+LOSS = versus_champion("loss", lower_is_better=True)

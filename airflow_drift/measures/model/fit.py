@@ -61,7 +61,7 @@ def _diagnosed(finding: Finding, policy: Policy) -> list[Finding]:
 def fit(scored: Scored) -> Finding | None:
     """Each side's error, on a scale where 0 is perfect and 0.5 is chance for two classes or a regression."""
     train, test = scored.train, scored.test
-    if train is None or scored.in_segment:
+    if train is None or test.skill is None or test.is_estimated or scored.in_segment:
         return None
     before, after = train.metrics[test.skill], test.metrics[test.skill]
     if before.value is None or after.value is None:
@@ -88,14 +88,14 @@ def fit(scored: Scored) -> Finding | None:
         n_test=test.rows,
         train_value=errors[0],
         test_value=errors[1],
-        message=f"error ({name}) is {errors[0]:.3g} on train and {errors[1]:.3g} on test"
+        message=f"error ({name}) is {errors[0]:.3g} on train and {errors[1]:.3g} on test, a gap of {gap:.3g}"
         + _label_drift(train, test),
     )
 
 
 def _label_drift(train: Performance, test: Performance) -> str:
     moved = ""
-    if train.label and test.label:
+    if train.label and test.label and min(train.rows, test.rows) >= formatting.MIN_NAMED_ROWS:
         shift, spread = (
             abs(train.label.mean - test.label.mean),
             math.sqrt((train.label.variance + test.label.variance) / 2),

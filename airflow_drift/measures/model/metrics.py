@@ -1,101 +1,125 @@
-"""A model's metrics, and the limits that the policy's `model` section sets on them."""
+"""A model's metrics. Each comes with its drop from train to test, and its comparison with the champion."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from airflow_drift.core import formatting
-from airflow_drift.core.findings import Direction, Finding, Status
-from airflow_drift.core.registry import Measure, performance_measure
-from airflow_drift.gate.limits import LEVELS, Limit
+from airflow_drift.core.findings import Finding
+from airflow_drift.core.registry import Measure
+from airflow_drift.gate.limits import Limit
+from airflow_drift.measures.model.champion import versus_champion
 from airflow_drift.measures.model.evaluation import Scored
+from airflow_drift.measures.model.limits import OF_CLASSES, in_range, within, written
 from airflow_drift.measures.recording import measured
 from airflow_drift.policy import Policy
-from airflow_drift.policy.model import Bound, MetricLimits
+from airflow_drift.stats.estimate import Estimate
+from airflow_drift.stats.unlabelled import ESTIMATED
 
-
-def within(finding: Finding, bound: Bound | None, direction: Direction) -> Iterator[Limit]:
-    """A value equal to a minimum or maximum is within it. An undefined one never is."""
-    size, sign = finding.size, 1 if direction == "above" else -1
-    for level in LEVELS:
-        if (at := getattr(bound, level, None)) is not None:
-            outcome: Status = level if size is None or round(sign * (size - at), 12) > 0 else "pass"
-            if size is None and finding.segment_column is not None:
-                outcome = "warn"  # A segment may rightly have one class only.
-            yield Limit(level, "policy", at, size, outcome, direction)
+_ESTIMATE_ADVICE = (
+    "This is an estimate from the scores alone. Run the drift check to see which inputs moved, "
+    "and confirm it when the labels arrive."
+)
 
 
 def metric(
-    name: str, about: str, lower_is_better: bool = False, largest: float | None = None
-) -> list[Measure]:
-    """A metric that `Performance` holds, and its drop from train to test."""
+    name: str,
+    about: str,
+    lower_is_better: bool = False,
+    keys: Sequence[str] = (),
+    size: Callable[[float], float] = float,
+    **description: Any,
+) -> Measure:
+    """A measure that the policy limits under `model`: by its name, and by any further `keys`.
 
-    def written(finding: Finding, policy: Policy) -> MetricLimits:
-        is_of_a_class = finding.feature is not None and name in _OF_CLASSES
-        by_metric = (
-            policy.model.classes.get(finding.feature or "", {}) if is_of_a_class else policy.model.metrics
-        )
-        return by_metric.get(name, _NO_LIMITS)
+    Its drop is that of its `size`. Unless `description` says otherwise, `Performance` holds it.
+    """
+    keys = [name, *keys]
 
     def limits(_: Measure, finding: Finding, policy: Policy) -> list[Limit]:
-        given = written(finding, policy)
-        return [*within(finding, given.min, "below"), *within(finding, given.max, "above")]
+        return [limit for key in keys for limit in in_range(finding, written(key, finding, policy))]
+
+    def drop_limits(_: Measure, finding: Finding, policy: Policy) -> list[Limit]:
+        bounds = (written(key, finding, policy).max_drop for key in keys)
+        return [limit for bound in bounds for limit in within(finding, bound, "above")]
 
     def with_drop(finding: Finding, policy: Policy) -> list[Finding]:
-        return [finding, _drop(finding, lower_is_better)] if written(finding, policy).max_drop else [finding]
+        is_limited = any(written(key, finding, policy).max_drop for key in keys)
+        return [finding, _drop(finding, size, lower_is_better)] if is_limited else [finding]
 
-    return [
-        performance_measure(
-            name=name,
-            about=about,
-            direction="above" if lower_is_better else "below",
-            largest=largest,
-            limited_in="model",
-            limits=limits,
-            restate=with_drop,
-        )(lambda scored: _findings(name, scored)),
-        Measure(
-            name=f"{name}_drop",
-            scope="performance",
-            limited_in=None,
-            limits=lambda _, finding, policy: within(finding, written(finding, policy).max_drop, "above"),
-            restate=lambda *_: [],  # A stored one follows from the metric again, under this policy.
-        ),
-    ]
+    drop = Measure(
+        name=f"{name}_drop",
+        scope="performance",
+        limited_in=None,
+        limits=drop_limits,
+        restate=lambda *_: [],  # A stored one follows from the metric again, under this policy.
+    )
+    usual: dict[str, Any] = {"scope": "performance", "compute": partial(held, name), "limits": limits}
+    return Measure(
+        name=name,
+        about=about,
+        direction="above" if lower_is_better else "below",
+        limited_in="model",
+        restate=with_drop,
+        companions=[drop, *description.pop("companions", ())],
+        **usual | description,
+    )
 
 
-def _findings(metric: str, scored: Scored) -> Iterator[Finding]:
+def compared_metric(name: str, about: str, lower_is_better: bool = False, **description: Any) -> Measure:
+    champion = versus_champion(name, lower_is_better)
+    return metric(name, about, lower_is_better, companions=[champion], **description)
+
+
+def held(metric: str, scored: Scored) -> Iterator[Finding]:
+    """A metric of `Performance`, as a whole or for each class."""
     train, test = scored.train, scored.test
-    for name, found in [(None, test.metrics), *test.by_class.items()]:
+    for name, found in [] if test.is_estimated else [(None, test.metrics), *test.by_class.items()]:
         if estimate := found.get(metric):
-            on_train = (
-                (train.metrics if name is None else train.by_class[name])[metric].value if train else None
-            )
-            stated = (
-                f"undefined ({estimate.reason})"
-                if estimate.value is None
-                else formatting.number(estimate.value)
-            )
-            yield measured(
-                metric,
-                estimate,
-                feature=name,
-                size=estimate.value,
-                n_train=train.rows if train else None,
-                n_test=test.rows,
-                train_value=on_train,
-                test_value=estimate.value,
-                message=f"{metric} is {stated} on test"
-                + ("" if on_train is None else f", {formatting.number(on_train)} on train"),
-            )
+            on_train = train.of_class(name)[metric].value if train else None
+            yield metric_finding(metric, estimate, on_train, scored, feature=name)
 
 
-def _drop(finding: Finding, lower_is_better: bool) -> Finding:
+def metric_finding(
+    name: str, estimate: Estimate, on_train: float | None, scored: Scored, **fields: Any
+) -> Finding:
+    stated = f"undefined ({estimate.reason})" if estimate.value is None else formatting.number(estimate.value)
+    before = "" if on_train is None else f", {formatting.number(on_train)} on train"
+    usual = {
+        "size": estimate.value,
+        "n_train": scored.train.rows if scored.train else None,
+        "n_test": scored.test.rows,
+        "train_value": on_train,
+        "test_value": estimate.value,
+        "message": f"{name} is {stated} on test{before}",
+    }
+    return measured(name, estimate, **usual | fields)
+
+
+def _estimated(metric: str, scored: Scored) -> Finding | None:
+    if not scored.test.is_estimated:
+        return None
+    estimate = scored.test.metrics[metric]
+    on_train = scored.train.metrics[metric].value if scored.train else None
+    finding = metric_finding(f"estimated_{metric}", estimate, on_train, scored, advice=_ESTIMATE_ADVICE)
+    if estimate.value is None or estimate.interval is None:
+        return finding
+    low, high = estimate.interval
+    before = "" if on_train is None else f"; it is {on_train:.3g} on train"
+    message = (
+        f"{metric} is estimated at {estimate.value:.3g} ({low:.3g} to {high:.3g}) without labels{before}"
+    )
+    return replace(finding, message=message)
+
+
+def _drop(finding: Finding, size: Callable[[float], float], lower_is_better: bool) -> Finding:
     """How much worse test is than train."""
     before, after = finding.train_value, finding.test_value
     drop, reason = None, finding.reason or "no_train_value"
     message = f"the drop in {finding.measure} is undefined ({reason})"
     if before is not None and after is not None:
-        drop, reason = (after - before if lower_is_better else before - after), ""
+        drop, reason = (size(after) - size(before)) * (1 if lower_is_better else -1), ""
         message = f"{finding.measure} {formatting.change(before, after)} from train to test"
     return replace(
         finding,
@@ -111,12 +135,6 @@ def _drop(finding: Finding, lower_is_better: bool) -> Finding:
     )
 
 
-_NO_LIMITS = MetricLimits()
-_OF_CLASSES = {
-    "precision": "The share of the rows called positive that are.",
-    "recall": "The share of the positive rows that are found.",
-    "f1": "The harmonic mean of precision and recall.",
-}
 _SHARES = {
     "roc_auc": "How often a positive row scores over a negative one.",
     "average_precision": "The mean precision at each positive row's score.",
@@ -125,21 +143,41 @@ _SHARES = {
     "mcc": "Matthews' correlation between labels and predictions.",
     "specificity": "The share of the negative rows that are called so.",
     "r2": "The share of the label's variance that is explained.",
-    **_OF_CLASSES,
+    "precision": "The share of the rows called positive that are.",
+    "recall": "The share of the positive rows that are found.",
+    "f1": "The harmonic mean of precision and recall.",
     **{
         f"{mean}_{name}": f"The {mean} mean of `{name}` over classes."
-        for name in _OF_CLASSES
+        for name in OF_CLASSES
         for mean in ("macro", "weighted")
     },
 }
+_loss = partial(compared_metric, lower_is_better=True)
 METRICS = [
-    *(measure for name, about in _SHARES.items() for measure in metric(name, about, largest=1)),
-    *metric("tp", "Positive rows that are called so."),
-    *metric("fp", "Negative rows that are called positive.", lower_is_better=True),
-    *metric("fn", "Positive rows that are called negative.", lower_is_better=True),
-    *metric("tn", "Negative rows that are called so."),
-    *metric("log_loss", "The mean negative log of the true class's probability.", lower_is_better=True),
-    *metric("brier", "The mean squared error of the probabilities.", lower_is_better=True, largest=1),
-    *metric("mae", "The mean absolute error.", lower_is_better=True),
-    *metric("rmse", "The root of the mean squared error.", lower_is_better=True),
+    *(compared_metric(name, about, largest=1) for name, about in _SHARES.items()),
+    compared_metric("tp", "Positive rows that are called so."),
+    _loss("fp", "Negative rows that are called positive."),
+    _loss("fn", "Positive rows that are called negative."),
+    compared_metric("tn", "Negative rows that are called so."),
+    _loss("log_loss", "The mean negative log of the true class's probability."),
+    _loss("brier", "The mean squared error of the probabilities.", largest=1),
+    _loss(
+        "calibration_error",
+        "How far scores are from the share of positive rows, in ten even bins weighted by their rows.",
+        largest=1,
+    ),
+    _loss("mae", "The mean absolute error."),
+    _loss("rmse", "The root of the mean squared error."),
+    _loss("mape", "The mean of each absolute error over its label. A label of 0 makes it huge."),
+    _loss("wape", "The sum of the absolute errors over the sum of the labels' sizes."),
+    *(
+        metric(
+            f"estimated_{name}",
+            f"`{name}`, estimated without labels. The limits on `{name}` hold for it too.",
+            keys=[name],
+            compute=partial(_estimated, name),
+            largest=1,
+        )
+        for name in ESTIMATED
+    ),
 ]

@@ -1,15 +1,16 @@
 """A model's metrics on each side and in each segment, from an engine's counts."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias, TypeVar
 
 import numpy as np
 
-from airflow_drift.stats import metrics, ranking
+from airflow_drift.stats import metrics, ranking, unlabelled
 from airflow_drift.stats.distributions import Counts
 from airflow_drift.stats.estimate import Estimate
+from airflow_drift.stats.metrics import Tally
 from airflow_drift.stats.predictions import Errors, Group, Moments, Scores
 
 T = TypeVar("T")
@@ -23,15 +24,20 @@ class Performance:
 
     rows: int
     metrics: dict[str, Estimate]
-    skill: str
-    """The metric that says whether the model learnt anything."""
+    skill: str | None
+    """The metric that says whether the model learnt anything, if there is one."""
     chance: float
     """What that metric is for a model that did not."""
     is_graded: bool = False
     confusion: Counts | None = None
     by_class: dict[str, dict[str, Estimate]] = field(default_factory=dict)
-    roc: dict[str, list[float]] | None = None
+    scores: ClassScores | None = None
     label: Moments | None = None
+    is_estimated: bool = False
+
+    def of_class(self, name: str | None) -> dict[str, Estimate]:
+        """One class's metrics, or with None those of all."""
+        return self.metrics if name is None else self.by_class[name]
 
 
 def by_segment(groups: Mapping[Group, T], depth: int) -> dict[Group, dict[Group, T]]:
@@ -62,38 +68,45 @@ def split_scores(by_label: Mapping[Group, Scores], positive: str) -> ClassScores
     return negative, by_label.get((positive,))
 
 
-def of_scores(scores: ClassScores) -> Performance:
+def of_scores(scores: ClassScores, with_averages: bool) -> Performance:
     negative, positive = scores
     confusion = np.array(
         [[s.bins.total - s.at_or_over_cutoff, s.at_or_over_cutoff] if s else [0, 0] for s in scores],
         dtype=np.int64,
     )
     ranked = dict.fromkeys(("roc_auc", "average_precision"), Estimate(None, reason=metrics.ONE_CLASS))
-    roc, is_graded = None, True
+    is_graded = True
     if negative and positive:
         ranked = {
             "roc_auc": ranking.roc_auc(negative.bins, positive.bins),
             "average_precision": ranking.average_precision(negative.bins, positive.bins),
         }
-        roc = ranking.roc_curve(negative.bins, positive.bins)
         is_graded = len({*negative.bins.low[:3], *positive.bins.low[:3]}) > 2
-    found = ranked | metrics.binary_metrics(confusion) | metrics.probability_metrics(negative, positive)
-    return Performance(int(confusion.sum()), found, "roc_auc", 0.5, is_graded, confusion, roc=roc)
+    found = ranked | _binary(Tally.of(confusion), with_averages) | metrics.probability_metrics(*scores)
+    return Performance(int(confusion.sum()), found, "roc_auc", 0.5, is_graded, confusion, scores=scores)
 
 
-def of_classes(counts: Mapping[Group, int], classes: Mapping[str, str], positive: str | None) -> Performance:
-    """`classes` maps each class to the name that it may be shown by; with a `positive`, there are two."""
-    index = {name: int(name == positive) if positive is not None else at for at, name in enumerate(classes)}
-    confusion = np.zeros((2, 2) if positive is not None else (len(classes), len(classes)), dtype=np.int64)
-    for (actual, called), rows in counts.items():
-        confusion[index[actual or ""], index[called or ""]] += rows
+def of_unlabelled(scores: Scores, known: ClassScores) -> Performance:
+    """`known` are labelled rows, which show what a score means."""
+    negative, positive = known
+    found = dict.fromkeys(unlabelled.ESTIMATED, Estimate(None, reason="train_lacks_a_class"))
+    if negative and positive:
+        found = unlabelled.estimate_metrics(negative, positive, scores)
+    return Performance(scores.bins.total, found, "roc_auc", 0.5, is_graded=True, is_estimated=True)
+
+
+def of_confusion(confusion: Counts, classes: Sequence[str], with_averages: bool) -> Performance:
+    """`classes` are the names that they may be shown by. With none there are two, the negative first."""
+    tally, rows = Tally.of(confusion), int(confusion.sum())
+    found = metrics.multiclass_metrics(tally) if classes else _binary(tally, with_averages)
+    found["loss"] = Estimate((rows - int(confusion.trace())) / rows)
+    by_class = dict(zip(classes, metrics.class_metrics(tally), strict=True)) if classes else {}
     chance = 1 / max(int(confusion.any(axis=1).sum()), 2)
-    if positive is not None:
-        found, by_class = metrics.binary_metrics(confusion), {}
-    else:
-        found = metrics.multiclass_metrics(confusion)
-        by_class = {shown: metrics.class_metrics(confusion, index[name]) for name, shown in classes.items()}
-    return Performance(int(confusion.sum()), found, "balanced_accuracy", chance, False, confusion, by_class)
+    return Performance(rows, found, "balanced_accuracy", chance, False, confusion, by_class)
+
+
+def _binary(tally: Tally, with_averages: bool) -> dict[str, Estimate]:
+    return (metrics.multiclass_metrics(tally) if with_averages else {}) | metrics.binary_metrics(tally)
 
 
 def of_errors(errors: Errors) -> Performance:

@@ -23,15 +23,17 @@ def _limits(_: Measure, finding: Finding, policy: Policy) -> Iterator[Limit]:
 
 
 @performance_measure(name="baseline", limits=_limits, rank=10, limit_text=None)
-def has_skill(scored: Scored) -> Finding:
+def has_skill(scored: Scored) -> Finding | None:
     """Against a model that knows nothing. Its `size` is the skill that can be relied on."""
     test, in_segment = scored.test, scored.in_segment
-    skill = test.metrics[test.skill]
+    if test.skill is None:
+        return None
+    skill, name = test.metrics[test.skill], f"{'estimated ' * test.is_estimated}{test.skill}"
     finding = measured(
         "baseline", skill, n_test=test.rows, test_value=skill.value, p_value=None, net_size=test.chance
     )
     if skill.value is None or skill.interval is None:
-        message = f"skill cannot be shown: {test.skill} is undefined ({skill.reason})"
+        message = f"skill cannot be shown: {name} is undefined ({skill.reason})"
         advice = "Evaluate on rows whose labels vary."
         return replace(finding, at_least=None if in_segment else "block", message=message, advice=advice)
     low, high = skill.interval
@@ -41,7 +43,7 @@ def has_skill(scored: Scored) -> Finding:
         if test.skill == "r2"
         else f"chance ({formatting.number(test.chance, digits=3)})"
     )
-    stated = f"{test.skill} {skill.value:.3g} ({low:.3g} to {high:.3g})"
+    stated = f"{name} {skill.value:.3g} ({low:.3g} to {high:.3g})"
     finding = replace(finding, size=reliable, message=f"{stated} against {rival}")
     if in_segment:
         # Skill may rightly come from telling segments apart, and a small one proves nothing.

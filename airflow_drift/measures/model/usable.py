@@ -2,23 +2,26 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import Measure
-from airflow_drift.gate.limits import Limit
+from airflow_drift.gate.limits import Limit, standard_limits
 from airflow_drift.measures import rows as sizes
 from airflow_drift.measures import strays
 from airflow_drift.measures.model.evaluation import Evaluation
-from airflow_drift.measures.model.metrics import metric, within
+from airflow_drift.measures.model.limits import in_range, within, written
+from airflow_drift.measures.model.metrics import metric
 from airflow_drift.measures.recording import measured
 from airflow_drift.policy import Policy
-from airflow_drift.policy.model import Bound, MetricLimits
+from airflow_drift.policy.model import Bound
+from airflow_drift.profiles.requests import CountsOf
 from airflow_drift.profiles.tables import Side
 from airflow_drift.stats.estimate import Estimate
 from airflow_drift.stats.ordered import finite
-from airflow_drift.stats.rates import Rate
+from airflow_drift.stats.rates import Rate, rate_change
 
 _MOST_MISSING = {"warn": 0.01, "block": 0.5}
 
@@ -30,19 +33,20 @@ def _rows(model: Evaluation) -> Finding:
 
 def _limits_on_missing(measure: Measure, finding: Finding, policy: Policy) -> Iterator[Limit]:
     """Each level comes from the `model` section, or else `thresholds`, or else the default."""
-    limits = policy.model.metrics.get(measure.name, MetricLimits())
-    written: dict[str, Any] = {}
+    limits = written(measure.name, finding, policy)
+    levels: dict[str, Any] = {}
     for given in filter(None, (policy.thresholds.get(measure.name), limits.max)):
-        written |= given.model_dump(exclude_none=True)
-    most = Bound(**{level: at for level, at in (_MOST_MISSING | written).items() if at != "off"})
+        levels |= given.model_dump(exclude_none=True)
+    most = Bound(**{level: at for level, at in (_MOST_MISSING | levels).items() if at != "off"})
     yield from within(finding, limits.min, "below")
     for limit in within(finding, most, "above"):
-        yield limit if limit.level in written else replace(limit, origin="default")
+        yield limit if limit.level in levels else replace(limit, origin="default")
 
 
 def _all_missing(model: Evaluation) -> list[Finding]:
-    names = filter(None, (model.columns.label, model.columns.output, model.columns.champion))
-    return [_missing(model, name) for name in dict.fromkeys(names)]
+    columns = model.columns
+    names = (not columns.estimate and columns.label, columns.output, model.has_champion and columns.champion)
+    return [_missing(model, name) for name in dict.fromkeys(names) if name]
 
 
 def _missing(model: Evaluation, name: str) -> Finding:
@@ -53,7 +57,7 @@ def _missing(model: Evaluation, name: str) -> Finding:
                 model.outputs == "scores" and name == model.columns.label
             )
             unusable = column.levels.counts.get("", 0) if holds_classes and column.levels else column.blank
-            if model.outputs == "numbers" and column.numbers:
+            if model.outputs in ("numbers", "ranks") and column.numbers:
                 unusable += column.numbers.bins.total - finite(column.numbers.bins).total
             rates[side] = Rate(column.missing + unusable, column.rows)
     if "test" not in rates:
@@ -75,26 +79,80 @@ def _missing(model: Evaluation, name: str) -> Finding:
     )
 
 
+def _missing_by_class(model: Evaluation) -> Finding | None:
+    test = model.whole.get("test")
+    if test is None or test.confusion is None:
+        return None
+    labelled = [0] * len(test.confusion)
+    for (name,), rows in model.summary(CountsOf("test", [model.columns.label])).items():
+        if name:
+            labelled[model.class_index[name]] += rows
+    lost = [rows - used for rows, used in zip(labelled, test.confusion.sum(axis=1).tolist(), strict=True)]
+    everyone = Rate(sum(lost), sum(labelled))
+    found = []
+    for at, own in enumerate(map(Rate, lost, labelled)):
+        if own.hits and own.total < everyone.total:
+            rest = Rate(everyone.hits - own.hits, everyone.total - own.total)
+            found.append((rate_change(rest, own), rest, own, at))
+    if not found:
+        return Finding(
+            measure="missing_by_class", value=0, size=0, test_value=0, message="no class lacks more"
+        )
+    gap, rest, own, at = max(found, key=lambda each: (each[0].interval or (0,))[0])
+    name = next(shown for name, shown in model.classes.items() if model.class_index[name] == at)
+    return measured(
+        "missing_by_class",
+        gap,
+        size=max(gap.value or 0, 0),
+        p_value=min((gap.p_value or 0) * len(labelled), 1),
+        n_test=everyone.total,
+        test_value=gap.value,
+        message=f"{model.columns.output!r} is missing for {formatting.percent(own.share)} of class {name!r} "
+        f"and {formatting.percent(rest.share)} of the other rows",
+        advice="The metrics leave those rows out, so they mislead. Find out why that class is not scored.",
+    )
+
+
+def _limits_by_class(measure: Measure, finding: Finding, policy: Policy) -> Iterator[Limit]:
+    given = written(measure.name, finding, policy)
+    yield from in_range(finding, given)
+    if not given.max:
+        yield from standard_limits(measure, finding, policy)
+
+
 def _infinite_predictions(model: Evaluation) -> Iterator[Finding]:
-    """The errors are taken without them, though a single one makes the true error infinite."""
+    """One makes a regression's true error infinite. A stray infinite score can still be ranked."""
     numbers = model.profiles["test"].columns[model.columns.output].numbers
-    if model.outputs == "numbers" and numbers and (rows := numbers.bins.total - finite(numbers.bins).total):
+    if model.outputs != "classes" and numbers and (rows := numbers.bins.total - finite(numbers.bins).total):
         yield measured(
             "infinite",
             Estimate(rows / numbers.bins.total),
             feature=model.columns.output,
-            at_least="block",
+            test_value=rows / numbers.bins.total,
+            at_least="block" if model.outputs == "numbers" else "warn",
             message=f"infinite in {formatting.plural(rows, 'test row')}",
             advice="Look for an overflow or a division by zero in the model.",
         )
 
 
-_MISSING, _MISSING_DROP = metric(
-    "missing", "The share of rows left out as NULL.", lower_is_better=True, largest=1
-)
+_share_left_out = partial(metric, lower_is_better=True, largest=1, scope="predictions")
 MEASURES = [
     replace(sizes.rows, scope="predictions", compute=_rows),
-    replace(_MISSING, scope="predictions", compute=_all_missing, limits=_limits_on_missing, rank=2),
-    _MISSING_DROP,
+    _share_left_out(
+        "missing",
+        "The share of rows left out as NULL.",
+        compute=_all_missing,
+        limits=_limits_on_missing,
+        rank=2,
+    ),
+    _share_left_out(
+        "missing_by_class",
+        "How much more often one class lacks a prediction than the others do.",
+        compute=_missing_by_class,
+        limits=_limits_by_class,
+        warn=0.05,
+        block=0.2,
+        rank=3,
+    ),
     replace(strays.infinite, scope="predictions", compute=_infinite_predictions),
 ]

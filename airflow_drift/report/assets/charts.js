@@ -59,6 +59,23 @@ const guide = (data, borderColor, borderDash) => ({
 });
 const tooltip = (callbacks) => ({ tooltip: { callbacks, filter: (item) => item.dataset.order !== 2 } });
 
+function againstDiagonal(sides, colours, [across, up], pointRadius, describe) {
+  const looks = { train: { borderColor: colours.soft, borderDash: [6, 3] }, test: { borderColor: colours.test } };
+  const curves = Object.entries(sides).map(([side, points]) => ({
+    label: side, data: points, showLine: true, pointRadius, borderWidth: 2, clip: false, ...looks[side],
+  }));
+  const rateAxis = (text) => ({ ...shareAxis(), max: 1, title: { display: true, text } });
+  return {
+    type: "scatter",
+    data: { datasets: [...curves, guide([[0, 0], [1, 1]], colours.train, [2, 3])] },
+    options: {
+      interaction: { mode: "nearest", intersect: false },
+      scales: { x: rateAxis(across), y: rateAxis(up) },
+      plugins: tooltip({ label: ({ dataset, raw }) => `${dataset.label}: ${describe(raw)}` }),
+    },
+  };
+}
+
 const CHARTS = {
   histogram: ({ sides, ticks, labels }, colours) => ({
     type: "bar",
@@ -137,24 +154,11 @@ const CHARTS = {
     };
   },
 
-  roc: ({ sides }, colours) => {
-    const looks = { train: { borderColor: colours.soft, borderDash: [6, 3] }, test: { borderColor: colours.test } };
-    const curves = Object.entries(sides).map(([side, points]) => ({
-      label: side, data: points, showLine: true, pointRadius: 0, borderWidth: 2, clip: false, ...looks[side],
-    }));
-    const rateAxis = (text) => ({ ...shareAxis(), max: 1, title: { display: true, text } });
-    return {
-      type: "scatter",
-      data: { datasets: [...curves, guide([[0, 0], [1, 1]], colours.train, [2, 3])] },
-      options: {
-        interaction: { mode: "nearest", intersect: false },
-        scales: { x: rateAxis("false positive rate"), y: rateAxis("true positive rate") },
-        plugins: tooltip({
-          label: ({ dataset, raw: [x, y] }) => `${dataset.label}: ${percent(y)} true at ${percent(x)} false`,
-        }),
-      },
-    };
-  },
+  roc: ({ sides }, colours) =>
+    againstDiagonal(sides, colours, ["false positive rate", "true positive rate"], 0, ([x, y]) => `${percent(y)} true at ${percent(x)} false`),
+
+  calibration: ({ sides }, colours) =>
+    againstDiagonal(sides, colours, ["mean score", "share that is positive"], 3, ([x, y, rows]) => `${percent(y)} of ${rows} rows scored about ${percent(x)}`),
 };
 
 function draw(canvas) {

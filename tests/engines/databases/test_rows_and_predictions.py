@@ -118,9 +118,9 @@ def test_predictions(database, choice):
     assert (found.rows, set(errors)) == (len(rows), {("a",), ("A",), (None,)})
     for moments, values in [
         (found.label, rows.amount),
-        (found.absolute, error.abs()),
-        (found.squared, error**2),
-        (found.squared_vs_champion, error**2 - champions**2),
+        (found.losses.absolute, error.abs()),
+        (found.losses.squared, error**2),
+        (found.gaps.squared, error**2 - champions**2),
     ]:
         assert (moments.mean, moments.variance) == pytest.approx(
             (values.mean(), values.var(ddof=0)), rel=1e-12
@@ -135,8 +135,12 @@ def test_errors_too_large_or_small_to_square(database):
     with engine_on(database.url, "pushdown", test="t") as engine:
         errors = ask(engine, ErrorsOf("test", "y", "p", ["g"]))
 
-    assert errors["huge",].squared.mean == np.inf
-    assert (errors["tiny",].rows, errors["tiny",].absolute.mean, errors["tiny",].squared.mean) == (
+    assert errors["huge",].losses.squared.mean == np.inf
+    assert (
+        errors["tiny",].rows,
+        errors["tiny",].losses.absolute.mean,
+        errors["tiny",].losses.squared.mean,
+    ) == (
         1,
         1e-200,
         0,

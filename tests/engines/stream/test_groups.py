@@ -127,9 +127,9 @@ def test_errors_match_numpy(frame, limit):
     assert found.rows == len(rows)
     for moments, terms in [
         (found.label, rows.label),
-        (found.absolute, error.abs()),
-        (found.squared, error**2),
-        (found.squared_vs_champion, error**2 - (rows.champion - rows.label) ** 2),
+        (found.losses.absolute, error.abs()),
+        (found.losses.squared, error**2),
+        (found.gaps.squared, error**2 - (rows.champion - rows.label) ** 2),
     ]:
         assert (moments.mean, moments.variance) == pytest.approx((terms.mean(), terms.var(ddof=0)), rel=1e-12)
 
@@ -138,4 +138,4 @@ def test_errors_match_numpy(frame, limit):
 def test_an_error_too_large_to_square_is_not_left_out():
     with engine_on(pa.table({"label": [0.0, 1.0], "prediction": [1e200, 1.0]})) as engine:
         [errors] = ask(engine, ErrorsOf("train", "label", "prediction", [])).values()
-    assert (errors.rows, errors.absolute.mean, errors.squared.mean) == (2, 5e199, np.inf)
+    assert (errors.rows, errors.losses.absolute.mean, errors.losses.squared.mean) == (2, 5e199, np.inf)
