@@ -34,6 +34,8 @@ WORST_FIRST: tuple[Status, ...] = (
 WARNING_STATUSES: frozenset[Status] = frozenset({"warn", "inconclusive", "waived", "usual"})
 RUN_ERROR = "error"
 """The measure of the one finding of a run that broke."""
+IMPORTANCE = "importance"
+"""The measure of the findings that say how much the model leans on each feature."""
 NOT_COMPARED = "not_compared"
 """The measure of the finding that says why a column's values, or a whole table's, were not compared."""
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from airflow_drift.core.findings import RUN_ERROR, WORST_FIRST, CheckKind, Finding, Status, features_in
 from airflow_drift.core.registry import Measure, describe, measures_for
+from airflow_drift.gate.importance import by_harm, is_harmless
 from airflow_drift.gate.limits import ALPHA, Limit, has_defaults, standard_limits
 from airflow_drift.gate.waivers import waived
 from airflow_drift.policy import Policy
@@ -32,9 +33,15 @@ def judge(findings: Iterable[Finding], policy: Policy, kind: CheckKind, today: d
         [f.p_value for f in findings if f.p_value is not None and has_defaults(measures[f.measure], f)]
     )
     judged = [_decide(measures[finding.measure], finding, policy, critical) for finding in findings]
-    return tuple(
-        waived(measures[each.measure], each, policy, today) for each in _causes_only(judged, measures)
-    )
+
+    def excused(finding: Finding) -> Finding:
+        """What is left of a block once the model's needs and the waivers have had their say."""
+        measure = measures[finding.measure]
+        if finding.status == "block" and is_harmless(measure, finding, policy):
+            finding = _decide(measure, finding, policy, critical, is_eased=True)
+        return waived(measure, finding, policy, today)
+
+    return tuple(by_harm(list(map(excused, _causes_only(judged, measures)))))
 
 
 def _holm_critical_p(p_values: list[float]) -> float:
@@ -45,11 +52,15 @@ def _holm_critical_p(p_values: list[float]) -> float:
     return ALPHA
 
 
-def _decide(measure: Measure, finding: Finding, policy: Policy, critical: float) -> Finding:
+def _decide(
+    measure: Measure, finding: Finding, policy: Policy, critical: float, is_eased: bool = False
+) -> Finding:
     limits = list((measure.limits or standard_limits)(measure, finding, policy))
     if not limits:
         return _ungated(finding)
     outcomes = [(_outcome(finding, limit, critical), limit) for limit in limits]
+    if is_eased:  # A limit that the user wrote holds as written.
+        outcomes = [("warn" if to == "block" and by.origin != "policy" else to, by) for to, by in outcomes]
     status, decisive = min(
         outcomes, key=lambda each: (WORST_FIRST.index(each[0]), each[1].origin != "policy")
     )

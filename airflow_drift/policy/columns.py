@@ -38,6 +38,7 @@ def resolved(policy: Policy, columns: Collection[str]) -> Policy:
             "keys": tuple(dict.fromkeys(map(spell, policy.keys))),
             "segments": tuple(dict.fromkeys(map(spell, policy.segments))),
             "features": features,
+            "importance": {spell(name): weight for name, weight in policy.importance.items()},
             "waivers": tuple(waivers),
         }
     )
@@ -50,6 +51,7 @@ def names_by_key(policy: Policy) -> dict[str, list[str]]:
         "keys": list(policy.keys),
         "segments": list(policy.segments),
         "features": list(policy.features),
+        "importance": list(policy.importance),
         "ignore": list(policy.ignore),
         "columns": list(policy.columns or ()),
         "waivers": [waiver.feature for waiver in policy.waivers if waiver.feature and _is_on_column(waiver)],
@@ -67,7 +69,7 @@ def _is_on_column(waiver: Waiver) -> bool:
 def named_columns(policy: Policy) -> set[str]:
     """The columns that a policy can do without."""
     names = names_by_key(policy)
-    return {name for key in ("target", "features", "ignore", "waivers") for name in names[key]}
+    return {name for key in ("target", "features", "importance", "ignore", "waivers") for name in names[key]}
 
 
 def require_known_columns(policy: Policy, columns: Collection[str]) -> None:

@@ -17,6 +17,7 @@ from pydantic import (
 from airflow_drift.core.registry import DEFINED_BY_USERS, Measure, built_in
 from airflow_drift.errors import PolicyError
 from airflow_drift.policy.base import Number, Section, is_off
+from airflow_drift.policy.importance import Importance
 from airflow_drift.policy.model import ModelRules
 from airflow_drift.policy.names import check_names
 
@@ -150,6 +151,7 @@ class Policy(Section):
     measures: Annotated[tuple[Annotated[str, BeforeValidator(_as_path)], ...], BeforeValidator(_as_list)] = ()
     thresholds: dict[str, Limits] = Field(default_factory=dict)
     features: dict[str, FeatureRules] = Field(default_factory=dict)
+    importance: Importance = Field(default_factory=dict)
     waivers: tuple[Waiver, ...] = ()
     model: ModelRules = ModelRules()
 
@@ -169,6 +171,11 @@ class Policy(Section):
 
     def rules_for(self, feature: str | None) -> FeatureRules:
         return _NO_RULES if feature is None else self.features.get(feature, _NO_RULES)
+
+    def is_ignored_by_model(self, feature: str | None) -> bool:
+        """By its `importance`: 0, or under a thousandth of the largest. One that is not listed may matter."""
+        weight = None if feature in (None, self.target) else self.importance.get(feature or "")
+        return weight is not None and (weight == 0 or weight < max(self.importance.values()) / 1000)
 
     def declared(self, kind: str) -> list[str]:
         return [name for name, rules in self.features.items() if rules.kind == kind]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from airflow_drift.core.findings import NOT_COMPARED, WORST_FIRST, FeatureKind, Finding, Status, is_flagged
 from airflow_drift.core.registry import describe
+from airflow_drift.gate.importance import harms
 from airflow_drift.history import FeatureTrend, Reading
 from airflow_drift.report.explanations import Explanation, explain
 
@@ -84,7 +85,8 @@ def by_feature(findings: Sequence[Finding]) -> dict[str, Group]:
         if finding.feature is not None and (_is_own(finding) or is_flagged(finding.status)):
             found[finding.feature].append(finding)
     groups = {name: Group(worst_first(each)) for name, each in found.items()}
-    return dict(sorted(groups.items(), key=lambda item: _rank(item[1])))
+    harm = harms(findings)
+    return dict(sorted(groups.items(), key=lambda item: _rank(item[1], harm.get(item[0], 0))))
 
 
 def by_segment(findings: Sequence[Finding]) -> list[Group]:
@@ -96,14 +98,16 @@ def by_segment(findings: Sequence[Finding]) -> list[Group]:
 
 
 def explained(findings: Sequence[Finding]) -> list[tuple[Explanation, Finding]]:
-    """Each explanation with the worst finding behind it, the farthest past its limit first."""
+    """Each explanation with the worst finding behind it, the most harmful first."""
     pairs = [(each, Group(worst_first(each.findings))) for each in explain(findings)]
-    return [(each, group.lead) for each, group in sorted(pairs, key=lambda pair: _rank(pair[1]))]
+    harm = harms(findings)
+    pairs.sort(key=lambda pair: _rank(pair[1], harm.get(pair[0].feature, 0)))
+    return [(each, group.lead) for each, group in pairs]
 
 
 def _is_own(finding: Finding) -> bool:
     return finding.segment_column is None and finding.other_feature is None
 
 
-def _rank(group: Group) -> tuple[int, float]:
-    return WORST_FIRST.index(group.status), -(share_of_limit(group.lead) or 0)
+def _rank(group: Group, harm: float = 0) -> tuple[int, float, float]:
+    return WORST_FIRST.index(group.status), -harm, -(share_of_limit(group.lead) or 0)
