@@ -14,6 +14,7 @@ def get_provider_info() -> dict[str, Any]:
         "operators": [{"integration-name": "Drift", "python-modules": ["airflow_drift.operators"]}],
         "sensors": [{"integration-name": "Drift", "python-modules": ["airflow_drift.sensors"]}],
         "triggers": [{"integration-name": "Drift", "python-modules": ["airflow_drift.triggers"]}],
+        "task-decorators": [{"name": "drift_check", "class-name": "airflow_drift.decorators.drift_check"}],
         "extra-links": ["airflow_drift.links.DriftReportLink"],
         "config": {
             "drift": {

@@ -7,8 +7,7 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-import jinja2
-from airflow.sdk import BaseOperator, Context
+from airflow.sdk import Context
 
 from airflow_drift.core.findings import CheckKind, Run
 from airflow_drift.core.monitor import Monitor
@@ -18,21 +17,22 @@ from airflow_drift.errors import UsageError
 from airflow_drift.hooks.connections import database_for
 from airflow_drift.links import DriftReportLink
 from airflow_drift.operators import summary as summaries
+from airflow_drift.operators.metrics import send_metrics
 from airflow_drift.operators.stopping import warn_of_tasks_that_a_failure_lets_run
 from airflow_drift.operators.summary import Callbacks, Summary
 from airflow_drift.policy import Policy, PolicyLike, load_policy
 from airflow_drift.tasks import arguments
 from airflow_drift.tasks.running import retrying_only_outages, run_cancellably
+from airflow_drift.tasks.templating import HoldingTemplateErrors
 
 if TYPE_CHECKING:
     from airflow_drift.operators.attempt import Attempt
 
 
-class CheckOperator(BaseOperator):
+class CheckOperator(HoldingTemplateErrors):
     """The arguments that all checks share; docs/airflow.md describes them."""
 
     kind: ClassVar[CheckKind] = "drift"
-    # What says where a run is stored comes first, so that it is rendered even if a later template fails.
     template_fields: Sequence[str] = (
         "history_conn_id",
         "history_schema",
@@ -51,7 +51,7 @@ class CheckOperator(BaseOperator):
     ui_color = "#dcecf7"
 
     _monitor: Monitor | None = None
-    _template_error: Exception | None = None
+    _result: Run | None = None
 
     def __init__(
         self,
@@ -100,6 +100,24 @@ class CheckOperator(BaseOperator):
 
         return compare(self.train, self.test, **options)
 
+    def check_sources(self) -> None:
+        """Refuse, while the DAG file is read, a source that cannot be right."""
+        for source in [self.test] if self.kind == "model" and self.train is None else [self.train, self.test]:
+            # A dict's keys are known even if its values are not.
+            if isinstance(source, dict) or not arguments.is_deferred(source):
+                as_source(source)
+
+    def find_sources(self, context: Context) -> None:
+        """Set `train` and `test`, if they are known only once the task runs."""
+
+    def name_of_mapped(self) -> str:
+        """What tells this instance of a mapped check from the others, if it was given no `name`."""
+        if not isinstance(test := as_source(self.test), Table):
+            raise UsageError(
+                "A mapped check is named after its test table, and a query has none. Pass `name`."
+            )
+        return test.shown_name
+
     def check_wiring(self, context: Context) -> None:
         """Refuse, before any data is read, a place in the DAG where a block would not hold."""
 
@@ -115,11 +133,10 @@ class CheckOperator(BaseOperator):
             try:
                 run = self._run(attempt, context)
             except BaseException as error:
-                summaries.publish(self, context, attempt.summarise(attempt.fail(error)))
+                self._publish(attempt, attempt.fail(error), context)
                 raise
         self.log.info("%s", render_text(run))
-        summary = attempt.summarise(run)
-        summaries.publish(self, context, summary)
+        summary = self._publish(attempt, run, context)
         summaries.announce(self, context, summary)
         summaries.alert(context, on_warn=self.on_warn_callback, on_block=self.on_block_callback)
         self.act_on(summary, context)
@@ -129,24 +146,25 @@ class CheckOperator(BaseOperator):
         if self._monitor:
             self._monitor.cancel()
 
-    def _do_render_template_fields(self, parent: Any, *args: Any, **kwargs: Any) -> None:
-        # Raised from `execute`, the error is stored; else the last pass would stay the check's latest run.
-        try:
-            super()._do_render_template_fields(parent, *args, **kwargs)
-        except jinja2.TemplateError as error:
-            self._template_error = UsageError(
-                f"A template could not be rendered ({type(error).__name__}: {error}). A .sql file is looked "
-                "for beside the DAG file. A run without a logical date has no `ds`: use `dag_run.run_after`."
-            )
-        except Exception as error:
-            self._template_error = error
+    def get_openlineage_facets_on_start(self) -> Any:
+        """OpenLineage asks this again when the task ends, and by then there are findings."""
+        from airflow_drift.operators.lineage import lineage_of
+
+        if self._template_error:
+            return None
+        return lineage_of(
+            (self.conn_id, self.train), (self.test_conn_id or self.conn_id, self.test), self._result
+        )
+
+    def _publish(self, attempt: "Attempt", run: Run, context: Context) -> Summary:
+        self._result = run
+        send_metrics(run, attempt.task)
+        summaries.publish(self, context, summary := attempt.summarise(run))
+        return summary
 
     def _check_arguments(self) -> None:
         """Check all that needs neither data nor a running task."""
-        for source in [self.test] if self.kind == "model" and self.train is None else [self.train, self.test]:
-            # A dict's keys are known even if its values are not.
-            if isinstance(source, dict) or not arguments.is_deferred(source):
-                as_source(source)
+        self.check_sources()
         if self.data_time and not arguments.is_deferred(self.data_time):
             as_time(self.data_time)
         if not arguments.is_deferred(self.engine):
@@ -166,14 +184,14 @@ class CheckOperator(BaseOperator):
 
         self._monitor = monitor = LogProgress(lambda line: self.log.info("%s", line))
         if attempt.is_mapped and not self.name:
-            attempt.name += f".{self._test_table()}"
+            attempt.name += f".{self.name_of_mapped()}"
         if self.data_time and not arguments.is_deferred(self.data_time):
             attempt.data_time = as_time(self.data_time)
-        if self._template_error:
-            raise self._template_error
+        self.raise_template_error()
         run_cancellably(attempt.recording.start, monitor)
         self.check_wiring(context)
         warn_of_tasks_that_a_failure_lets_run(self)
+        self.find_sources(context)
         with ExitStack() as opened:
             db = opened.enter_context(database_for(self.conn_id))
             test_conn_id = self.test_conn_id or self.conn_id
@@ -195,10 +213,3 @@ class CheckOperator(BaseOperator):
             run = run_cancellably(lambda: self.measure(**options), monitor)
         attempt.refuse_shared_name()
         return run
-
-    def _test_table(self) -> str:
-        if not isinstance(test := as_source(self.test), Table):
-            raise UsageError(
-                "A mapped check is named after its test table, and a query has none. Pass `name`."
-            )
-        return test.name

@@ -10,10 +10,11 @@ from airflow_drift.core.specs import SourceLike
 from airflow_drift.errors import UsageError
 from airflow_drift.sensors.polling import PollingSensor
 from airflow_drift.tasks.arguments import plain_source, require_age
+from airflow_drift.tasks.templating import HoldingTemplateErrors
 from airflow_drift.triggers import DataReadyTrigger
 
 
-class DataReadySensor(PollingSensor):
+class DataReadySensor(PollingSensor, HoldingTemplateErrors):
     """Wait until every source exists and holds `min_rows`.
 
     With `time_column` and `max_age`, each must also have a row at most that much older than the DAG run.
@@ -48,6 +49,7 @@ class DataReadySensor(PollingSensor):
         self.max_age = max_age
 
     def condition(self, context: Context) -> DataReadyTrigger:
+        self.raise_template_error()
         # One XComArg may have become a list.
         several = isinstance(self.sources, Sequence) and not isinstance(self.sources, str)
         if not self.sources:
