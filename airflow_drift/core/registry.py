@@ -87,6 +87,10 @@ class Measure:
     """Such a finding is waived only by a waiver that names this measure."""
     yields_to: Collection[str] | Literal["any"] = ()
     """It does not gate while one of these blocks on a column that it draws on, as that is the cause."""
+    draws_on_all: bool = False
+    """It is about the target, and draws on every feature."""
+    needs_cause: bool = False
+    """It only says why its columns block, so it does not gate unless one of them does."""
     limits: Callable[..., Iterable[Any]] | None = None
     """From a finding and the policy to its `Limit`s, if they are not `gate.limits.standard_limits`."""
     restate: Callable[[Finding, Any], Iterable[Finding]] = lambda finding, _: [finding]

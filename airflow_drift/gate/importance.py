@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from airflow_drift.core.findings import IMPORTANCE, Finding
-from airflow_drift.core.registry import Measure
+from airflow_drift.core.registry import Measure, describe
 from airflow_drift.policy import Policy
 
 _FURTHEST = 3
@@ -19,13 +19,14 @@ def is_harmless(measure: Measure, finding: Finding, policy: Policy) -> bool:
 def harms(findings: Sequence[Finding]) -> dict[str | None, float]:
     """Each feature's importance, times how far its worst finding is past the limit. Empty if none has one.
 
-    The table as a whole counts in full, and a feature without an importance as an average one.
+    The table as a whole and the target count in full, and an unlisted feature as an average one.
     """
     shares = {each.feature: each.value or 0 for each in findings if each.measure == IMPORTANCE}
     if not shares:
         return {}
     average = 1 / len(shares)
-    shares[None] = 1
+    targets = (each.feature for each in findings if describe(each.measure).draws_on_all)
+    shares |= dict.fromkeys([None, *targets], 1)
     found: dict[str | None, float] = {}
     for finding in findings:
         extent = float(finding.status == "block")

@@ -1,12 +1,13 @@
 """The one judge: findings and a policy in, statuses out. Checks and backtests all come here."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import date
 from typing import Any
 
 from airflow_drift.core.findings import RUN_ERROR, WORST_FIRST, CheckKind, Finding, Status, features_in
 from airflow_drift.core.registry import Measure, describe, measures_for
+from airflow_drift.gate.causes import mere_effects
 from airflow_drift.gate.importance import by_harm, is_harmless
 from airflow_drift.gate.limits import ALPHA, Limit, has_defaults, standard_limits
 from airflow_drift.gate.waivers import waived
@@ -41,7 +42,8 @@ def judge(findings: Iterable[Finding], policy: Policy, kind: CheckKind, today: d
             finding = _decide(measure, finding, policy, critical, is_eased=True)
         return waived(measure, finding, policy, today)
 
-    return tuple(by_harm(list(map(excused, _causes_only(judged, measures)))))
+    effects = set(mere_effects(judged, measures, lambda finding: excused(finding).status != "block"))
+    return tuple(by_harm([_ungated(f) if at in effects else excused(f) for at, f in enumerate(judged)]))
 
 
 def _holm_critical_p(p_values: list[float]) -> float:
@@ -99,23 +101,3 @@ def _outcome(finding: Finding, limit: Limit, critical: float) -> Status:
     if limit.level == "block":
         return "inconclusive"
     return "warn" if finding.is_primary else "pass"
-
-
-def _causes_only(findings: list[Finding], measures: Mapping[str, Measure]) -> list[Finding]:
-    """A broken column drags other findings along, such as its correlations. Those are not to blame."""
-    causes = [
-        each
-        for each in findings
-        if each.status == "block" and each.feature is not None and not each.segment_column
-        if not measures[each.measure].yields_to
-    ]
-
-    def is_explained(finding: Finding) -> bool:
-        wanted = measures[finding.measure].yields_to
-        return bool(wanted) and any(
-            (wanted == "any" or cause.measure in wanted)
-            and (finding.feature is None or cause.feature in (finding.feature, finding.other_feature))
-            for cause in causes
-        )
-
-    return [_ungated(finding) if is_explained(finding) else finding for finding in findings]
