@@ -7,7 +7,7 @@ from typing import Literal
 
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding, Run, Verdict
-from airflow_drift.core.registry import built_in, measures_for
+from airflow_drift.core.registry import built_in, describe, measures_for
 from airflow_drift.core.specs import Baseline
 from airflow_drift.errors import PolicyError, UsageError
 from airflow_drift.gate.idle import require_limits_apply, require_metrics_exist
@@ -89,7 +89,7 @@ def _rejudge(summary: RunSummary, run: Run, policy: Policy) -> Rejudged:
         return Rejudged(summary, "error", gaps=(str(error),))
     judged = replace(run, findings=findings)
     gaps = [*_segment_gaps(old, new), *_measure_gaps(run, old, new)]
-    gaps += _column_gaps(run, old, policy, new) if run.kind == "drift" else ()
+    gaps += (*_column_gaps(run, old, policy, new), *_setting_gaps(old, new)) if run.kind == "drift" else ()
     return Rejudged(summary, judged.verdict, tuple(judged.blocking_features), tuple(gaps))
 
 
@@ -105,6 +105,8 @@ def _still_measured(run: Run, written: Policy, new: Policy) -> list[Finding]:
     require_known_columns(written, _possible_columns(run, written))
     declared = {name: rules.kind for name, rules in new.features.items() if rules.kind}
     require_limits_apply(written, _measured_columns(run), run.feature_kinds | declared)
+    if new.time is False:
+        findings = [replace(each, novelty=None) for each in findings if not describe(each.measure).needs_past]
     checked = {None, *checked_columns(new, _measured_columns(run))}
     findings = [finding for finding in findings if {finding.feature, finding.other_feature} <= checked]
     # The gate blocks a run that compares no column, so a policy that ignores them all must too.
@@ -178,8 +180,13 @@ def _column_gaps(run: Run, old: Policy, written: Policy, new: Policy) -> Iterato
             key for key in EXPECTATIONS if now.expects(key) and getattr(now, key) != getattr(was, key)
         ):
             yield f"{name!r}: this `{key}` was never measured"
+
+
+def _setting_gaps(old: Policy, new: Policy) -> Iterator[str]:
     if set(new.keys) != set(old.keys):
         yield "overlap and the key columns were measured with other `keys`"
+    if new.time is not False and (new.time, new.period) != (old.time, old.period):
+        yield "precedents were looked for with another `time` or `period`"
     if new.target != old.target:
         yield "leakage and the target column were measured with another `target`"
     if new.normality_test != old.normality_test:

@@ -1,12 +1,13 @@
 """The drift check: profile both sides, decide each column's kind, and put them to every measure."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import Any
 
 from airflow_drift.checks.columns import complete, decide_kinds, pair_columns
+from airflow_drift.checks.past import details_of, earlier_runs, gather_past
 from airflow_drift.checks.plan import Plan
 from airflow_drift.checks.runner import Data, Measured, OpenCheck, is_source
 from airflow_drift.core.findings import Finding, Run
@@ -17,7 +18,10 @@ from airflow_drift.core.threads import ROWS_WORTH_THREADS, ThreadGroup
 from airflow_drift.engines.contract import Engine
 from airflow_drift.errors import MissingSourceError, UsageError, did_you_mean
 from airflow_drift.gate.idle import require_limits_apply
+from airflow_drift.measures.duplicates import fingerprint, twins
 from airflow_drift.measures.kinds.contents import has_values
+from airflow_drift.measures.past.periods import Period
+from airflow_drift.measures.past.precedents import with_precedents
 from airflow_drift.measures.rows import segment_sizes
 from airflow_drift.measures.subjects import ColumnPair, TablePair
 from airflow_drift.profiles.redaction import safe_to_keep
@@ -39,17 +43,24 @@ def measure_drift(train: Data, test: Data, check: OpenCheck) -> Measured:
         baseline,
     )
     engine = check.engine({side: plan.select(side, reader) for side, reader in readers.items()})
-    return compare_sides(plan, engine, list(readers), baseline, check.monitor)
+    return compare_sides(
+        plan, engine, list(readers), baseline, check.monitor, earlier_runs(check.history, check.run)
+    )
 
 
 def compare_sides(
-    plan: Plan, engine: Engine, sides: list[Side], baseline: Run | None, monitor: Monitor
+    plan: Plan,
+    engine: Engine,
+    sides: list[Side],
+    baseline: Run | None,
+    monitor: Monitor,
+    runs: Sequence[Period] = (),
 ) -> Measured:
     """`sides` are those that the engine has.
 
     Without train, there is a `baseline` or this is the first run.
     """
-    measures = measures_for("drift", plan.policy.measures).values()
+    measures = measures_for("drift", plan.policy.measures)
     summaries = engine.summarise(map(plan.request, sides))
     read = {side: summaries[plan.request(side)] for side in sides}
     stored: dict[Side, TableProfile] = {"train": baseline.profiles["test"]} if baseline else {}
@@ -65,16 +76,30 @@ def compare_sides(
     require_limits_apply(plan.written, plan.names, known)
 
     train, is_first_run = profiles.get("train", TableProfile(0, {})), "train" not in profiles
+    past = gather_past(plan, columns, list(read["test"].aspects), engine, sides, runs)
     tables = TablePair(
-        train, read["test"], columns, plan.policy, engine, "train" in read, plan.names, is_first_run
+        train,
+        read["test"],
+        columns,
+        plan.policy,
+        engine,
+        "train" in read,
+        plan.names,
+        is_first_run,
+        past,
+        baseline.details if baseline else {},
     )
-    findings = list(_findings(tables, measures, monitor))
+    findings = with_precedents(tables, list(_findings(tables, measures.values(), monitor)), measures)
     kind_of = {name: column.kind.name for name, column in columns.items()}
     kept = stored | {side: safe_to_keep(profile, kind_of, plan.policy) for side, profile in read.items()}
+    kept["test"] = replace(kept["test"], fingerprint=tables.shared(fingerprint))
     rows = {side: profile.rows for side, profile in profiles.items()}
-    return Measured(
-        findings, engine.name, rows, kept, {"baseline_id": baseline.history_id} if baseline else {}
-    )
+    details = {
+        "baseline_id": baseline and baseline.history_id,
+        "past": details_of(past),
+        "twins": {way: list(rate) for way, rate in tables.shared(twins).items()},
+    }
+    return Measured(findings, engine.name, rows, kept, {key: each for key, each in details.items() if each})
 
 
 def _find_baseline(baseline: Baseline, check: OpenCheck) -> Run | None:

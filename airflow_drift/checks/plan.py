@@ -43,7 +43,9 @@ class Plan:
 
     def select(self, side: Side, reader: Reader) -> Selection:
         by_name, spelling = {column.name: column for column in reader.columns}, self.spellings[side]
-        wanted = dict.fromkeys([*self.checked, *self.policy.segments, *self.policy.keys])
+        wanted = dict.fromkeys(
+            [*self.checked, *self.policy.segments, *self.policy.keys, *filter(None, [self.policy.time])]
+        )
         return Selection(reader, {name: by_name[spelling[name]] for name in wanted if name in spelling})
 
     def request(self, side: Side) -> ProfileOf:

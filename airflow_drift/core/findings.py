@@ -183,6 +183,11 @@ class Run:
         return verdict_of(self.findings)
 
     @property
+    def is_usual(self) -> bool:
+        """Whether it warns only of moves that have a precedent, which is worth no alert."""
+        return {finding.status for finding in self.findings if finding.is_flagged} == {"usual"}
+
+    @property
     def blocking_features(self) -> list[str]:
         return self.features_with("block")
 

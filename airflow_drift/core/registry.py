@@ -6,10 +6,13 @@ from functools import cache, partial
 from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
 from pkgutil import walk_packages
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 from airflow_drift.core.findings import CheckKind, Direction, Finding
 from airflow_drift.errors import PolicyError, did_you_mean
+
+if TYPE_CHECKING:
+    from airflow_drift.measures.past.signatures import Signature
 
 T = TypeVar("T")
 Scope: TypeAlias = Literal["column", "table", "performance", "predictions"]
@@ -79,6 +82,8 @@ class Measure:
     """The policy key that sets its block limit, if `thresholds` does not."""
     needs_key: str | None = None
     """A policy key without which it is not measured."""
+    needs_past: bool = False
+    """It is not measured under `time: off`."""
     primary_only: bool = False
     """Whether its default limits hold only where it is the feature's primary effect."""
     always_gates: bool = False
@@ -91,6 +96,8 @@ class Measure:
     """It is about the target, and draws on every feature."""
     needs_cause: bool = False
     """It only says why its columns block, so it does not gate unless one of them does."""
+    signature: "Signature | None" = None
+    """How periods are compared on what it measures. With one, a move that has a precedent is `usual`."""
     limits: Callable[..., Iterable[Any]] | None = None
     """From a finding and the policy to its `Limit`s, if they are not `gate.limits.standard_limits`."""
     restate: Callable[[Finding, Any], Iterable[Finding]] = lambda finding, _: [finding]
@@ -107,6 +114,8 @@ class Measure:
     plot: tuple[str, str, str] | None = None
     """If it is a main effect: the title of its forest plot, and what the left and right ends mean."""
     is_signed: bool = False
+    is_note: bool = False
+    """It says how the run was judged, so the text always has its message."""
     is_health: bool = False
     """It describes the training set, so its advice is shown though it does not gate."""
 
@@ -116,6 +125,11 @@ class Measure:
 
     def applies_to(self, kind: Kind) -> bool:
         return not self.kinds or kind.name in self.kinds or kind.compared_as in self.kinds
+
+    @property
+    def noticeable(self) -> float:
+        """Half the way to its first default limit."""
+        return (self.unchanged + (self.warn or self.block or 0)) / 2
 
     @property
     def check(self) -> CheckKind:

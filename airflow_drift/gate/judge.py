@@ -95,9 +95,9 @@ def _outcome(finding: Finding, limit: Limit, critical: float) -> Status:
         return "pass"
     is_firm = finding.is_primary and min(finding.n_train or 0, finding.n_test or 0) >= FIRM_PRIMARY_VALUES
     if is_firm and limit.level == "block":
-        return "block"
+        return limit.outcome
     if (finding.p_value or 0) >= ALPHA:
         return "pass"
     if limit.level == "block":
-        return "inconclusive"
+        return "usual" if limit.outcome == "usual" else "inconclusive"
     return "warn" if finding.is_primary else "pass"

@@ -9,6 +9,8 @@ from airflow_drift.core.registry import Measure
 from airflow_drift.policy import Policy
 
 ALPHA = 0.01
+CLEAR_BREAK = 1.5
+"""From this novelty on, a move warns though it is under the fixed limits."""
 Level: TypeAlias = Literal["warn", "block"]
 LEVELS: tuple[Level, ...] = ("block", "warn")
 
@@ -62,7 +64,13 @@ def _default_limit(measure: Measure, finding: Finding, level: Level) -> Iterator
     size = finding.size if finding.net_size is None else finding.net_size
     is_capped = finding.at_most == "pass" or (finding.at_most, level) == ("warn", "block")
     is_reached = not is_capped and (finding.at_least == level or _is_past(measure, size, at))
-    yield Limit(level, "default", at, size, level if is_reached else "pass", measure.direction, True)
+    outcome: Status = level if is_reached else "pass"
+    origin: Origin = "default"
+    if is_reached and finding.novelty is not None and finding.novelty <= 1:
+        origin, outcome = "learnt", "usual" if level == "block" else "pass"
+    elif level == "warn" and not (is_reached or is_capped) and (finding.novelty or 0) >= CLEAR_BREAK:
+        origin, outcome, at = "learnt", "warn", measure.noticeable
+    yield Limit(level, origin, at, size, outcome, measure.direction, noise_counts=True)
 
 
 def _is_past(measure: Measure, size: float | None, at: float | None) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import table_measure
+from airflow_drift.measures.past.signatures import CORRELATION
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import TablePair
 from airflow_drift.stats.dependence import spearman
@@ -17,7 +18,15 @@ from airflow_drift.stats.estimate import Estimate, normal_interval, normal_p_val
 MIN_PAIR_ROWS = 30
 
 
-@table_measure(warn=0.2, block=0.5, largest=2, limited_in="features", kinds=["numeric"], yields_to="any")
+@table_measure(
+    warn=0.2,
+    block=0.5,
+    largest=2,
+    limited_in="features",
+    kinds=["numeric"],
+    yields_to="any",
+    signature=CORRELATION,
+)
 def correlation_shift(tables: TablePair) -> Iterator[Finding]:
     """The change in Spearman's correlation.
 

@@ -5,6 +5,7 @@ from typing import Any
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import column_measure
 from airflow_drift.measures.causes import cause_of_move, describe_move
+from airflow_drift.measures.past.signatures import DISTRIBUTION
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import ColumnPair
 from airflow_drift.stats import dominance, location, shape
@@ -16,7 +17,7 @@ _D_MAGNITUDES = ((0.5, "large"), (0.2, "medium"), (0.0, "small"))
 _DELTA_MAGNITUDES = ((0.474, "large"), (0.33, "medium"), (0.147, "small"), (0.0, "negligible"))
 _VISIBLE_GAP = 0.08
 _EFFECT: dict[str, Any] = {"kinds": ["numeric"], "restated_by": ["constant"]}
-_PRIMARY: dict[str, Any] = {**_EFFECT, "primary_only": True, "is_signed": True}
+_PRIMARY: dict[str, Any] = {**_EFFECT, "primary_only": True, "is_signed": True, "signature": DISTRIBUTION}
 _ENDS = "higher in test", "lower in test"
 
 
@@ -35,7 +36,7 @@ def cliffs_delta(column: ColumnPair) -> Finding:
     return _by_rank("cliffs_delta", delta, column, magnitude=magnitude, is_primary=not _is_normal(column))
 
 
-@column_measure(**_EFFECT, warn=_VISIBLE_GAP, block=0.2, largest=1, rank=22)
+@column_measure(**_EFFECT, warn=_VISIBLE_GAP, block=0.2, largest=1, signature=DISTRIBUTION, rank=22)
 def ks(column: ColumnPair) -> Finding:
     """The largest gap between the two distribution functions, which any change of shape opens."""
     return _by_rank("ks", column.gap, column)

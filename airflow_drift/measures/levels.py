@@ -10,6 +10,7 @@ from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.formatting import MIN_NAMED_ROWS
 from airflow_drift.core.registry import column_measure
+from airflow_drift.measures.past.signatures import LEVELS, NEW_LEVELS
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import ColumnPair
 from airflow_drift.stats import categories
@@ -23,6 +24,7 @@ from airflow_drift.stats.rates import Rate, rates_p_value
     warn=0.08,
     block=0.2,
     largest=1,
+    signature=LEVELS,
     rank=30,
     restated_by=["unseen", "constant"],
     plot=("Total variation", "the same levels", "other levels"),
@@ -80,7 +82,7 @@ def _describe_move(table: Contingency, train: Levels, test: Levels) -> tuple[str
     return f"{name} {formatting.percent_change(before[top], after[top])}", None
 
 
-@column_measure(kinds=["categorical"], warn=0.01, block=0.05, largest=1, rank=12)
+@column_measure(kinds=["categorical"], warn=0.01, block=0.05, largest=1, signature=NEW_LEVELS, rank=12)
 def unseen(column: ColumnPair) -> Finding:
     """The share of rows in levels that train lacks, beyond what new rare levels explain.
 

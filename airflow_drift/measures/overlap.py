@@ -27,11 +27,7 @@ def overlap(tables: TablePair) -> Finding | None:
     in_both = train.columns.keys() & test.columns.keys()
     keys = list(tables.policy.keys) if in_both.issuperset(tables.policy.keys) else []
     _require_exact_keys(keys, train, test)
-    others = [
-        name
-        for name, column in tables.columns.items()
-        if not (column.obstacle or column.kind.compared_as or column.kind.stands_for == "other")
-    ]
+    others = [name for name in tables.matchable if name not in features]
 
     def on(names: list[str]) -> Overlap:
         return tables.summary(OverlapOf(names, tables.policy.declared("numeric")))

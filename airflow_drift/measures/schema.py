@@ -16,6 +16,7 @@ from airflow_drift.measures.kinds.contents import (
 )
 from airflow_drift.measures.kinds.counters import are_whole
 from airflow_drift.measures.kinds.evidence import Evidence
+from airflow_drift.measures.past.signatures import NULLS
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import ColumnPair
 from airflow_drift.profiles.tables import ColumnProfile
@@ -139,6 +140,7 @@ def _is_emptied(finding: Finding) -> bool:
     largest=1,
     always_gates=True,
     is_breakage=_is_emptied,
+    signature=NULLS,
     rank=2,
     net_scale=" as Cohen's h",
 )

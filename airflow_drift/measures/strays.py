@@ -3,6 +3,7 @@
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import column_measure
 from airflow_drift.measures.causes import cause_of_strays, describe_strays
+from airflow_drift.measures.past.signatures import DISTRIBUTION, STRAYS
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import ColumnPair
 from airflow_drift.stats.distributions import Numbers
@@ -11,13 +12,19 @@ from airflow_drift.stats.rates import Rate, rate_change
 from airflow_drift.stats.shape import Fences
 
 
-@column_measure(kinds=["numeric"], warn=0.005, block=0.02, largest=1, rank=10)
+@column_measure(kinds=["numeric"], warn=0.005, block=0.02, largest=1, signature=STRAYS, rank=10)
 def out_of_range(column: ColumnPair) -> Finding:
     """The added share of values that are far outside train's range, or are sentinels such as -9999."""
     return _strays("out_of_range", column, *column.numbers)
 
 
-@column_measure(kinds=["numeric"], warn=0.02, largest=1, restated_by=["out_of_range", "constant", "ks"])
+@column_measure(
+    kinds=["numeric"],
+    warn=0.02,
+    largest=1,
+    signature=DISTRIBUTION,
+    restated_by=["out_of_range", "constant", "ks"],
+)
 def train_out_of_range(column: ColumnPair) -> Finding:
     """The same with the sides swapped. It only warns, as a short test period is often narrower."""
     return _strays("train_out_of_range", column, *reversed(column.numbers))

@@ -9,8 +9,10 @@ import numpy as np
 
 from airflow_drift.core.registry import Kind, kinds
 from airflow_drift.measures.kinds.contents import levels_of, non_numbers
+from airflow_drift.measures.past.periods import Past
 from airflow_drift.policy import FeatureRules, Policy
-from airflow_drift.profiles.requests import Aspect, Field, Request, SampleOf
+from airflow_drift.profiles.periods import periods_of
+from airflow_drift.profiles.requests import Aspect, Field, ProfileOf, Request, SampleOf
 from airflow_drift.profiles.tables import ColumnProfile, Side, TableProfile
 from airflow_drift.stats import categories, shape
 from airflow_drift.stats.distributions import Floats, Levels, Normality, Numbers
@@ -165,6 +167,9 @@ class TablePair(_Subject):
     """Of every column in either source, checked or not."""
     is_first_run: bool = False
     """There is no baseline yet, so `train` is empty."""
+    past: Past = field(default_factory=Past)
+    train_details: Mapping[str, Any] = field(default_factory=dict)
+    """Of the baseline's run."""
 
     def summary(self, request: Request[Summary]) -> Summary:
         return self.engine.summarise([request])[request]
@@ -176,6 +181,20 @@ class TablePair(_Subject):
     @cached_property
     def features(self) -> list[str]:
         return sorted(self.compared.keys() - {self.policy.target})
+
+    @cached_property
+    def content(self) -> list[str]:
+        """The columns that say something of a row, and so would be the same in a copy of it."""
+        usable = (each for each in self.columns.values() if each.why_not_compared in (None, "no_baseline"))
+        return [each.name for each in usable if each.kind.compared_as and each.counts[1]]
+
+    @cached_property
+    def matchable(self) -> list[str]:
+        """Those, and the others whose values can be matched, such as identifiers and times."""
+        usable = (each for each in self.columns.values() if each.obstacle in (None, "no_baseline"))
+        return self.content + [
+            each.name for each in usable if not each.kind.compared_as and each.kind.stands_for != "other"
+        ]
 
     def is_text(self, name: str) -> bool:
         return self.columns[name].kind.needs_levels or self.columns[name].train.numbers is None
@@ -200,7 +219,8 @@ class TablePair(_Subject):
     @property
     def sampled(self) -> list[Field]:
         """All that `sample` holds. Drawing costs a pass over every row, so add here what a measure needs."""
-        return [*self.covered, *([self.target.name] if self.target else [])]
+        times = [self.past.timeline.seconds] if self.past.timeline else []
+        return [*self.covered, *([self.target.name] if self.target else []), *times]
 
     @cached_property
     def sample(self) -> Sample:
@@ -220,4 +240,22 @@ class TablePair(_Subject):
         return Sample(
             {side: dict(zip(each.columns, found[each].T, strict=True)) for side, each in requests.items()},
             " (on a sample)" if is_partial else "",
+        )
+
+    def sample_times(self, side: Side) -> Floats:
+        """Of each row in the sample, in seconds since 1970. For a run that has a timeline."""
+        assert self.past.timeline
+        seconds = self.past.timeline.seconds
+        numbers = self.summary(ProfileOf(side, [seconds]))[seconds].numbers
+        return self.sample.by_side[side][seconds] + (numbers.origin if numbers else 0)
+
+    @cached_property
+    def sample_periods(self) -> Floats:
+        """The number of the period that each of train's rows in the sample lies in, or NaN."""
+        assert self.past.timeline
+        times = self.sample_times("train")
+        return np.where(
+            np.isnan(times),
+            np.nan,
+            periods_of(np.nan_to_num(times).astype(np.int64), self.past.timeline.unit),
         )

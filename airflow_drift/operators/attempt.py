@@ -85,6 +85,7 @@ class Attempt:
         return Summary(
             check_name=run.check_name,
             verdict=run.verdict,
+            is_usual=run.is_usual,
             blocking_features=run.blocking_features[:MAX_FEATURES] if run.verdict == "block" else [],
             text=shorten(headline(run)),
             history_id=run.history_id,

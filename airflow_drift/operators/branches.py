@@ -84,6 +84,8 @@ def _combine(name: str, problems: list[str], checks: list[Summary]) -> dict[str,
     return {
         "check_name": name,
         "verdict": "error" if problems else checks[0]["verdict"],
+        "is_usual": not problems
+        and {check["is_usual"] for check in checks if check["verdict"] != "pass"} == {True},
         "blocking_features": list(features)[: summaries.MAX_FEATURES],
         "text": summaries.shorten("\n".join([*problems, *(check["text"] for check in checks)])),
     }

@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 class Summary(TypedDict):
     check_name: str
     verdict: Verdict
+    is_usual: bool
+    """Whether it warns only of moves that have a precedent."""
     blocking_features: list[str]
     text: str
     """The verdict and its reasons, as plain text."""
@@ -59,8 +61,8 @@ def announce(task: BaseOperator, context: Context, summary: Mapping[str, Any]) -
 
 def alert(context: Context, *, on_warn: Callbacks, on_block: Callbacks) -> None:
     """Tell of the published verdict. As with Airflow's own callbacks, one that fails is only logged."""
-    verdict = cast("dict[str, Any]", context)["drift"]["verdict"]
-    callbacks = {"warn": on_warn, "block": on_block}.get(verdict)
+    summary = cast("dict[str, Any]", context)["drift"]
+    callbacks = {"warn": None if summary["is_usual"] else on_warn, "block": on_block}.get(summary["verdict"])
     for callback in [callbacks] if callable(callbacks) else callbacks or []:
         # A notifier renders itself in place, so a second call would run the data's text as a template.
         fresh = copy.copy(callback) if isinstance(callback, BaseNotifier) else callback

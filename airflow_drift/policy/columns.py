@@ -35,6 +35,7 @@ def resolved(policy: Policy, columns: Collection[str]) -> Policy:
     return policy.model_copy(
         update={
             "target": policy.target and spell(policy.target),
+            "time": policy.time and spell(policy.time),
             "keys": tuple(dict.fromkeys(map(spell, policy.keys))),
             "segments": tuple(dict.fromkeys(map(spell, policy.segments))),
             "features": features,
@@ -48,6 +49,7 @@ def names_by_key(policy: Policy) -> dict[str, list[str]]:
     """Every name or pattern in a policy that should stand for a column."""
     return {
         "target": [policy.target] if policy.target else [],
+        "time": [policy.time] if policy.time else [],
         "keys": list(policy.keys),
         "segments": list(policy.segments),
         "features": list(policy.features),

@@ -146,6 +146,10 @@ class Policy(Section):
     ignore: Names = ()
     columns: Annotated[Names, Field(min_length=1)] | None = None
     segments: Names = ()
+    time: Annotated[
+        Literal[False] | str | None, BeforeValidator(lambda name: False if is_off(name) else name)
+    ] = None
+    period: Literal["hour", "day", "week", "month", "quarter", "year"] | None = None
     min_rows: Annotated[int, Field(ge=1)] = 30
     normality_test: Literal["shapiro", "anderson"] = "shapiro"
     measures: Annotated[tuple[Annotated[str, BeforeValidator(_as_path)], ...], BeforeValidator(_as_list)] = ()
@@ -161,6 +165,12 @@ class Policy(Section):
         except ValidationError as error:
             raise PolicyError(f"The policy is not valid. {_describe(error)}") from None
         check_names(self)
+
+    @model_validator(mode="after")
+    def _check_period(self) -> Self:
+        if self.time is False and self.period:
+            raise ValueError("`period` cannot act with `time: off`. Remove one of them")
+        return self
 
     @classmethod
     def stored(cls, settings: Mapping[str, Any]) -> Self:

@@ -15,6 +15,8 @@ Unit: TypeAlias = Literal["hour", "day", "week", "month", "quarter", "year"]
 
 SECONDS_IN = {"hour": 3600, "day": 86_400, "week": 604_800}
 MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
+LENGTHS = SECONDS_IN | {unit: months * 2_629_746 for unit, months in MONTHS_IN.items()}
+"""In seconds, on average. Shortest first."""
 SECONDS_BEFORE = {"hour": 0, "day": 0, "week": 3 * 86_400}
 """How long before 1970 period 0 began: ISO weeks start on Monday, and that year on a Thursday."""
 

@@ -45,7 +45,7 @@ def _explain(group: list[Finding]) -> Explanation:
     if others := len(places) - len(shown):
         text += f"; also in {formatting.plural(others, 'segment')}"
     lead = places[shown[0]]
-    advice = next((finding.advice for finding in lead if finding.advice), None)
+    advice = next((finding.advice for finding in lead if finding.advice and status != "usual"), None)
     if advice is None and status == "block" and group[0].feature_kind:
         advice = _GENERAL_ADVICE
     if waived := next((finding for finding in worst if finding.waived_until), None):
@@ -56,8 +56,10 @@ def _explain(group: list[Finding]) -> Explanation:
 def _describe(findings: list[Finding]) -> str:
     measures = {finding.measure for finding in findings}
     telling = [finding for finding in findings if measures.isdisjoint(describe(finding.measure).restated_by)]
-    text = ", ".join(dict.fromkeys(finding.message for finding in telling if finding.message))
-    if limits := "; ".join(filter(None, map(_against_limit, findings))):
+    moves = (finding.message.removesuffix(f"; {finding.precedent}") for finding in telling)
+    precedents = dict.fromkeys(finding.precedent for finding in telling if finding.precedent)
+    text = "; ".join([", ".join(dict.fromkeys(filter(None, moves))), *precedents])
+    if findings[0].status != "usual" and (limits := "; ".join(filter(None, map(_against_limit, findings)))):
         text = f"{text} ({limits})".lstrip()
     first = findings[0]
     if first.segment_column is None:

@@ -131,6 +131,8 @@ def _notes(run: Run) -> Iterator[str]:
         ]
         yield f"Segments too small to judge: {formatting.listing(names)}."
     for finding in run.findings:
+        if finding.status == "info" and describe(finding.measure).is_note:
+            yield f"{finding.message[0].upper()}{finding.message[1:]}."
         if (
             finding.status == "skipped"
             and finding.feature is None

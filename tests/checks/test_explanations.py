@@ -29,7 +29,7 @@ def every(nth, values, replacement):
         (lambda v: (v - 30) / 5, "Only test looks standardised"),
         (lambda v: every(10, v, v * 1000), "multiplied by 1,000"),
         (lambda v: every(20, v, -9999), "-9999 looks like a sentinel"),
-        (lambda v: every(2, v, 30), "The value 30 went 0% -> 50%"),
+        (lambda v: every(2, v, 30), "30 looks like a default"),
         (lambda v: every(3, v, np.nan), "missing load"),
     ],
 )

@@ -126,7 +126,7 @@ const CHARTS = {
   trend: ({ values, statuses, warn = [], block = [] }, colours) => {
     const times = JSON.parse(document.querySelector("[data-times]").dataset.times);
     const warned = ["triangle", 4.5, colours.warn];
-    const looks = { block: ["rectRot", 5.5, colours.block], warn: warned, waived: warned, inconclusive: warned };
+    const looks = { block: ["rectRot", 5.5, colours.block], warn: warned, waived: warned, usual: warned, inconclusive: warned };
     const look = (part) => statuses.map((status) => (looks[status] ?? ["circle", 2.5, colours.test])[part]);
     const points = { pointStyle: look(0), pointRadius: look(1), pointBackgroundColor: look(2), pointBorderWidth: 0 };
     return {

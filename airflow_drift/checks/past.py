@@ -1,0 +1,150 @@
+"""Gathering a run's past: train sliced by its time column, and the check's earlier runs."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from airflow_drift.checks.plan import Plan
+from airflow_drift.checks.timeline import find_timeline, span_of
+from airflow_drift.core.findings import Run
+from airflow_drift.core.registry import built_in
+from airflow_drift.engines.contract import Engine
+from airflow_drift.history import History
+from airflow_drift.history.past import PastRun
+from airflow_drift.measures.past.periods import Past, Period, Timeline
+from airflow_drift.measures.subjects import ColumnPair
+from airflow_drift.profiles.periods import LENGTHS, end_of, label_of, period_of, start_of
+from airflow_drift.profiles.requests import Aspect, Field, PeriodsOf
+from airflow_drift.profiles.tables import Side, TableProfile
+
+MOST_PERIODS = 400
+"""The newest so many are used, which is over a year of days."""
+
+
+def earlier_runs(history: History | None, run: Run) -> list[Period]:
+    found = history.past(run.check_name, run.data_time, run.task) if history else []
+    of_tables = {name for name, measure in built_in("drift").items() if measure.scope == "table"}
+
+    def rejected(each: PastRun) -> set[str | None]:
+        """One that a person rejected is no precedent for any feature."""
+        names = {None if name in of_tables else name for name in each.faulty_features}
+        return set() if each.is_good else names or {None}
+
+    return [
+        Period(
+            f"run {each.summary.history_id} ({each.summary.data_time:%Y-%m-%d})",
+            each.summary.test_rows or 0,
+            each.profile,
+            is_accepted=each.is_accepted,
+            rejected=rejected(each),
+            is_pinned=each.summary.is_pinned,
+            data_time=each.summary.data_time,
+            is_of_this_time=each.is_own or each.summary.data_time == run.data_time,
+            details=each.details,
+        )
+        for each in found
+    ]
+
+
+def gather_past(
+    plan: Plan,
+    columns: Mapping[str, ColumnPair],
+    aspects: Sequence[Aspect],
+    engine: Engine,
+    sides: list[Side],
+    runs: Sequence[Period],
+) -> Past:
+    if plan.policy.time is False:
+        return Past()
+    timeline, train = find_timeline(columns, plan, engine, sides) or (None, None)
+    if timeline is None or train is None:
+        return Past(timeline, runs=runs)
+    unit, whole = timeline.unit, plan.request("train")
+    last = period_of(train[1], unit)
+    since = max(period_of(train[0], unit), last - MOST_PERIODS)
+    compared: list[Field] = [name for name, column in columns.items() if not column.why_not_compared]
+    fields = list(dict.fromkeys([*compared, *aspects, timeline.seconds]))
+    request = PeriodsOf(
+        "train",
+        Aspect(timeline.column, unit),
+        fields,
+        since,
+        as_numbers=whole.as_numbers,
+        as_levels=whole.as_levels,
+    )
+    of_test = range(period_of(timeline.first, unit), period_of(timeline.last, unit) + 1)
+    found = {
+        n: each for n, each in engine.summarise([request])[request].items() if n <= last and n not in of_test
+    }
+    margins = _without_partial_ends({n: _margins(each, n, timeline) for n, each in found.items()}, unit)
+    if not margins:
+        return Past(timeline, runs=runs)
+
+    def in_segments(by: str, features: Sequence[str]) -> Mapping[int, TableProfile]:
+        wanted: list[Field] = [*features, *(aspect for aspect in aspects if aspect.column in features)]
+        segmented = replace(request, columns=tuple(wanted), segments=(by,))
+        return engine.summarise([segmented])[segmented]
+
+    slices = [_slice(number, found[number], timeline, runs) for number in margins]
+    usual, widest = (
+        tuple(summary(list(margins.values()), axis=0).tolist()) for summary in (np.median, np.max)
+    )
+    return Past(timeline, slices, runs, in_segments, usual, widest)
+
+
+def _margins(profile: TableProfile, number: int, timeline: Timeline) -> tuple[float, float]:
+    first, last = span_of(profile[timeline.seconds]) or (0, 0)
+    return first - start_of(number, timeline.unit), end_of(number, timeline.unit) - last
+
+
+def _without_partial_ends(
+    margins: dict[int, tuple[float, float]], unit: str
+) -> dict[int, tuple[float, float]]:
+    """Train may start or stop in mid-period, and such a slice is not like a whole one."""
+    numbers = list(margins)
+    if len(numbers) < 3:
+        return margins
+    widest = np.max([margins[number] for number in numbers[1:-1]], axis=0) + LENGTHS[unit] / 20
+    partial = {numbers[end] for end in (0, -1) if margins[numbers[end]][end] > widest[end]}
+    return {number: each for number, each in margins.items() if number not in partial}
+
+
+def _slice(number: int, profile: TableProfile, timeline: Timeline, runs: Sequence[Period]) -> Period:
+    """It takes on what became of the last run whose test side it was."""
+    start, end = start_of(number, timeline.unit), end_of(number, timeline.unit)
+
+    def covers(run: Period) -> bool:
+        tested: Mapping[str, Any] = run.details.get("past", {})
+        return (
+            tested.get("time") == timeline.column
+            and tested["test_from"] < end
+            and start < tested["test_until"]
+        )
+
+    label = label_of(number, timeline.unit)
+    period = Period(label, profile.rows, lambda side: profile if side == "test" else None, number)
+    run = next(filter(covers, reversed(runs)), None)
+    return replace(period, is_accepted=run.is_accepted, rejected=run.rejected) if run else period
+
+
+def details_of(past: Past) -> dict[str, Any]:
+    """What later runs need to know of this one's place in time. It gives no row's own time away."""
+    if not (timeline := past.timeline):
+        return {}
+    unit = timeline.unit
+    first, last = period_of(timeline.first, unit), period_of(timeline.last, unit)
+    margins, step = (
+        (timeline.first - start_of(first, unit), end_of(last, unit) - timeline.last),
+        LENGTHS[unit] // 24,
+    )
+    return {
+        "time": timeline.column,
+        "period": unit,
+        "test": label_of(last, unit),
+        "test_from": start_of(first, unit),
+        "test_until": end_of(last, unit),
+        "margins": [math.ceil(seconds / step) * step for seconds in margins],
+    }

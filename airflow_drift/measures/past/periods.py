@@ -1,0 +1,90 @@
+"""The past that a run is judged against: slices of train by time, and the check's earlier runs."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from airflow_drift.profiles.periods import period_of
+from airflow_drift.profiles.requests import Aspect
+from airflow_drift.profiles.tables import Side, TableProfile
+
+FEWEST_PERIODS = 6
+"""Fewer say too little of how much periods differ."""
+CYCLES = {
+    "hour": (24, 168),
+    "day": (7, 364, 365),
+    "week": (52,),
+    "month": (12,),
+    "quarter": (4,),
+    "year": (),
+}
+"""After how many periods the calendar comes round."""
+
+
+@dataclass(frozen=True, eq=False)
+class Period:
+    label: str
+    rows: int
+    load: Callable[[Side], TableProfile | None]
+    """Its own rows' profile is under "test". An earlier run has its train side's too."""
+    number: int = 0
+    """Of a slice, in the calendar."""
+    is_accepted: bool = False
+    rejected: Collection[str | None] = ()
+    """The features on which a run blocked it, with None for the table as a whole."""
+    is_pinned: bool = False
+    data_time: datetime | None = None
+    is_of_this_time: bool = False
+    """An earlier run of the very data time that is being checked."""
+    details: Mapping[str, Any] = field(default_factory=dict)
+
+    def is_rejected(self, *features: str | None) -> bool:
+        return not self.is_accepted and any(name in self.rejected for name in (None, *features))
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """The time column, and where test lies on it. Times are in seconds since 1970."""
+
+    column: str
+    unit: str
+    is_declared: bool
+    """Whether the policy gave the unit, and so promises whole periods."""
+    first: float
+    last: float
+
+    @property
+    def seconds(self) -> Aspect:
+        return Aspect(self.column, "seconds")
+
+    @property
+    def number(self) -> int:
+        """Of test's last period."""
+        return period_of(self.last, self.unit)
+
+
+@dataclass(frozen=True)
+class Past:
+    timeline: Timeline | None = None
+    slices: Sequence[Period] = ()
+    """Oldest first, like `runs`."""
+    runs: Sequence[Period] = ()
+    in_segments: Callable[[str, Sequence[str]], Mapping[int, TableProfile]] | None = None
+    """From a segment column and some features to each slice's profile with those segments."""
+    margins: tuple[float, float] = (0, 0)
+    """How long after a period's start its first row usually comes, and before its end its last."""
+    widest_margins: tuple[float, float] = (0, 0)
+
+    @property
+    def is_sliced(self) -> bool:
+        return len(self.slices) >= FEWEST_PERIODS
+
+    @property
+    def periods(self) -> Sequence[Period]:
+        """Those that say what is usual. Beside slices, earlier runs are only further precedents."""
+        return self.slices if self.is_sliced else self.runs
+
+    @property
+    def noun(self) -> str:
+        return self.timeline.unit if self.timeline and self.is_sliced else "run"

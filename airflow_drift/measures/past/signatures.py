@@ -1,0 +1,302 @@
+"""How a period is described for one kind of change, so that the distance between two periods can be taken."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from airflow_drift.core import formatting
+from airflow_drift.core.findings import Finding
+from airflow_drift.measures.kinds.contents import levels_of
+from airflow_drift.measures.past.periods import Period
+from airflow_drift.measures.subjects import ColumnPair, TablePair
+from airflow_drift.profiles.tables import ColumnProfile, TableProfile
+from airflow_drift.stats.dependence import spearman
+from airflow_drift.stats.distributions import Bins, Floats, Levels
+from airflow_drift.stats.ordered import finite, quantiles
+from airflow_drift.stats.shape import Fences
+
+_SLABS = np.linspace(0, 1, 21)
+_MOST_LEVELS = 200
+
+
+@dataclass(frozen=True)
+class Series:
+    """One column through time. The profiles are the past's, oldest first, then train's, then test's."""
+
+    column: ColumnPair
+    profiles: Sequence[TableProfile]
+    finding: Finding
+    tables: TablePair
+    periods: Sequence[Period]
+
+    @property
+    def columns(self) -> list[ColumnProfile]:
+        return [profile.columns[self.column.name] for profile in self.profiles]
+
+    @cached_property
+    def bins(self) -> list[Bins]:
+        """The finite values of each, all less train's origin."""
+        origin = self.column.train.numbers.origin if self.column.train.numbers else 0
+        found = [
+            (finite(each.numbers.bins), each.numbers.origin - origin) for each in self.columns if each.numbers
+        ]
+        return [
+            Bins(bins.low + shift, bins.high + shift, bins.counts) if shift else bins for bins, shift in found
+        ]
+
+    @cached_property
+    def frequent(self) -> Floats:
+        """The numbers that are among the three most frequent of some profile."""
+        tops = [
+            bins.low[np.argsort(-bins.counts * (bins.low == bins.high), kind="stable")[:3]]
+            for bins in self.bins
+        ]
+        return np.unique(np.concatenate(tops))
+
+    @property
+    def levels(self) -> list[Levels]:
+        return [levels_of(each, self.column.kind.name) for each in self.columns]
+
+
+@dataclass(frozen=True, eq=False)
+class Readings:
+    """A row of `vectors`, a `typical` value for people to read, and a count of `rows`, for each profile."""
+
+    vectors: Floats
+    typical: Floats
+    rows: Floats
+    noise: float = 2
+    """Two samples of one source are seldom further apart than this times the root of 1/n + 1/m."""
+    name: str = ""
+    """What `typical` is, if the signature's own name does not say."""
+
+
+@dataclass(frozen=True, eq=False)
+class Signature:
+    name: str
+    read: Callable[[Series], Readings] | None = None
+    """None for a measure of the whole table, which takes its own readings."""
+    least: float = 0
+    """The smallest distance that can be a break: about that of its measures' block limit."""
+    is_fault: bool = False
+    """Whether more of it is always worse, so that no trend excuses it."""
+    is_capped: bool = False
+    """Whether `least` beyond its nearest precedent is too far, however much the past varies."""
+    leeway: float = 0
+    """For what comes in bursts: a period may exceed a precedent by this share of it, however steady the
+    past.
+    """
+    show: Callable[[float], str] = formatting.percent
+    norm: Literal[1, 2] = 1
+    can_read: Callable[[ColumnPair, TableProfile], bool] = lambda column, profile: has_values(column, profile)
+    """Whether a period has enough to say."""
+    aspect: str | None = None
+    """It reads this aspect of the column in place of the column itself."""
+    finds_broken: bool = True
+    """Whether train's own periods are searched with it."""
+
+
+def has_values(column: ColumnPair, profile: TableProfile) -> bool:
+    found = profile.columns.get(column.name)
+    if found and column.kind.compared_as == "numeric":
+        return bool(found.numbers and finite(found.numbers.bins).total >= formatting.MIN_NAMED_ROWS)
+    return bool(found and levels_of(found, column.kind.name).total >= formatting.MIN_NAMED_ROWS)
+
+
+def angle(shares: ArrayLike) -> Floats:
+    """Shares on the scale of Cohen's h, where noise is the same for rare and common events."""
+    return np.asarray(2 * np.arcsin(np.sqrt(np.clip(shares, 0, 1))))
+
+
+def of_shares(shares: ArrayLike, rows: ArrayLike) -> Readings:
+    """For one share of each profile, or several."""
+    by_profile = np.array(shares, dtype=float).reshape(len(np.asarray(rows)), -1)
+    return Readings(angle(by_profile), by_profile.sum(axis=1), np.asarray(rows, dtype=float))
+
+
+def of_bins(all_bins: Sequence[Bins], origin: int = 0) -> Readings:
+    """The mean of each twentieth of the values, on a scale that is linear nearby and logarithmic far out.
+
+    Ranks cannot tell summer from a change of unit, as both put all of test above train. This can.
+    """
+    marks = np.array([quantiles(bins, [0.02, 0.25, 0.5, 0.75, 0.98]) for bins in all_bins])
+    past = marks[:-2] if len(marks) > 2 else marks
+    centre, medians = np.median(past[:, 2]), np.percentile(past[:, 2], [25, 75])
+    within = max(np.median(past[:, 3] - past[:, 1]), np.median(past[:, 4] - past[:, 0]) / 6)
+    scale = 2 * (within + medians[1] - medians[0]) or np.ptp(marks[:-1]) or np.ptp(marks) or 1
+
+    def slabs(bins: Bins) -> Floats:
+        with np.errstate(over="ignore"):
+            scaled = np.clip((bins.low / 2 + bins.high / 2 - centre) / scale, -1e300, 1e300)
+        sums = np.concatenate([[0], np.cumsum(np.arcsinh(scaled) * bins.counts)])
+        return np.asarray(np.diff(np.interp(_SLABS * bins.total, bins.cumulative, sums)) / bins.total)
+
+    vectors = np.array(list(map(slabs, all_bins)))
+    spread = np.diff(vectors[: len(past)], axis=1) @ np.sqrt(_SLABS * (1 - _SLABS))[1:-1] * (len(_SLABS) - 1)
+    rows = np.array([bins.total for bins in all_bins], dtype=float)
+    return Readings(vectors, marks[:, 2] + origin, rows, 2 * float(np.median(spread)))
+
+
+def of_levels(all_levels: Sequence[Levels]) -> Readings:
+    """Twice the roots of the shares: Cohen's h for many levels.
+
+    Those that any profile leaves unnamed are one.
+    """
+    names, shares = _shares(all_levels)
+    hidden = max(each.unnamed_ceiling / each.total for each in all_levels)
+    named = np.where(shares > hidden, shares, 0)
+    vectors = 2 * np.sqrt(np.column_stack([named, np.maximum(1 - named.sum(axis=1), 0)]))
+    rows = np.array([each.total for each in all_levels], dtype=float)
+    noise = np.sqrt(np.median(np.count_nonzero(vectors, axis=1))) + 1
+    if not names:
+        return Readings(vectors, np.zeros(len(rows)), rows, noise)
+    moved = int(np.abs(shares[-1] - shares[-2]).argmax())
+    name = formatting.level(names[moved], max(each.counts.get(names[moved], 0) for each in all_levels))
+    return Readings(vectors, shares[:, moved], rows, noise, name)
+
+
+def _shares(all_levels: Sequence[Levels], most: int = _MOST_LEVELS) -> tuple[list[str], Floats]:
+    """Of the levels that are among the most frequent of any profile."""
+    tops = (sorted(each.counts, key=lambda name: (-each.counts[name], name))[:most] for each in all_levels)
+    names = sorted({name for top in tops for name in top})
+    counts = np.array([[each.counts.get(name, 0) for name in names] for each in all_levels], dtype=float)
+    return names, counts / np.array([[each.total] for each in all_levels])
+
+
+def _frequent_values(series: Series) -> tuple[Floats, list[int]]:
+    """Each profile's share of every value that is among the three most frequent of some profile."""
+    if series.column.kind.compared_as == "categorical":
+        levels = series.levels
+        return _shares(levels, 3)[1], [each.total for each in levels]
+    all_bins, values = series.bins, series.frequent
+    exact = [bins.counts * (bins.low == bins.high) for bins in all_bins]
+    shares = []
+    for bins, counts in zip(all_bins, exact, strict=True):
+        places = np.minimum(np.searchsorted(bins.low, values), len(counts) - 1)
+        shares.append(counts[places] * (bins.low[places] == values) / bins.total)
+    return np.array(shares), [bins.total for bins in all_bins]
+
+
+def _nulls(series: Series) -> Readings:
+    columns = series.columns
+    return of_shares(
+        [series.column.missing_rows(each) / each.rows for each in columns], [each.rows for each in columns]
+    )
+
+
+def _strays(series: Series) -> Readings:
+    """Beyond train's fences, which go along with each period's median: a move of the bulk is no stray.
+
+    Those that are wild, or sentinels, count again, so that a heavy tail does not excuse them.
+    """
+    assert series.column.train.numbers
+    fences, all_bins = Fences.around(series.column.train.numbers, series.column.slack), series.bins
+    medians = [float(quantiles(bins, 0.5)) for bins in all_bins]
+    shares, reach = [], 5 * (fences.high - fences.low)
+    for bins, median in zip(all_bins, medians, strict=True):
+        moved = median - medians[-2]
+        strays = Fences(fences.low + min(moved, 0), fences.high + max(moved, 0), fences.sentinels).outside(
+            bins
+        )
+        under = strays.counts[strays.high < median].sum()
+        is_wild = (strays.high < fences.low + min(moved, 0) - reach) | (
+            strays.low > fences.high + max(moved, 0) + reach
+        )
+        wild = strays.counts[is_wild | np.isin(strays.low, fences.sentinels)].sum()
+        shares.append(np.array([under, strays.total - under, wild]) / bins.total)
+    found = of_shares(shares, [bins.total for bins in all_bins])
+    return replace(found, vectors=found.vectors * [1, 1, 2], typical=np.array(shares)[:, :2].sum(axis=1))
+
+
+def _top_share(series: Series) -> Readings:
+    shares, rows = _frequent_values(series)
+    return of_shares(shares.max(axis=1, initial=0), rows)
+
+
+def _spikes(series: Series) -> Readings:
+    """How far one value stands over its share in the other periods; and the most taken by a value they
+    lack.
+    """
+    shares, rows = _frequent_values(series)
+    shares = np.column_stack([shares, np.zeros(len(rows))])
+    past = shares[:-2]
+    others = np.vstack([(past.sum(axis=0) - past) / max(len(past) - 1, 1), shares[-2], past.mean(axis=0)])
+    excess = np.where(shares > 2 * others, angle(shares) - angle(others), 0)
+    typical = shares[np.arange(len(rows)), excess.argmax(axis=1)] * excess.any(axis=1)
+    # A season's new high is new as well, but a filled-in mean lies among the old values.
+    is_inside = np.ones(shares.shape[1], dtype=bool)
+    if series.column.kind.compared_as == "numeric":
+        low, high = quantiles(series.bins[-2], [0.05, 0.95])
+        is_inside[:-1] = (low < series.frequent) & (series.frequent < high)
+    # Other periods have none of it, or the same spike.
+    faintest = np.where(past > 0, past, 1).min(axis=0)
+    is_new = ((past > 0).sum(axis=0) <= len(past) / 2) & (faintest >= shares / 2)
+    unheard_of = np.where(is_inside & is_new, angle(shares), 0)
+    return Readings(
+        np.column_stack([excess.max(axis=1), unheard_of.max(axis=1)]), typical, np.array(rows, dtype=float)
+    )
+
+
+def _new_levels(series: Series) -> Readings:
+    """The share of each period in levels that no earlier one had. To the first periods all is new."""
+    levels, seen, shares = series.levels, set[str](), []
+    for each in levels[:-2]:
+        shares.append(sum(rows for name, rows in each.counts.items() if name not in seen) / each.total)
+        seen |= each.counts.keys()
+    early = max(len(shares) // 3, 1)
+    shares[:early] = [min(shares[early:], default=0)] * early
+    found = series.finding.test_value or 0
+    return of_shares([*shares, 0, found], [each.total for each in levels])
+
+
+def _distribution(series: Series) -> Readings:
+    return of_bins(series.bins, series.column.train.numbers.origin if series.column.train.numbers else 0)
+
+
+def _correlations(series: Series) -> Readings:
+    """A slice's comes from its rows in the sample, and a run's is stored."""
+    finding, tables = series.finding, series.tables
+    pair = [finding.feature or "", finding.other_feature or ""]
+
+    def of(period: Period, profile: TableProfile) -> tuple[float, float]:
+        if (stored := profile.correlations) and set(pair) <= set(stored.names):
+            place = tuple(map(stored.names.index, pair))
+            return stored.values[place], stored.rows[place]
+        if period not in tables.past.slices:
+            return np.nan, 1
+        found = spearman(tables.sample.columns("train", pair)[tables.sample_periods == period.number])
+        return (
+            (found.value[0, 1], found.rows[0, 1])
+            if found.rows[0, 1] >= formatting.MIN_NAMED_ROWS
+            else (np.nan, 1)
+        )
+
+    sides = [(finding.train_value, finding.n_train), (finding.test_value, finding.n_test)]
+    values, rows = np.array([*map(of, series.periods, series.profiles), *sides], dtype=float).T
+    return Readings(values[:, None], values, rows)
+
+
+def _has_rows(column: ColumnPair, profile: TableProfile) -> bool:
+    return column.name in profile.columns and profile.rows >= formatting.MIN_NAMED_ROWS
+
+
+def rounded(value: float) -> float:
+    return float(f"{value:.3g}")
+
+
+def show_number(value: float) -> str:
+    return formatting.number(rounded(value))
+
+
+DISTRIBUTION = Signature("median", _distribution, 0.15, show=show_number)
+LEVELS = Signature("share", lambda series: of_levels(series.levels), 0.4, norm=2)
+NULLS = Signature("NULL", _nulls, 0.5, is_fault=True, is_capped=True, can_read=_has_rows)
+STRAYS = Signature("far out", _strays, 0.6, is_fault=True, leeway=0.6)
+TOP_SHARE = Signature("most frequent value", _top_share, 1, is_fault=True, finds_broken=False)
+SPIKES = Signature("largest new spike", _spikes, 0.6, is_fault=True, leeway=0.4)
+NEW_LEVELS = Signature("new levels", _new_levels, 0.45, is_fault=True, is_capped=True, finds_broken=False)
+CORRELATION = Signature("correlation", _correlations, 0.5, show="{:.2f}".format)
