@@ -114,7 +114,8 @@ def assess(
     noise = readings.noise * np.sqrt(1 / readings.rows[-1] + 1 / readings.rows)
     learnt = min(precedents.ROOM * step, signature.least if signature.is_capped else np.inf)
     leeway = signature.leeway * float(np.linalg.norm(vectors[nearest], signature.norm))
-    usual = max(learnt, leeway, float(noise[nearest]), _EXPLAINED * float(to_test[-2]), 1e-9)
+    span = float(np.ptp(vectors[:count][is_good])) * signature.wanders
+    usual = max(learnt, leeway, span, float(noise[nearest]), _EXPLAINED * float(to_test[-2]), 1e-9)
     novelty = float(to_test[nearest]) / usual
     is_blind = novelty <= 1 and not signature.is_fault and to_test[-2] <= noise[-2] / 2
     is_like_broken = novelty > 1 and bool(is_broken[to_test[:count].argmin()])

@@ -86,6 +86,8 @@ class Signature:
     """Whether more of it is always worse, so that no trend excuses it."""
     is_capped: bool = False
     """Whether `least` beyond its nearest precedent is too far, however much the past varies."""
+    wanders: bool = False
+    """Whether it swings at random, so that test may lie beyond the past by as much as the past spans."""
     leeway: float = 0
     """For what comes in bursts: a period may exceed a precedent by this share of it, however steady the
     past.
@@ -299,4 +301,4 @@ STRAYS = Signature("far out", _strays, 0.6, is_fault=True, leeway=0.6)
 TOP_SHARE = Signature("most frequent value", _top_share, 1, is_fault=True, finds_broken=False)
 SPIKES = Signature("largest new spike", _spikes, 0.6, is_fault=True, leeway=0.4)
 NEW_LEVELS = Signature("new levels", _new_levels, 0.45, is_fault=True, is_capped=True, finds_broken=False)
-CORRELATION = Signature("correlation", _correlations, 0.5, show="{:.2f}".format)
+CORRELATION = Signature("correlation", _correlations, 0.5, wanders=True, show="{:.2f}".format)
