@@ -140,7 +140,13 @@ def of_bins(all_bins: Sequence[Bins], origin: int = 0) -> Readings:
     vectors = np.array(list(map(slabs, all_bins)))
     spread = np.diff(vectors[: len(past)], axis=1) @ np.sqrt(_SLABS * (1 - _SLABS))[1:-1] * (len(_SLABS) - 1)
     rows = np.array([bins.total for bins in all_bins], dtype=float)
-    return Readings(vectors, marks[:, 2] + origin, rows, 2 * float(np.median(spread)))
+    noise = 2 * float(np.median(spread))
+    if np.ptp(marks[:, 2]):
+        return Readings(vectors, marks[:, 2] + origin, rows, noise)
+    means = np.array([np.average(bins.low / 2 + bins.high / 2, weights=bins.counts) for bins in all_bins])
+    return Readings(
+        vectors, means + origin, rows, noise, "mean"
+    )  # The median never moves, and so says nothing.
 
 
 def of_levels(all_levels: Sequence[Levels]) -> Readings:
