@@ -8,7 +8,7 @@ from airflow_drift.core.version import __version__
 from airflow_drift.errors import DriftError
 
 if TYPE_CHECKING:
-    from airflow_drift.api import Report, compare, evaluate
+    from airflow_drift.api import ReplayReport, Report, compare, evaluate, replay
     from airflow_drift.measures.custom import measure
     from airflow_drift.measures.model.custom import metric
     from airflow_drift.policy import Policy
@@ -18,6 +18,7 @@ __all__ = [
     "DriftError",
     "Policy",
     "Query",
+    "ReplayReport",
     "Report",
     "Table",
     "__version__",
@@ -25,15 +26,18 @@ __all__ = [
     "evaluate",
     "measure",
     "metric",
+    "replay",
 ]
 
 # Every `airflow` command imports this package to discover the provider, so the rest loads on first use.
 _LAZY = {
     "Policy": "policy",
+    "ReplayReport": "api",
     "Report": "api",
     "compare": "api",
     "evaluate": "api",
     "measure": "measures.custom",
+    "replay": "api",
     "metric": "measures.model.custom",
 }
 

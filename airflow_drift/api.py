@@ -6,13 +6,16 @@ from functools import partial
 
 from airflow_drift.checks.drift import measure_drift
 from airflow_drift.checks.model import measure_model
+from airflow_drift.checks.replay import run_replay
 from airflow_drift.checks.runner import Data, DatabaseLike, Options, run_check
 from airflow_drift.core.findings import Run, TaskAttempt
 from airflow_drift.core.monitor import Monitor
 from airflow_drift.core.options import DEFAULT_MEMORY_LIMIT, ModelColumns
+from airflow_drift.core.replays import DEFAULT_WINDOW, Replay
 from airflow_drift.errors import UsageError
 from airflow_drift.history import History
 from airflow_drift.policy import PolicyLike
+from airflow_drift.report.replay import render_replay_html, render_replay_text
 from airflow_drift.report.text import render_text
 
 
@@ -32,6 +35,22 @@ class Report(Run):
         from airflow_drift.report.html import render_for_notebook
 
         return render_for_notebook(self)
+
+
+class ReplayReport(Replay):
+    """A replay that can show itself, in the same ways as a `Report`."""
+
+    def __str__(self) -> str:
+        return render_replay_text(self)
+
+    def to_html(self) -> str:
+        """One self-contained page, with a heat map."""
+        return render_replay_html(self)
+
+    def _repr_html_(self) -> str:
+        from airflow_drift.report.pages import in_frame
+
+        return in_frame(self.to_html())
 
 
 def compare(
@@ -137,6 +156,41 @@ def evaluate(
     )
     options = Options(db, test_db, policy, engine, memory_limit, name, history, data_time, task, monitor)
     return _as_report(run_check("model", train, test, options, partial(measure_model, train, test, columns)))
+
+
+def replay(
+    table: Data,
+    *,
+    db: DatabaseLike | None = None,
+    time: str | None = None,
+    period: str | None = None,
+    window: int = DEFAULT_WINDOW,
+    policy: PolicyLike = None,
+    memory_limit: str | int = DEFAULT_MEMORY_LIMIT,
+    name: str | None = None,
+    history: DatabaseLike | History | None = None,
+    monitor: Monitor | None = None,
+) -> ReplayReport:
+    """What `compare` would have said on each past period of a table, which is read once.
+
+    The other arguments are those of `compare`.
+
+    :param table: Anything that `compare` takes as test.
+    :param time: The column with each row's time. By default the policy's, or else it is found.
+    :param period: "hour", "day", "week", "month", "quarter" or "year". By default the policy's, or else the
+        shortest of which the table has at most 120.
+    :param window: How many periods make train.
+    :param history: Store each whole period's run here, as the past of the check `name`, unless it has one.
+
+    >>> import numpy as np, pandas as pd
+    >>> at = pd.date_range("2024-01-01", "2024-05-01", freq="h", inclusive="left")
+    >>> sales = pd.DataFrame({"at": at, "price": np.random.default_rng(0).normal(20, 2, len(at))})
+    >>> sales.loc[sales["at"] >= "2024-04-01", "price"] *= 100
+    >>> [(run.period, run.verdict) for run in replay(sales, period="month", window=2).runs]
+    [('2024-03', 'pass'), ('2024-04', 'block')]
+    """
+    options = Options(db, None, policy, "stream", memory_limit, name, history, None, None, monitor)
+    return ReplayReport(**vars(run_replay(table, options, time, period, window)))
 
 
 def _as_report(run: Run) -> Report:

@@ -9,6 +9,7 @@ from airflow_drift.cli.backtest import backtest
 from airflow_drift.cli.check import check, model
 from airflow_drift.cli.common import EXIT_ERROR, print_error
 from airflow_drift.cli.history import app as history_app
+from airflow_drift.cli.replay import replay
 from airflow_drift.cli.report import report
 from airflow_drift.cli.stale_report import ClearingOldReport
 from airflow_drift.cli.startup import relax_garbage_collection
@@ -17,7 +18,7 @@ from airflow_drift.core.version import __version__
 app = typer.Typer(
     cls=ClearingOldReport, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
 )
-for command in (check, model, backtest, report):
+for command in (check, model, replay, backtest, report):
     app.command()(command)
 app.add_typer(history_app, name="history")
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from html import escape
 
 import yaml
 
@@ -14,7 +13,7 @@ from airflow_drift.report.explanations import summarise_effects
 from airflow_drift.report.forest import forests
 from airflow_drift.report.formats import moment
 from airflow_drift.report.model import confusion_tables, model_charts
-from airflow_drift.report.pages import Link, render_page
+from airflow_drift.report.pages import Link, in_frame, render_page
 from airflow_drift.report.suggestions import suggested_waivers
 from airflow_drift.report.trends import Past
 
@@ -40,11 +39,7 @@ def render_html(run: Run, trend: Sequence[TrendRun] | None = None) -> str:
 
 
 def render_for_notebook(run: Run, trend: Sequence[TrendRun] | None = None) -> str:
-    """The report in a frame that keeps its styles and scripts away from the notebook's."""
-    return (
-        '<iframe title="Drift report" sandbox="allow-scripts" style="width: 100%; height: 720px; border: 0" '
-        f'srcdoc="{escape(render_html(run, trend))}"></iframe>'
-    )
+    return in_frame(render_html(run, trend))
 
 
 def render_stored(

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 from functools import cache
+from html import escape
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -56,6 +57,14 @@ def render_page(template: str, *, with_charts: bool = False, **context: Any) -> 
     )
     return _TEMPLATES.get_template(template).render(
         context, content_policy=content_policy, style=_asset("page.css"), scripts=scripts
+    )
+
+
+def in_frame(page: str) -> str:
+    """For a notebook: the frame keeps the page's styles and scripts away from the notebook's."""
+    return (
+        '<iframe title="Drift report" sandbox="allow-scripts" style="width: 100%; height: 720px; border: 0" '
+        f'srcdoc="{escape(page)}"></iframe>'
     )
 
 

@@ -1,0 +1,180 @@
+"""Which column a replay goes by, how long its periods are, and which of them it judges."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import pairwise
+
+import numpy as np
+
+from airflow_drift.core.formatting import listing, percent, plural
+from airflow_drift.engines.contract import Engine
+from airflow_drift.errors import UsageError
+from airflow_drift.measures.kinds import infer_kind
+from airflow_drift.measures.kinds.evidence import Evidence
+from airflow_drift.policy import Policy
+from airflow_drift.profiles.periods import LENGTHS, end_of, label_of, periods_of, start_of
+from airflow_drift.profiles.requests import Aspect, CountsOf, PeriodsOf, ProfileOf, Request, Summary
+from airflow_drift.profiles.tables import ColumnProfile
+from airflow_drift.stats.ordered import quantiles
+
+MOST_RUNS = 5000
+_HANDY_PERIODS = 120
+"""Unless told, a replay takes the shortest periods of which there are at most this many."""
+_LONG_GAP = 30
+"""Empty periods in a row. Past it, and past the window, the rows beyond are another era or a wrong date."""
+
+
+@dataclass(frozen=True)
+class Calendar:
+    time: str
+    unit: str
+    tested: list[int]
+    """The periods that have a whole window before them."""
+    unfinished: int | None
+    """The last period, if its rows stop early."""
+    notes: list[str]
+
+
+def find_calendar(
+    engine: Engine, names: Sequence[str], policy: Policy, time: str | None, period: str | None, window: int
+) -> Calendar:
+    """`engine` has the whole table as its test side. `time` and `period` are found if they are None."""
+    if not _ask(engine, CountsOf("test", [])):
+        raise UsageError("There are no rows to replay. Check the table and its filter.")
+    time, *others = [time] if time else _time_columns(engine, names, policy)
+    seconds = _seconds(engine, time)
+    if not _holds_times(engine, time):
+        raise UsageError(
+            f"Column {time!r} holds no dates or times such as 2026-01-31 08:00. "
+            "Name another as `time`, or cast this one in a query."
+        )
+    unit = period or policy.period or _choose_unit(engine, time, window)
+    reach = _reach_of_periods(engine, time, unit)
+    eras = list(_eras(list(reach), window))
+    tested = [number for era in eras for number in era[window:]]
+    _require_sensible_number(len(tested), max(map(len, eras)), time, unit, window)
+
+    notes = [f"The table's other times are {listing(others)}. To go by one, name it."] if others else []
+    if seconds.missing:
+        notes.append(
+            f"Left out for want of a time in {time}: {plural(seconds.missing, 'row')} "
+            f"({percent(seconds.missing / seconds.rows)})."
+        )
+    notes += [
+        f"There are no rows between {label_of(before[-1], unit)} and {label_of(after[0], unit)}, "
+        "so no window spans that gap."
+        for before, after in pairwise(eras)
+    ]
+    first, *_, last = (number for era in eras if len(era) > window for number in era)
+    starts_late, stops_early = _partial_ends({n: reach[n] for n in reach if first <= n <= last})
+    if starts_late:
+        notes.append(
+            f"The rows begin partway through {label_of(first, unit)}, so the first train side is short."
+        )
+    if is_unfinished := stops_early or start_of(last, unit) <= datetime.now(UTC).timestamp() < end_of(
+        last, unit
+    ):
+        notes.append(
+            f"The rows stop partway through {label_of(last, unit)}. It is judged as it stands, "
+            "but neither counted nor stored."
+        )
+    return Calendar(time, unit, tested, last if is_unfinished else None, notes)
+
+
+def _ask(engine: Engine, request: Request[Summary]) -> Summary:
+    return engine.summarise([request])[request]
+
+
+def _seconds(engine: Engine, name: str) -> ColumnProfile:
+    return _ask(engine, ProfileOf("test", [Aspect(name, "seconds")]))[Aspect(name, "seconds")]
+
+
+def _holds_times(engine: Engine, name: str) -> bool:
+    """Any number reads as an epoch, but a count or a year would lie within the first days of 1970."""
+    numbers = _seconds(engine, name).numbers
+    if not (numbers and numbers.bins.total):
+        return False
+    return bool(
+        max(-numbers.bins.low[0] - numbers.origin, numbers.bins.high[-1] + numbers.origin) > LENGTHS["year"]
+    )
+
+
+def _time_columns(engine: Engine, names: Sequence[str], policy: Policy) -> list[str]:
+    """The likeliest first: a row's own time varies, is seldom missing, and is later than a date of birth."""
+    ranks = {}
+    for name, column in _ask(engine, ProfileOf("test", names)).columns.items():
+        if (policy.rules_for(name).kind or infer_kind(Evidence(name, [column])).name) != "time":
+            continue
+        seconds = _seconds(engine, name)
+        if (numbers := seconds.numbers) and numbers.bins.total:
+            early, middle, late = quantiles(numbers.bins, [0.05, 0.5, 0.95]) + numbers.origin
+            is_one_load, is_ahead = late - early < 3600, late > datetime.now(UTC).timestamp()
+            ranks[name] = (
+                is_one_load,
+                round(seconds.missing / seconds.rows, 1),
+                is_ahead,
+                -middle // 86_400 // 90,
+            )
+    if not ranks:
+        raise UsageError(
+            "A replay needs a column of dates or times, and found none. Name it as `time` (--time), "
+            "or cast it in a query."
+        )
+    return sorted(ranks, key=ranks.__getitem__)
+
+
+def _choose_unit(engine: Engine, time: str, window: int) -> str:
+    by_hour = _ask(engine, CountsOf("test", [Aspect(time, "hour")]))
+    hours = np.array([int(hour) for (hour,) in by_hour if hour is not None])
+    filled = {unit: np.unique(periods_of(hours * 3600, unit)) for unit in LENGTHS}
+    # Daily rows have an hour too, but the hours between them are empty.
+    fitting = [unit for unit, found in filled.items() if len(found) < 2 or np.median(np.diff(found)) == 1]
+    enough = [unit for unit in fitting if len(filled[unit]) > window]
+    handy = [unit for unit in enough if len(filled[unit]) <= _HANDY_PERIODS]
+    return (handy or enough[::-1] or fitting or ["year"])[0]
+
+
+def _reach_of_periods(engine: Engine, time: str, unit: str) -> dict[int, tuple[float, float]]:
+    """For each period with rows, the shares of its length before the first row and after the last."""
+    seconds = Aspect(time, "seconds")
+    reach = {}
+    for number, profile in _ask(engine, PeriodsOf("test", Aspect(time, unit), [seconds])).items():
+        numbers, start, end = profile[seconds].numbers, start_of(number, unit), end_of(number, unit)
+        assert numbers
+        first, last = numbers.bins.low[0] + numbers.origin, numbers.bins.high[-1] + numbers.origin
+        reach[number] = (first - start) / (end - start), (end - last) / (end - start)
+    return reach
+
+
+def _partial_ends(reach: dict[int, tuple[float, float]]) -> tuple[bool, bool]:
+    """By the other periods, since a table with no weekends is whole on Friday."""
+    margins = np.array(list(reach.values()))
+    return (
+        bool(margins[0, 0] > np.quantile(margins[1:, 0], 0.9) + 0.02),
+        bool(margins[-1, 1] > np.quantile(margins[:-1, 1], 0.9) + 0.02),
+    )
+
+
+def _eras(filled: list[int], window: int) -> Iterator[range]:
+    first = filled[0]
+    for before, after in pairwise(filled):
+        if after - before - 1 > max(window, _LONG_GAP):
+            yield range(first, before + 1)
+            first = after
+    yield range(first, filled[-1] + 1)
+
+
+def _require_sensible_number(runs: int, longest: int, time: str, unit: str, window: int) -> None:
+    if not runs:
+        remedies = [f"a `window` of at most {longest - 1}"] * (longest > 1)
+        remedies += ["a shorter `period`"] * (unit != "hour")
+        raise UsageError(
+            f"Column {time!r} covers {plural(longest, unit)} in a row, and a window of {window} needs "
+            f"{window + 1}. Replay more rows{''.join(f', or choose {each}' for each in remedies)}."
+        )
+    if runs > MOST_RUNS:
+        raise UsageError(
+            f"That would replay {plural(runs, unit)}, and the most is {MOST_RUNS:,}. "
+            "Choose a longer `period`, or filter the table."
+        )

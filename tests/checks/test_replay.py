@@ -1,0 +1,221 @@
+"""A replay says what `compare` would have said on each period, for one read of the table."""
+
+import json
+import sqlite3
+import sys
+from contextlib import closing
+from datetime import UTC, datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from airflow_drift import Baseline, Table, compare, replay
+from airflow_drift.cli import main
+from airflow_drift.core.monitor import Monitor
+from airflow_drift.errors import CancelledError, PolicyError, UsageError
+from airflow_drift.history import History
+from tests.support.databases import SampleDatabase
+
+MONDAY = pd.Timestamp("2024-01-01")
+
+
+def sales(weeks=10, per_week=336, seed=0):
+    """Shuffled, with a price that rises by the week."""
+    rng, rows = np.random.default_rng(seed), weeks * per_week
+    week = np.arange(rows) / per_week
+    table = {
+        "at": MONDAY + pd.to_timedelta(np.round(week * 604_800), "s"),
+        "price": rng.normal(50 + week, 5),
+        "items": rng.poisson(3, rows),
+        "shop": rng.choice(np.array(["north", "south"], dtype=object), rows),
+    }
+    return pd.DataFrame(table).sample(frac=1, random_state=seed).reset_index(drop=True)
+
+
+def week_of(table):
+    return (table["at"] - MONDAY).dt.days // 7 + 1
+
+
+def verdicts(result):
+    return {run.period[-3:]: run.verdict for run in result.runs}
+
+
+def stored_findings(history, run):
+    return history.load(run.history_id).findings
+
+
+class Listener(Monitor):
+    def __init__(self):
+        super().__init__()
+        self.statements, self.steps = [], []
+
+    def show_sql(self, sql):
+        self.statements.append(sql)
+
+    def show(self, step, done, total):
+        self.steps.append((step, done, total))
+
+
+@pytest.mark.parametrize(
+    ("policy", "memory_limit"),
+    [({}, 2 * 10**9), ({"segments": ["shop"], "target": "items", "ignore": ["at"]}, 200_000)],
+    ids=["plain", "in segments, from disk"],
+)
+def test_every_finding_is_that_of_compare_on_the_same_window(policy, memory_limit, sqlite_url, monkeypatch):
+    monkeypatch.setattr("airflow_drift.checks.runner.parse_memory_limit", lambda _: memory_limit)
+    table = sales(weeks=13)
+    table.loc[week_of(table) == 10, "price"] *= 100
+    table = pd.concat([table[week_of(table) != 11], table[week_of(table) == 13]])
+    with History(sqlite_url) as history:
+        result = replay(table, period="week", window=8, policy=policy, history=history)
+        assert list(verdicts(result)) == ["W09", "W10", "W11", "W12", "W13"]
+        for week, run in enumerate(result.runs, start=9):
+            sides = table[week_of(table).between(week - 8, week - 1)], table[week_of(table) == week]
+            expected = compare(*sides, policy=policy | {"time": "at", "period": "week"})
+            assert stored_findings(history, run) == expected.findings
+            assert (run.verdict, run.blocking_features) == (expected.verdict, expected.blocking_features)
+    assert [week for week, verdict in verdicts(result).items() if verdict == "block"] == ["W10", "W11", "W13"]
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgres", "duckdb"], indirect=True)
+def test_a_database_is_read_once(database):
+    database.write("sales", table := sales(weeks=5))
+    listener = Listener()
+    result = replay("sales", db=database.url, period="week", window=2, monitor=listener)
+    assert len([sql for sql in listener.statements if "price" in sql]) == 1
+    assert [step[1:] for step in listener.steps if step[0] == "replaying weeks"] == [(0, 3), (1, 3), (2, 3)]
+    assert verdicts(result) == verdicts(replay(table, period="week", window=2))
+    assert [(run.train_rows, run.test_rows) for run in result.runs] == [(672, 336)] * 3
+
+
+def test_text_in_a_sqlite_column_of_numbers_matters_only_where_it_is(sqlite_url):
+    database = SampleDatabase("sqlite", sqlite_url)
+    database.write("sales", sales(weeks=5))
+    database.execute("UPDATE sales SET items = 'many' WHERE at >= '2024-01-29' AND items > 3")
+    with History(sqlite_url) as history:
+        result = replay("sales", db=sqlite_url, period="week", window=2, history=history)
+        for run in result.runs:
+            days = [f"{run.data_time + pd.Timedelta(days=offset):%F}" for offset in (-14, 0, 7)]
+            sides = [Table("sales", f"at >= '{days[i]}' AND at < '{days[i + 1]}'") for i in (0, 1)]
+            expected = compare(*sides, db=sqlite_url, policy={"time": "at", "period": "week"})
+            assert stored_findings(history, run) == expected.findings
+    assert [run.blocking_features for run in result.runs] == [[], [], ["items"]]
+
+
+@pytest.mark.parametrize(
+    ("step", "times", "period"),
+    [("10min", 300, "hour"), ("h", 500, "day"), ("B", 200, "week"), ("MS", 24, "month")],
+)
+def test_the_time_and_the_period_are_found(step, times, period):
+    at = pd.Series(pd.date_range(MONDAY, periods=times, freq=step)).repeat(3).reset_index(drop=True)
+    table = pd.DataFrame(
+        {"born": at - pd.Timedelta(days=9000), "loaded": at.max(), "at": at.astype(str), "x": 1}
+    )
+    window = {"hour": 49, "day": 20, "week": 39, "month": 23}[period]
+    result = replay(table, window=window)
+    assert (result.time, result.period, len(result.runs)) == ("at", period, 1)
+    assert "other times are born, loaded" in result.notes[0]
+
+
+def test_ragged_ends_missing_times_and_stray_dates_are_told(sqlite_url):
+    table = sales(weeks=5)
+    table = table[table["at"].between("2024-01-04", "2024-01-31")].reset_index(drop=True)
+    table.loc[:9, "at"] = pd.NaT
+    table.loc[10:11, "at"] = pd.to_datetime(["1970-01-01", "2099-12-31"])
+    result = replay(table, period="week", window=2, history=sqlite_url)
+    assert [(run.period, run.is_partial, bool(run.history_id)) for run in result.runs] == [
+        ("2024-W03", False, True),
+        ("2024-W04", False, True),
+        ("2024-W05", True, False),
+    ]
+    for words in (
+        "for want of a time in at: 10 rows",
+        "no rows between 1970-W01 and 2024-W01",
+        "begin partway through 2024-W01",
+        "stop partway through 2024-W05",
+        "of 2 weeks (",
+    ):
+        assert words in str(result)
+
+
+def test_a_week_without_weekends_is_whole():
+    table = sales(weeks=4)
+    assert replay(table[table["at"].dt.day_of_week < 5], period="week", window=2).notes == []
+
+
+def test_it_gives_a_check_its_past_once(sqlite_url):
+    table = sales(weeks=6)
+    options = {"period": "week", "window": 2, "name": "dag.gate", "history": sqlite_url}
+    replay(table[week_of(table) <= 4], **options)
+    longer = replay(table[week_of(table) <= 5], **options)
+    assert "Stored 1 run" in str(longer)
+    assert "already had a run for 2 weeks" in str(longer)
+    with History(sqlite_url) as history:
+        assert [run.data_time for run in history.runs("dag.gate")] == [
+            datetime(2024, 1, day, tzinfo=UTC) for day in (29, 22, 15)
+        ]
+    today = compare(Baseline("dag.gate"), table[week_of(table) == 6], history=sqlite_url)
+    assert (today.details["baseline_id"], today.blocking_features) == (longer.runs[-1].history_id, [])
+
+
+def test_a_period_that_the_gate_cannot_judge_does_not_hide_the_others():
+    table = sales(weeks=4)
+    table.loc[week_of(table) == 4, "shop"] = [f"shop {number}" for number in range(336)]
+    result = replay(table, period="week", window=2, policy={"segments": ["shop"]})
+    assert [run.verdict == "error" for run in result.runs] == [False, True]
+    assert "over 300 values" in str(result)
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "words"),
+    [
+        (lambda table: table, {"period": "week"}, "covers 3 weeks in a row.* needs 13.*at most 2"),
+        (lambda table: table[:0], {}, "no rows"),
+        (lambda table: table.drop(columns="at"), {}, "found none"),
+        (lambda table: table, {"time": "shop"}, "'shop' holds no dates"),
+        (lambda table: table, {"time": "items"}, "'items' holds no dates"),
+        (lambda table: table, {"time": "att"}, "Did you mean 'at'"),
+        (lambda table: table, {"period": "weekly"}, "one of hour, day"),
+        (lambda table: table, {"window": 0}, "from 1"),
+        (lambda table: table, {"policy": {"features": {"shop": {"ks": {"block": 0.1}}}}}, "ks"),
+    ],
+)
+def test_what_cannot_be_replayed_is_refused(change, options, words):
+    with pytest.raises((UsageError, PolicyError), match=words):
+        replay(change(sales(weeks=3, per_week=100)), **options)
+
+
+def test_it_can_be_cancelled():
+    class Impatient(Monitor):
+        def show(self, step, done, total):
+            if step.startswith("replaying"):
+                self.cancel()
+
+    with pytest.raises(CancelledError):
+        replay(sales(weeks=3), period="week", window=2, monitor=Impatient())
+
+
+def test_the_command(sqlite_url, tmp_path, monkeypatch, capsys):
+    table, hostile = sales(weeks=5), "<img src=x onerror=alert(1)>"
+    table.loc[week_of(table) == 4, "price"] *= 100
+    SampleDatabase("sqlite", sqlite_url).write("sales", table.rename(columns={"price": hostile}))
+    page, history = tmp_path / "replay.html", tmp_path / "history.db"
+    arguments = (
+        f"replay --db {sqlite_url} --table sales --time at --period week --window 2 --json --html {page}"
+    )
+    more = ["--where", "at < :end", "--param", "end=2024-01-29", "--history", f"sqlite:///{history}"]
+    monkeypatch.setattr(sys, "argv", ["airflow-drift", *arguments.split(), *more])
+    with pytest.raises(SystemExit) as stopped:
+        main()
+    assert not stopped.value.code
+    runs = json.loads(capsys.readouterr().out)["runs"]
+    assert [(run["period"], run["blocking_features"]) for run in runs] == [
+        ("2024-W03", []),
+        ("2024-W04", [hostile]),
+    ]
+    assert "&lt;img src=x" in page.read_text()
+    assert "<img" not in page.read_text()
+    with closing(sqlite3.connect(history)) as stored:
+        blocked = stored.execute("SELECT DISTINCT check_name, verdict FROM drift_latest").fetchall()
+    assert blocked == [("sales", "block")]
