@@ -21,7 +21,7 @@ PEERS = {
         "pandas<3",
         "plotly<6",
     ],
-    "nannyml": ["nannyml==0.13.1", "statsmodels", "numpy<2", "pandas<3"],
+    "nannyml": ["nannyml==0.13.1", "statsmodels", "numpy<2", "pandas<3", "pyarrow<21"],
     "gate": ["numpy<2", "pandas<2.2", "polars<0.18", "pyarrow<12", "scikit-learn<2", "pillow", "requests"],
 }
 # GATE asks for PyTorch, which only its embeddings use. What else it needs is listed above.

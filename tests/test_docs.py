@@ -39,9 +39,9 @@ def test_policies_load(page):
 
 @pytest.mark.parametrize("page", ["docs/models.md", "docs/cli.md"])
 def test_python_examples(page):
-    ((_, code),) = blocks(page, "python")
+    code = "\n".join(text for _, text in blocks(page, "python"))
     assert "\nassert " in code
-    exec(code, {})
+    exec(code, {"__name__": "manual"})
 
 
 @pytest.mark.slow

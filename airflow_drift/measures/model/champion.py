@@ -34,6 +34,7 @@ _LEAST_EVIDENCE = 5
 """A variance from fewer rows than this, such as one positive row, proves nothing."""
 _RECALL_TO_TRADE = 0.1
 _CALIBRATION_TO_TRADE = 0.05
+_TRADE_ADVICE = "The challenger errs less on the whole. If this matters more, tune its cutoff or recalibrate."
 
 
 def versus_champion(
@@ -116,17 +117,14 @@ def _compared(
     values = (abs(own.value), abs(other.value)) if metric == "bias" else (own.value, other.value)
     finding = compared(metric, lower_is_better, values, variance, duel.evidence(metric), scored)
     is_trade = _is_trade(metric, duel, scored)
-    notes = {
-        f" on {duel.challenger.rows:,} rows": True,
-        ", the interval from a sample": duel.is_sampled,
-        ", though it errs less": is_trade and finding.advice,
-    }
+    note = ", the interval from a sample" if duel.is_sampled else ""
     return replace(
         finding,
         n_test=duel.challenger.rows,
         error_bound=own.error_bound + other.error_bound,
         at_most="warn" if is_trade else None,
-        message=finding.message + "".join(note for note, holds in notes.items() if holds),
+        advice=finding.advice and (_TRADE_ADVICE if is_trade else finding.advice),
+        message=f"{finding.message} on {duel.challenger.rows:,} rows{note}",
     )
 
 
