@@ -24,7 +24,8 @@ from airflow_drift.measures.past.periods import Period
 from airflow_drift.measures.past.precedents import with_precedents
 from airflow_drift.measures.rows import segment_sizes
 from airflow_drift.measures.subjects import ColumnPair, TablePair
-from airflow_drift.profiles.redaction import safe_to_keep
+from airflow_drift.profiles.disclosure import with_masks
+from airflow_drift.profiles.redaction import safe_to_keep, with_private_numbers
 from airflow_drift.profiles.tables import Side, TableProfile
 from airflow_drift.sources.contract import Reader
 
@@ -66,6 +67,7 @@ def compare_sides(
     stored: dict[Side, TableProfile] = {"train": baseline.profiles["test"]} if baseline else {}
     decided = decide_kinds(plan, stored | read, baseline)
     plan, read = complete(plan, engine, read, decided)
+    read = {side: with_masks(profile) for side, profile in read.items()}
     profiles = stored | read
     columns = pair_columns(decided, plan.policy, profiles, baseline)
     known = {
@@ -91,7 +93,8 @@ def compare_sides(
     )
     findings = with_precedents(tables, list(_findings(tables, measures.values(), monitor)), measures)
     kind_of = {name: column.kind.name for name, column in columns.items()}
-    kept = stored | {side: safe_to_keep(profile, kind_of, plan.policy) for side, profile in read.items()}
+    kept = {side: with_private_numbers(profile) for side, profile in stored.items()}
+    kept |= {side: safe_to_keep(profile, kind_of, plan.policy) for side, profile in read.items()}
     kept["test"] = replace(kept["test"], fingerprint=tables.shared(fingerprint))
     rows = {side: profile.rows for side, profile in profiles.items()}
     details = {

@@ -146,6 +146,31 @@ def prune(
 
 @app.command()
 @exits_cleanly
+def redact(
+    yes: Annotated[bool, typer.Option("--yes", help="Rewrite them. Without this, only preview.")] = False,
+    history: HistoryUrl = None,
+    history_conn_id: HistoryConnId = None,
+    history_schema: HistorySchema = None,
+) -> None:
+    """Take rare values and secrets out of the runs that release 0.1.0 stored."""
+    from airflow_drift.core.formatting import plural
+
+    with existing_history(history, history_conn_id, history_schema) as store:
+        found = store.redact(write=yes)
+    if not found:
+        echo("There is nothing to redact.")
+        return
+    heading, count = "redacted" if yes else "to redact", plural(len(found), "run")
+    echo_table([*RUN_HEADINGS, heading], [[*describe(run), ", ".join(parts)] for run, parts in found])
+    echo(
+        f"Redacted {count}."
+        if yes
+        else f"This would rewrite {count}, and cannot be undone. Add --yes to do it."
+    )
+
+
+@app.command()
+@exits_cleanly
 def upgrade(
     history: HistoryUrl = None, history_conn_id: HistoryConnId = None, history_schema: HistorySchema = None
 ) -> None:

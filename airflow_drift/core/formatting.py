@@ -1,7 +1,8 @@
 """Numbers and names as they appear in messages."""
 
 MIN_NAMED_ROWS = 10
-"""A text value that fewer rows share is never named in a message or in the history."""
+"""A value that fewer rows share is never named in a message or in the history."""
+RARE_VALUE = "(a rare value)"
 
 
 def number(value: float, origin: int = 0, digits: int = 4) -> str:
@@ -37,7 +38,7 @@ def percent_change(before: float, after: float) -> str:
 def level(name: str, rows: int) -> str:
     """A text value, if enough rows share it that naming it gives nobody away."""
     if rows < MIN_NAMED_ROWS:
-        return "(a rare value)"
+        return RARE_VALUE
     return repr(name if len(name) <= 60 else f"{name[:57]}...")
 
 

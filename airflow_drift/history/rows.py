@@ -51,7 +51,6 @@ def unfinished_run(summary: RunSummary) -> Run:
 
 def insert_run(connection: sa.Connection, run: Run, history_id: int | None = None) -> int:
     """Insert every row of a run, under the next free id unless one is given."""
-    packed = {side: pack(profile) for side, profile in run.profiles.items()}
     chosen = {} if history_id is None else {"history_id": history_id}
     inserted = connection.execute(schema.runs.insert(), _run_row(run) | chosen)
     (new_id,) = cast(tuple[int], inserted.inserted_primary_key)
@@ -59,12 +58,21 @@ def insert_run(connection: sa.Connection, run: Run, history_id: int | None = Non
         numbered = enumerate(run.findings[start : start + FINDINGS_AT_ONCE], start)
         rows = [_finding_row(finding, new_id, ordinal) for ordinal, finding in numbered]
         sql_types.insert_many(connection, schema.findings, rows)
-    for side, content in packed.items():
-        is_empty = not (run.profiles[side].rows and run.profiles[side].columns)
-        insert = schema.profiles.insert().values(history_id=new_id, side=side, is_empty=is_empty)
+    _insert_profiles(connection, run, new_id)
+    return new_id
+
+
+def replace_profiles(connection: sa.Connection, run: Run, history_id: int) -> None:
+    connection.execute(schema.profiles.delete().filter_by(history_id=history_id))
+    _insert_profiles(connection, run, history_id)
+
+
+def _insert_profiles(connection: sa.Connection, run: Run, history_id: int) -> None:
+    for side, profile in run.profiles.items():
+        content, is_empty = pack(profile), not (profile.rows and profile.columns)
+        insert = schema.profiles.insert().values(history_id=history_id, side=side, is_empty=is_empty)
         for part, start in enumerate(range(0, len(content), PART_BYTES)):
             connection.execute(insert, {"part": part, "content": content[start : start + PART_BYTES]})
-    return new_id
 
 
 def select_run(connection: sa.Connection, history_id: int, *, with_profiles: bool) -> Run | None:

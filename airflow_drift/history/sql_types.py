@@ -110,6 +110,14 @@ def read_exactly(connection: sa.Connection) -> None:
         connection.exec_driver_sql("SET LOCAL DateStyle = ISO")
 
 
+def erase_replaced_rows(connection: sa.Connection) -> None:
+    """SQLite leaves old content in its file. A server's files are not ours to read or to rewrite."""
+    if connection.dialect.name == "sqlite":
+        connection.commit()
+        for statement in ("VACUUM", "PRAGMA wal_checkpoint(TRUNCATE)"):
+            connection.connection.cursor().execute(statement).fetchall()
+
+
 def copy_grants(connection: sa.Connection, schema: str | None, table: str, quoted_target: str) -> None:
     """Only on PostgreSQL. MySQL's rights are mostly on a whole database, and its tables have no owner."""
     if connection.dialect.name != "postgresql":

@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, partial
 from typing import Self, TypeVar
 
 import sqlalchemy as sa
@@ -245,6 +245,27 @@ class History:
             with self._writing() as connection:
                 found = pruning.plan(connection, before, check_name)
                 pruning.delete(connection, found.deleted)
+        return found
+
+    def redact(self, *, write: bool = False) -> list[tuple[RunSummary, list[str]]]:
+        """Find the runs that hold more than today's would, with those parts. With `write`, replace them.
+
+        Each run has a transaction of its own, so this can be stopped and run again.
+        """
+        from airflow_drift.history import redacting  # it loads the measures
+
+        found = []
+        for run in self._summaries(queries.runs.c.history_id.in_(redacting.STORED_OPENLY)):
+            redact = partial(redacting.redact, history_id=run.history_id, write=write)
+            if write:
+                with self._writing() as connection:
+                    parts = redact(connection)
+            else:
+                parts = self._read(redact) or []
+            found += [(run, parts)] if parts else []
+        if write and self.exists():
+            with self._writing() as connection:
+                sql_types.erase_replaced_rows(connection)
         return found
 
     def _require_test_profile(self, history_id: int) -> RunSummary:

@@ -1,38 +1,56 @@
 """What moved in a numeric column, in its own units, and the cause that the evidence points to."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from airflow_drift.core import formatting
 from airflow_drift.core.formatting import MIN_NAMED_ROWS
+from airflow_drift.profiles.disclosure import is_too_few, rows_with, shown, shown_range, with_public_moments
 from airflow_drift.stats.distributions import Bins, Numbers
 from airflow_drift.stats.estimate import Estimate
 from airflow_drift.stats.ordered import count_of, finite, interquartile_range, quantiles, select
 from airflow_drift.stats.shape import SENTINELS, Fences, kolmogorov_smirnov
 
+TOO_FEW_TO_DESCRIBE = "too few values to describe"
 _CONVERT = "Convert one side so that both use the same unit."
 _TEMPERATURES = (("Celsius", "Fahrenheit", 1.8, 32.0), ("Celsius", "kelvin", 1.0, 273.15))
 _UNIT_FACTORS = (60.0, 3600.0, 1024.0, *(10.0**power for power in (1, 2, 3, 4, 6, 9)))
 
 
+def public_mean(numbers: Numbers) -> float | None:
+    return None if is_too_few(numbers) else with_public_moments(numbers).mean + numbers.origin
+
+
 def describe_move(train: Numbers, test: Numbers) -> str:
-    before, after = quantiles(train.bins, [0.25, 0.5, 0.75]), quantiles(test.bins, [0.25, 0.5, 0.75])
+    sides = train, test
+    before, after = (quantiles(side.bins, [0.25, 0.5, 0.75]) for side in sides)
     if not np.isfinite([before, after]).all():
         return "many values are infinite"
-    if before[1] == after[1] and train.mean != test.mean:
-        text = f"mean {formatting.change(train.mean, test.mean, train.origin)}"
+    if any(map(is_too_few, sides)):
+        return TOO_FEW_TO_DESCRIBE
+    medians = shown(train, before[1], test), shown(test, after[1], train)
+    if medians[0] == medians[1] and train.mean != test.mean:
+        means = [with_public_moments(side).mean for side in sides]
+        text = f"mean {formatting.change(means[0], means[1], train.origin)}"
     else:
-        text = f"median {formatting.change(before[1], after[1], train.origin)}"
-    narrow, wide = sorted(spreads := (before[2] - before[0], after[2] - after[0]))
-    return f"{text}, IQR {formatting.change(*spreads)}" if wide > 1.25 * narrow else text
+        text = f"median {' -> '.join(_spelt(each, side) for each, side in zip(medians, sides, strict=True))}"
+    narrow, wide = sorted((before[2] - before[0], after[2] - after[0]))
+    if not wide > 1.25 * narrow:
+        return text
+    spreads = shown(train, before[2]) - shown(train, before[0]), shown(test, after[2]) - shown(test, after[0])
+    return f"{text}, IQR {formatting.change(*spreads)}"
+
+
+def _spelt(value: float, numbers: Numbers) -> str:
+    """A number from `shown`, whose digits must stay as they are: with fewer, it could be someone's."""
+    return formatting.number(value, numbers.origin, 7 if rows_with(numbers, value) else 12)
 
 
 @np.errstate(over="ignore", invalid="ignore")  # Trial conversions of extreme values may overflow.
 def cause_of_move(train: Numbers, test: Numbers, gap: Estimate) -> str | None:
     """Name a change of unit only if undoing it makes the two sides agree."""
-    if value := _new_spike(train, test, gap):
-        return f"{value}: it looks like a default that stands in for missing values. Fix the source."
     old, new = finite(train.bins), finite(test.bins)
     if train.origin or min(len(old.counts), len(new.counts)) < 5:
         return None
@@ -50,14 +68,22 @@ def cause_of_move(train: Numbers, test: Numbers, gap: Estimate) -> str | None:
     return None
 
 
-def describe_strays(train: Numbers, test: Numbers, fences: Fences, suspect: Numbers) -> str:
+def describe_strays(train: Numbers, test: Numbers, fences: Fences, usual: Numbers, suspect: Numbers) -> str:
     """The values beyond the fences, by name if one of them is most of those on the `suspect` side."""
     if (value := _main_stray(fences.outside(suspect.bins))) is not None:
         name = formatting.number(value, train.origin, 12)
         return f"share of {name}: {_share_change(train.bins, test.bins, value)}"
-    low, high = (formatting.number(fence, train.origin, 3) for fence in (fences.low, fences.high))
-    shares = formatting.percent_change(fences.rate(train.bins).share, fences.rate(test.bins).share)
-    return f"outside {low} to {high}: {shares}"
+    rates = (
+        (fences.own_rate(side) if side is usual else fences.rate(side.bins)).share for side in (train, test)
+    )
+    return f"{describe_fences(fences, usual, suspect)}: {formatting.percent_change(*rates)}"
+
+
+def describe_fences(fences: Fences, usual: Numbers, suspect: Numbers) -> str:
+    if is_too_few(usual):
+        return "outside the usual range"
+    low, high = (_spelt(fence, usual) for fence in shown_range(usual, fences.low, fences.high, suspect))
+    return f"outside {low} to {high}"
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -104,17 +130,6 @@ def _share_change(train: Bins, test: Bins, value: float) -> str:
     return formatting.percent_change(count_of(train, value) / train.total, count_of(test, value) / test.total)
 
 
-def _new_spike(train: Numbers, test: Numbers, gap: Estimate) -> str | None:
-    """One value that takes a share of test that no value has in train, and that accounts for the gap."""
-    top = int(np.argmax(test.bins.counts))
-    value, share = float(test.bins.low[top]), test.bins.counts[top] / test.bins.total
-    usual_peak = train.bins.counts.max() / train.bins.total
-    if share < max(3 * usual_peak, 0.9 * (gap.value or 0)) or test.bins.counts[top] < MIN_NAMED_ROWS:
-        return None
-    name = formatting.number(value, train.origin, 12)
-    return f"The value {name} went {_share_change(train.bins, test.bins, value)}"
-
-
 def _could_be_celsius(bins: Bins) -> bool:
     """Of weather, a room or a body."""
     low, high = quantiles(bins, [0.01, 0.99])
@@ -131,7 +146,7 @@ def _typical_size(bins: Bins) -> float:
     bins = select(bins, (bins.low != 0) | (bins.high != 0))
     if not bins.total:
         return 0.0
-    sizes = np.abs(bins.low)
+    sizes = np.abs(bins.low / 2 + bins.high / 2)
     order = np.argsort(sizes, kind="stable")
     return float(sizes[order][np.searchsorted(np.cumsum(bins.counts[order]), bins.total / 2)])
 
@@ -154,7 +169,7 @@ def _explains(old: Bins, new: Bins, scale: float, shift: float, gap: Estimate) -
 
 
 def _converted(bins: Bins, scale: float, shift: float) -> Bins:
-    return Bins(bins.low * scale + shift, bins.high * scale + shift, bins.counts)
+    return replace(bins, low=bins.low * scale + shift, high=bins.high * scale + shift)
 
 
 def _agree(gap: Estimate) -> bool:

@@ -4,14 +4,14 @@ from typing import Any
 
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import column_measure
-from airflow_drift.measures.causes import cause_of_move, describe_move
+from airflow_drift.measures.causes import cause_of_move, describe_move, public_mean
 from airflow_drift.measures.past.signatures import DISTRIBUTION
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import ColumnPair
+from airflow_drift.profiles.disclosure import public_estimate
 from airflow_drift.stats import dominance, location, shape
 from airflow_drift.stats.distributions import Normality
 from airflow_drift.stats.estimate import Estimate
-from airflow_drift.stats.ordered import finite
 
 _D_MAGNITUDES = ((0.5, "large"), (0.2, "medium"), (0.0, "small"))
 _DELTA_MAGNITUDES = ((0.474, "large"), (0.33, "medium"), (0.147, "small"), (0.0, "negligible"))
@@ -51,9 +51,8 @@ def hedges_g(column: ColumnPair) -> Finding:
 @column_measure(**_EFFECT)
 def wasserstein(column: ColumnPair) -> Finding:
     """How far the values must move on average, in the column's own units."""
-    return measured(
-        "wasserstein", shape.wasserstein(*(side.bins for side in column.numbers)), **column.shared(_move)
-    )
+    distance = shape.wasserstein(*(side.bins for side in column.numbers))
+    return measured("wasserstein", public_estimate(distance, *column.numbers), **column.shared(_move))
 
 
 @column_measure(kinds=["numeric"], limited_in=None)
@@ -87,8 +86,8 @@ def _is_normal(column: ColumnPair) -> bool:
 def _move(column: ColumnPair) -> dict[str, Any]:
     train, test = column.numbers
     return {
-        "train_value": train.mean + train.origin if finite(train.bins).total else None,
-        "test_value": test.mean + test.origin if finite(test.bins).total else None,
+        "train_value": public_mean(train),
+        "test_value": public_mean(test),
         "message": describe_move(train, test),
         "advice": cause_of_move(train, test, column.gap) if (column.gap.value or 0) >= _VISIBLE_GAP else None,
     }
@@ -97,6 +96,7 @@ def _move(column: ColumnPair) -> dict[str, Any]:
 def _standardised(measure: str, estimate: Estimate, column: ColumnPair, **fields: Any) -> Finding:
     # Two different constants are infinitely far apart, so any limit on d must stop them.
     at_least = "block" if estimate.reason == location.NO_VARIANCE else None
+    estimate = public_estimate(estimate, *column.numbers, is_standardised=True)
     magnitude = _magnitude(estimate, _D_MAGNITUDES)
     return measured(
         measure, estimate, magnitude=magnitude, at_least=at_least, **column.shared(_move), **fields

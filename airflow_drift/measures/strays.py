@@ -33,7 +33,7 @@ def train_out_of_range(column: ColumnPair) -> Finding:
 def _strays(measure: str, column: ColumnPair, usual: Numbers, suspect: Numbers) -> Finding:
     train, test = column.numbers
     fences = Fences.around(usual, column.slack)
-    expected, found = fences.rate(usual.bins), fences.rate(suspect.bins)
+    expected, found = fences.own_rate(usual), fences.rate(suspect.bins)
     return measured(
         measure,
         rate_change(expected, found),
@@ -41,7 +41,7 @@ def _strays(measure: str, column: ColumnPair, usual: Numbers, suspect: Numbers) 
         error_bound=fences.unresolved_share(train.bins) + fences.unresolved_share(test.bins),
         train_value=(expected if usual is train else found).share,
         test_value=(found if usual is train else expected).share,
-        message=describe_strays(train, test, fences, suspect),
+        message=describe_strays(train, test, fences, usual, suspect),
         advice=cause_of_strays(usual, suspect, fences),
     )
 

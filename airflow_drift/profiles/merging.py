@@ -81,6 +81,7 @@ def _numbers(parts: list[Numbers], withheld: int) -> Numbers:
             else shares @ means
         )
         variance, blur = shares @ (variances + (means - mean) ** 2), np.sqrt(2 * shares @ blurs**2)
+    tails = [part.tails for part in scaled if part.tails]
     has_repeats = bool((bins.counts[bins.low == bins.high] > 1).any())
     return Numbers(
         bins,
@@ -90,6 +91,10 @@ def _numbers(parts: list[Numbers], withheld: int) -> Numbers:
         all_distinct=all(part.all_distinct for part in scaled) and not has_repeats,
         single_precision=any(part.single_precision for part in scaled),
         blur=float(blur),
+        strays=sum(part.strays for part in scaled),
+        tails=(min(low for low, _ in tails), max(high for _, high in tails))
+        if len(tails) == len(scaled)
+        else None,
     )
 
 

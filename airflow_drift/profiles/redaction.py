@@ -2,18 +2,23 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from airflow_drift.core.findings import FeatureKind
 from airflow_drift.core.formatting import MIN_NAMED_ROWS
 from airflow_drift.core.registry import Kind, kinds
 from airflow_drift.policy import Policy
+from airflow_drift.profiles.disclosure import is_too_few, with_masks
+from airflow_drift.profiles.private_numbers import private
 from airflow_drift.profiles.requests import Aspect, Field
-from airflow_drift.profiles.tables import ColumnProfile, TableProfile
-from airflow_drift.stats.binning import coarsen
-from airflow_drift.stats.distributions import MAX_BIN_SHARE, Levels
+from airflow_drift.profiles.tables import ColumnProfile, RankCorrelations, TableProfile
+from airflow_drift.stats.binning import exact_bins
+from airflow_drift.stats.distributions import MAX_BIN_SHARE, Levels, Numbers
 from airflow_drift.stats.normality import assess_normality
 
 _SEGMENT_BINS = 500_000
 """About how many bins all segments of a side may keep together."""
+_NO_NUMBERS = Numbers(exact_bins(np.empty(0)), 0.0, 0.0, tails=(0.0, 0.0))
 
 
 def safe_to_keep(profile: TableProfile, kind_of: dict[str, FeatureKind], policy: Policy) -> TableProfile:
@@ -23,22 +28,59 @@ def safe_to_keep(profile: TableProfile, kind_of: dict[str, FeatureKind], policy:
     for name, kind in own.items():
         fields |= {Aspect(name, each): kinds().get(like or "") for each, like in kind.aspects.items()}
 
-    def keep(table: TableProfile, share: float) -> TableProfile:
+    def keep(table: TableProfile) -> TableProfile:
         wanted = {name: column for name, column in table.profiled.items() if name in fields}
-        kept = TableProfile.of(0, {n: _column(each, fields[n], share, policy) for n, each in wanted.items()})
+        kept = TableProfile.of(0, {n: _column(each, fields[n], policy) for n, each in wanted.items()})
         return replace(table, columns=kept.columns, aspects=kept.aspects)
 
-    parts = sum(map(len, profile.segments.values()))
-    numeric = sum(kind is not None and kind.compared_as == "numeric" for kind in fields.values())
-    share = max(MAX_BIN_SHARE, parts * numeric / _SEGMENT_BINS)
     segments = {
-        column: {value: keep(part, share) for value, part in by_value.items() if part.rows >= MIN_NAMED_ROWS}
+        column: {value: keep(part) for value, part in by_value.items() if part.rows >= MIN_NAMED_ROWS}
         for column, by_value in profile.segments.items()
     }
-    return replace(keep(profile, MAX_BIN_SHARE), segments=segments)
+    return with_private_numbers(replace(keep(profile), segments=segments))
 
 
-def _column(column: ColumnProfile, kind: Kind | None, share: float, policy: Policy) -> ColumnProfile:
+def with_private_numbers(profile: TableProfile) -> TableProfile:
+    """Numbers that are private already stay as they are, so this is safe for a profile of any release."""
+    profile = with_masks(profile)
+    wholes = {name: each.numbers for name, each in profile.profiled.items() if each.numbers}
+    parts = sum(map(len, profile.segments.values()))
+    share = max(MAX_BIN_SHARE, parts * len(wholes) / _SEGMENT_BINS)
+
+    def column(name: Field, found: ColumnProfile, is_whole: bool) -> ColumnProfile:
+        if not (numbers := found.numbers) or numbers.tails:
+            return found
+        if is_too_few(numbers):
+            return replace(found, numbers=_NO_NUMBERS, withheld=found.withheld + numbers.bins.total)
+        if is_whole:
+            return replace(found, numbers=private(numbers, MAX_BIN_SHARE, has_segments=parts > 0))
+        return replace(found, numbers=private(numbers, share, wholes[name]))
+
+    def table(found: TableProfile, is_whole: bool = False) -> TableProfile:
+        kept = TableProfile.of(
+            0, {name: column(name, each, is_whole) for name, each in found.profiled.items()}
+        )
+        return replace(found, columns=kept.columns, aspects=kept.aspects)
+
+    return replace(
+        table(profile, is_whole=True),
+        segments={
+            by: {value: table(part) for value, part in found.items()}
+            for by, found in profile.segments.items()
+        },
+        correlations=profile.correlations and _brief(profile.correlations),
+    )
+
+
+def _brief(matrix: RankCorrelations) -> RankCorrelations:
+    """To a few digits, which is far within their noise and takes a fifth of the room."""
+    with np.errstate(all="ignore"):
+        scale = 10 ** (1 - np.floor(np.log10(np.maximum(matrix.variances, 1e-20))))
+    values = np.where(matrix.rows < MIN_NAMED_ROWS, np.nan, matrix.values.round(3))
+    return replace(matrix, values=values, variances=np.round(matrix.variances * scale) / scale)
+
+
+def _column(column: ColumnProfile, kind: Kind | None, policy: Policy) -> ColumnProfile:
     numbers, levels = column.numbers, column.levels
     if not (kind and kind.compared_as):
         bare = replace(column, numbers=None, levels=_unnamed(column))
@@ -53,7 +95,7 @@ def _column(column: ColumnProfile, kind: Kind | None, share: float, policy: Poli
         return replace(
             column,
             levels=None,
-            numbers=replace(numbers, bins=coarsen(numbers.bins, share), normality=normality),
+            numbers=replace(numbers, normality=normality),
         )
     return replace(column, numbers=None, levels=None)
 

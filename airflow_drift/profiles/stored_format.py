@@ -120,6 +120,8 @@ def _write_numbers(numbers: Numbers) -> Node:
         misplaced=bins.misplaced or None,
         displaced=bins.displaced or None,
         blur=numbers.blur or None,
+        tails=numbers.tails,
+        strays=numbers.strays or None,
         mean=numbers.mean,
         variance=numbers.variance,
         origin=numbers.origin,
@@ -153,6 +155,8 @@ def _read_numbers(node: Node) -> Numbers:
         node["single_precision"],
         test and Normality(test["test"], test["is_normal"], test["statistic"], test["p_value"]),
         node.get("blur", 0.0),
+        _maybe(tuple, node.get("tails")),
+        node.get("strays", 0),
     )
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from airflow_drift.stats.distributions import Bins, Floats
 from airflow_drift.stats.ordered import count_at_most, quantiles
+from airflow_drift.stats.rounding import round_step
 
 MAX_DISCRETE_VALUES = 24
 MAX_BARS = 28
@@ -91,12 +92,14 @@ class WindowAxis:
 def choose_axis(sides: Sequence[Bins], origin: int) -> DiscreteAxis | WindowAxis:
     """An axis for sides that are not empty and whose values all lack `origin`."""
     values = np.unique(np.concatenate([bins.low for bins in sides]))
-    if len(values) <= MAX_DISCRETE_VALUES and all(bins.is_exact for bins in sides):
+    if len(values) <= MAX_DISCRETE_VALUES and all(np.array_equal(bins.low, bins.high) for bins in sides):
         return DiscreteAxis(values, _distinct_labels(values, origin))
 
     low, high = _window(sides)
     bars = np.clip(math.sqrt(min(bins.total for bins in sides)), 10, MAX_BARS)
-    are_whole = bool(np.all(values == np.floor(values)))
+    # The edges of inexact bins lie between values, so they say nothing of whether those are whole.
+    exact = np.concatenate([bins.low[bins.low == bins.high] for bins in sides])
+    are_whole = len(exact) > 2 and bool(np.all(exact == np.floor(exact)))
     finest = max(1 if are_whole else 1 / _HUGE, 16 * math.ulp(max(abs(low), abs(high))))
     step = round_step(max((high - low) / bars, finest))
     # Through Decimal, as 3 * 0.1 is over 0.3 and would put that value in the bar before its own.
@@ -105,12 +108,6 @@ def choose_axis(sides: Sequence[Bins], origin: int) -> DiscreteAxis | WindowAxis
     has_below = any(bins.low[0] < edges[0] for bins in sides)
     has_above = any(bins.high[-1] >= edges[-1] for bins in sides)
     return WindowAxis(edges, step, origin, has_below, has_above)
-
-
-def round_step(least: float) -> float:
-    """The first of 1, 2, 5, 10, 20 and so on, at any scale, that is at least this."""
-    power = math.floor(math.log10(least))
-    return next(step for digit in (1, 2, 5, 10) if (step := float(f"{digit}e{power}")) >= least)
 
 
 def _window(sides: Sequence[Bins]) -> tuple[float, float]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from airflow_drift.core.findings import FeatureKind, Finding, Run
 from airflow_drift.core.formatting import MIN_NAMED_ROWS, percent
@@ -11,7 +12,7 @@ from airflow_drift.measures.kinds.contents import levels_of
 from airflow_drift.profiles.tables import ColumnProfile, Side, TableProfile
 from airflow_drift.report.axes import choose_axis
 from airflow_drift.report.formats import clip, segment_name
-from airflow_drift.stats.distributions import Floats, Levels, Numbers
+from airflow_drift.stats.distributions import Bins, Floats, Levels, Numbers
 from airflow_drift.stats.ordered import on_one_scale, quantiles
 
 Chart: TypeAlias = dict[str, Any]
@@ -58,10 +59,17 @@ def _numeric_charts(sides: Mapping[Side, Numbers]) -> list[Chart]:
     shares = {side: _rounded(axis.shares(each)) for side, each in bins.items()}
     charts: list[Chart] = [{"type": "histogram", "ticks": axis.ticks, "labels": axis.labels, "sides": shares}]
     if len(bins) == 2 and len(axis.labels) > 1:
-        train, test = (map(axis.locate, quantiles(each, PERCENTILES / 100)) for each in bins.values())
-        points = [[int(rank), *x, *y] for rank, x, y in zip(PERCENTILES, train, test, strict=True)]
+        ranks = PERCENTILES[np.logical_and.reduce([_is_known(each) for each in bins.values()])]
+        train, test = (map(axis.locate, quantiles(each, ranks / 100)) for each in bins.values())
+        points = [[int(rank), *x, *y] for rank, x, y in zip(ranks, train, test, strict=True)]
         charts.append({"type": "quantiles", "ticks": axis.ticks, "bars": len(axis.labels), "points": points})
     return charts
+
+
+def _is_known(bins: Bins) -> NDArray[np.bool_]:
+    """Which percentiles lie outside the outermost inexact bins, whose far edges are only bounds."""
+    first, last = (bins.counts * (bins.low < bins.high))[[0, -1]] / bins.total * 100
+    return np.asarray((first <= PERCENTILES) & (100 - last >= PERCENTILES))
 
 
 def _level_bars(sides: Mapping[Side, Levels]) -> Chart:

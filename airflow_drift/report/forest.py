@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import Measure, describe
-from airflow_drift.report.axes import round_step
 from airflow_drift.report.grouping import Group, is_main
+from airflow_drift.stats.rounding import round_step
 
 MAX_ROWS = 50
 

@@ -1,6 +1,5 @@
 """From values to bins, and from several sets of bins to one."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -92,23 +91,3 @@ def _starts_of_runs(counts: Counts, share: float) -> NDArray[np.intp]:
     is_alone[:_OUTERMOST] = is_alone[-_OUTERMOST:] = True
     steps = (np.cumsum(counts) - counts) // step
     return np.flatnonzero(np.concatenate(([True], is_alone[1:] | is_alone[:-1] | (steps[1:] != steps[:-1]))))
-
-
-def coarsen(bins: Bins, max_share: float) -> Bins:
-    """Merge neighbours, so that no merged bin holds over `max_share` of the values.
-
-    Frequent values and infinities stay exact. About ``1 / max_share`` to ``2 / max_share`` bins remain.
-    """
-    capacity = int(bins.total * max_share)
-    if capacity < 2 or len(bins.counts) * max_share <= 2:
-        return bins
-    finite_end = int(np.searchsorted(bins.high, np.inf))
-    before = bins.cumulative
-    ranks = before.data  # Bisecting a memoryview is several times quicker than a call into NumPy.
-    starts = [0, 1] if bins.low[0] == -np.inf else [0]
-    while starts[-1] < len(bins.counts):
-        start = starts[-1]
-        reach = bisect_right(ranks, ranks[start] + capacity, start, min(start + capacity, finite_end) + 1) - 1
-        starts.append(max(start + 1, reach))
-    edges = np.array(starts)
-    return Bins(bins.low[edges[:-1]], bins.high[edges[1:] - 1], np.diff(before[edges]))

@@ -93,6 +93,12 @@ class Numbers:
     """Set only in a stored profile, whose bins are too coarse to test again."""
     blur: float = 0.0
     """How far `mean` and the standard deviation may be off, where exact ones would give a row away."""
+    tails: tuple[float, float] | None = None
+    """Near the 1st and 99th percentiles. Only in a stored profile, whose outer bins are too wide."""
+    strays: int = 0
+    """With `tails`: the values that are far outside them."""
+    masks: int = 0
+    """In a segment: the rows of tiny segments that its mean would give away, if taken from the whole's."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -40,7 +40,11 @@ def count_at_most(bins: Bins, points: ArrayLike) -> Floats:
 def count_of(bins: Bins, value: float) -> int:
     """How many values are known to equal this one."""
     index = min(int(np.searchsorted(bins.low, value)), len(bins.counts) - 1)
-    return int(bins.counts[index]) if bins.low[index] == value == bins.high[index] else 0
+    return (
+        max(int(bins.counts[index]) - bins.misplaced, 0)
+        if bins.low[index] == value == bins.high[index]
+        else 0
+    )
 
 
 def select(bins: Bins, which: slice | np.typing.NDArray[np.bool_]) -> Bins:
@@ -78,7 +82,8 @@ def with_origin(numbers: Numbers, origin: int) -> Numbers:
         return numbers
     shift, bins = float(numbers.origin - origin), numbers.bins
     moved = _rejoin(bins.low + shift, bins.high + shift, bins)
-    return replace(numbers, bins=moved, mean=numbers.mean + shift, origin=origin)
+    tails = numbers.tails and (numbers.tails[0] + shift, numbers.tails[1] + shift)
+    return replace(numbers, bins=moved, mean=numbers.mean + shift, origin=origin, tails=tails)
 
 
 def _as_single(numbers: Numbers) -> Numbers:

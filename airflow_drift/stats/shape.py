@@ -94,6 +94,18 @@ SENTINELS = (
 """Values that commonly stand in for a missing one."""
 
 
+def tails_of(numbers: Numbers) -> tuple[float, float]:
+    """The 1st and 99th percentiles of the finite values, of which there must be some."""
+    bins = finite(numbers.bins)
+    low, high = numbers.tails or values_at(bins, [_tail_rows(bins), bins.total - 1 - _tail_rows(bins)])
+    return float(low), float(high)
+
+
+def _tail_rows(bins: Bins) -> int:
+    """Rounded inwards, so that one outlier in a small table cannot set a percentile."""
+    return min(math.ceil((bins.total - 1) / 100), (bins.total - 1) // 2)
+
+
 @dataclass(frozen=True)
 class Fences:
     """What makes a value more than merely unusual: lying outside this range, or being one of `sentinels`."""
@@ -108,9 +120,7 @@ class Fences:
         bins, largest = finite(usual.bins), sys.float_info.max
         if not bins.total:
             return cls(-largest, largest)
-        # Rounded inwards, so that one outlier in a small table cannot set them.
-        tail = min(math.ceil((bins.total - 1) / 100), (bins.total - 1) // 2)
-        low, high = map(float, values_at(bins, [tail, bins.total - 1 - tail]))
+        low, high = tails_of(usual)
         span = max(high - low or float(bins.high[-1]) - float(bins.low[0]), slack)
         # Among incomes, -9999 is near at hand. Among flags and small counts, 0 is just the next value.
         has_room = not usual.origin and span >= 10
@@ -124,7 +134,12 @@ class Fences:
         return select(bins, is_stray)
 
     def rate(self, bins: Bins) -> Rate:
-        return Rate(self.outside(bins).total, bins.total)
+        infinite = bins.total - finite(bins).total
+        return Rate(max(self.outside(bins).total - bins.misplaced, infinite), bins.total)
+
+    def own_rate(self, usual: Numbers) -> Rate:
+        """Of the numbers that the fences are around. A stored profile's outer bins would hide its strays."""
+        return Rate(usual.strays, usual.bins.total) if usual.tails else self.rate(usual.bins)
 
     def unresolved_share(self, bins: Bins) -> float:
         """The share of values in inexact bins that lie across a fence or a sentinel."""

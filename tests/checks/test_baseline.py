@@ -59,7 +59,7 @@ def test_values_from_a_stored_profile_are_within_their_bounds(daily):
     for found, truth in pairs:
         assert abs(found.value - truth.value) <= found.error_bound + 1e-12, found
         assert found.is_primary == truth.is_primary
-        assert found.error_bound <= 0.002 or found.measure not in ("cliffs_delta", "ks")
+        assert found.error_bound <= 0.002 + 50 / found.n_train or found.measure not in ("cliffs_delta", "ks")
 
 
 def test_faults_block_and_a_blocked_run_is_not_the_next_baseline(daily):

@@ -7,15 +7,21 @@ from contextlib import closing
 from datetime import UTC, datetime
 from importlib import import_module
 from inspect import signature
+from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
+from typer.testing import CliRunner
 
 from airflow_drift import Baseline, compare
+from airflow_drift.cli import app
 from airflow_drift.errors import HistoryError
 from airflow_drift.history import History, migrations
+from airflow_drift.profiles.stored_format import pack
+from airflow_drift.report.html import render_html
 from tests.released import record
 from tests.support.history import column
+from tests.support.privacy import assert_nothing_rare_in, assert_private
 
 PUBLIC_NAMES = {
     "airflow_drift": "Baseline DriftError Policy Query Report Table __version__ compare evaluate",
@@ -126,3 +132,41 @@ def test_an_old_baseline_still_judges(old_history):
     assert check(record.staff(8)).verdict == "pass"
     moved = check(record.staff(9, raise_by=9000))
     assert (moved.blocking_features, moved.details["baseline_id"]) == (["salary"], 4)
+    assert moved.profiles["train"]["salary"].numbers.bins.counts.min() >= 10  # no copy of it as it was
+
+
+def test_redacting_the_old_history_hides_its_salaries_and_keeps_its_verdicts(old_history):
+    def redact(*flags):
+        return CliRunner().invoke(app, ["history", "redact", *flags, "--history", old_history]).stdout
+
+    def runs():
+        with History(old_history) as history:
+            return [history.load(number) for number in range(1, 7)]
+
+    with History(old_history) as history:
+        history.prepare()
+    engine = sa.create_engine(old_history, poolclass=sa.NullPool)
+    with engine.begin() as connection:
+        update = sa.text("UPDATE drift_runs SET test_source = :source WHERE history_id = 6")
+        connection.execute(update, {"source": "t WHERE code = 'hunter2'"})
+    before = runs()
+
+    assert "This would rewrite 6 runs" in redact()
+    assert [pack(run.profiles["test"]) for run in runs()[:5]] == [
+        pack(run.profiles["test"]) for run in before[:5]
+    ]
+    assert "Redacted 6 runs" in redact("--yes")
+    assert "nothing to redact" in redact()
+
+    after = runs()
+    for run, seed, raise_by in zip(after, range(1, 6), (0, 9000, 9000, 0, 0), strict=False):
+        salaries = record.staff(seed, raise_by).salary
+        assert_private(run.profiles["test"]["salary"].numbers, salaries, salaries)
+        assert_nothing_rare_in([json.dumps(run.to_dict()), render_html(run)], salaries.round())
+    assert [[each.status for each in run.findings] for run in after] == [
+        [each.status for each in run.findings] for run in before
+    ]
+    assert after[5].test_source == "t WHERE code = '***'"
+    if engine.dialect.name == "sqlite":
+        assert b"hunter2" not in Path(engine.url.database).read_bytes()
+    test_an_old_baseline_still_judges(old_history)

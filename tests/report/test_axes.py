@@ -4,14 +4,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from airflow_drift.report.axes import DiscreteAxis, choose_axis
-from airflow_drift.stats.binning import coarsen, exact_bins
+from airflow_drift.stats.binning import exact_bins, pool
+from airflow_drift.stats.distributions import FINE
 
 ROWS = 5000
 NORMAL = np.random.default_rng(0).normal(50, 10, ROWS)
 
 
 def bins_of(values):
-    return coarsen(exact_bins(np.sort(np.asarray(values, dtype=float))), 1 / 1024)
+    return pool([exact_bins(np.sort(np.asarray(side, dtype=float))) for side in (values, [])], FINE)
 
 
 def spoilt(share, value):

@@ -1,6 +1,7 @@
 """What must hold for any data."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from airflow_drift import compare
-from airflow_drift.stats.binning import coarsen, exact_bins
-from airflow_drift.stats.distributions import MAX_BIN_SHARE
+from airflow_drift.stats.binning import exact_bins, pool
+from airflow_drift.stats.distributions import FINE
 from airflow_drift.stats.dominance import cliffs_delta
 from airflow_drift.stats.ranking import average_precision, roc_auc
 from airflow_drift.stats.shape import kolmogorov_smirnov, wasserstein
@@ -105,7 +106,7 @@ def test_the_error_from_bins_stays_within_its_bound(seed, shift, decimals):
         rng.normal(shift, 1, 5000).round(1),
     ]
     exact = bins_of(values[0]), bins_of(np.concatenate(values[1:]))
-    coarse = [coarsen(bins, MAX_BIN_SHARE) for bins in exact]
+    coarse = [pool([bins, bins_of([])], replace(FINE, exact_values=0)) for bins in exact]
     for measure in (cliffs_delta, kolmogorov_smirnov, roc_auc, average_precision, wasserstein):
         truth, found = measure(*exact), measure(*coarse)
         assert truth.error_bound == 0

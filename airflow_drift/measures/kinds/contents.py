@@ -43,7 +43,8 @@ def has_values(column: ColumnProfile) -> bool:
 
 def non_numbers(column: ColumnProfile) -> int:
     """How many values are neither missing nor readable as a number."""
-    return column.rows - column.missing - column.blank - (column.numbers.bins.total if column.numbers else 0)
+    numbers = column.withheld + (column.numbers.bins.total if column.numbers else 0)
+    return column.rows - column.missing - column.blank - numbers
 
 
 def levels_of(column: ColumnProfile, kind: FeatureKind) -> Levels:

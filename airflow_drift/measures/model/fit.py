@@ -100,7 +100,8 @@ def _label_drift(train: Performance, test: Performance) -> str:
             abs(train.label.mean - test.label.mean),
             math.sqrt((train.label.variance + test.label.variance) / 2),
         )
-        if shift >= max(0.2, 3 * math.sqrt(1 / train.rows + 1 / test.rows)) * spread:
+        can_tell = min(train.rows, test.rows) >= formatting.MIN_NAMED_ROWS
+        if can_tell and shift >= max(0.2, 3 * math.sqrt(1 / train.rows + 1 / test.rows)) * spread:
             moved = f"mean {formatting.change(train.label.mean, test.label.mean)}"
     elif train.confusion is not None and test.confusion is not None:
         before, after = (side.sum(axis=1) / side.sum() for side in (train.confusion, test.confusion))
