@@ -164,8 +164,17 @@ def _unit_factor(old: Bins, new: Bins, gap: Estimate) -> str | None:
 
 
 def _explains(old: Bins, new: Bins, scale: float, shift: float, gap: Estimate) -> bool:
-    left = kolmogorov_smirnov(_converted(old, scale, shift), new, interquartile_range(new) / 100)
+    converted = _converted(old, scale, shift)
+    if (gap.value or 0) > 0.99 and _roughly_alike(converted, new):
+        return True
+    left = kolmogorov_smirnov(converted, new, interquartile_range(new) / 100)
     return _agree(left) and (left.value or 0) < (gap.value or 0) / 4
+
+
+def _roughly_alike(one: Bins, other: Bins) -> bool:
+    """In centre and in spread, which is as well as a week ever agrees with the months before it."""
+    narrow, wide = sorted(map(interquartile_range, (one, other)))
+    return bool(wide < 1.5 * narrow and abs(quantiles(one, 0.5) - quantiles(other, 0.5)) < wide / 2)
 
 
 def _converted(bins: Bins, scale: float, shift: float) -> Bins:

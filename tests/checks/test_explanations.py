@@ -26,6 +26,7 @@ def every(nth, values, replacement):
         (lambda v: v * 100, "train times 100: a change of unit"),
         (lambda v: v / 60, "train divided by 60: a change of unit"),
         (lambda v: v * 1.8 + 32, "Celsius and test like Fahrenheit"),
+        (lambda v: (v * 0.8 + 8) * 1.8 + 32, "Celsius and test like Fahrenheit"),  # in a warmer week
         (lambda v: (v - 30) / 5, "Only test looks standardised"),
         (lambda v: every(10, v, v * 1000), "multiplied by 1,000"),
         (lambda v: every(20, v, -9999), "-9999 looks like a sentinel"),
@@ -38,7 +39,9 @@ def test_the_cause_is_named_where_the_evidence_shows_it(change, cause):
 
 
 @pytest.mark.parametrize("make", [normal(), normal(30, 5)])
-@pytest.mark.parametrize("change", [lambda v: v + 8, lambda v: v.mean() + 3 * (v - v.mean())])
+@pytest.mark.parametrize(
+    "change", [lambda v: v + 8, lambda v: v + 56, lambda v: v.mean() + 3 * (v - v.mean())]
+)
 def test_a_real_change_is_not_put_down_to_units_or_sentinels(change, make):
     assert explained(change, make).advice.startswith("If the source is right, re-split")
 
