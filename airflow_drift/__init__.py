@@ -8,7 +8,7 @@ from airflow_drift.core.version import __version__
 from airflow_drift.errors import DriftError
 
 if TYPE_CHECKING:
-    from airflow_drift.api import ReplayReport, Report, compare, evaluate, replay
+    from airflow_drift.api import ReplayReport, Report, accept, compare, evaluate, replay
     from airflow_drift.measures.custom import measure
     from airflow_drift.measures.model.custom import metric
     from airflow_drift.policy import Policy
@@ -22,6 +22,7 @@ __all__ = [
     "Report",
     "Table",
     "__version__",
+    "accept",
     "compare",
     "evaluate",
     "measure",
@@ -34,6 +35,7 @@ _LAZY = {
     "Policy": "policy",
     "ReplayReport": "api",
     "Report": "api",
+    "accept": "api",
     "compare": "api",
     "evaluate": "api",
     "measure": "measures.custom",

@@ -1,5 +1,6 @@
 """The checks as plain functions, with or without Airflow."""
 
+from contextlib import nullcontext
 from dataclasses import fields
 from datetime import date
 from functools import partial
@@ -13,7 +14,7 @@ from airflow_drift.core.monitor import Monitor
 from airflow_drift.core.options import DEFAULT_MEMORY_LIMIT, ModelColumns
 from airflow_drift.core.replays import DEFAULT_WINDOW, Replay
 from airflow_drift.errors import UsageError
-from airflow_drift.history import History
+from airflow_drift.history import History, RunSummary
 from airflow_drift.policy import PolicyLike
 from airflow_drift.report.replay import render_replay_html, render_replay_text
 from airflow_drift.report.text import render_text
@@ -191,6 +192,25 @@ def replay(
     """
     options = Options(db, None, policy, "stream", memory_limit, name, history, None, None, monitor)
     return ReplayReport(**vars(run_replay(table, options, time, period, window)))
+
+
+def accept(
+    history_id: int,
+    *,
+    reason: str,
+    history: DatabaseLike | History,
+    by: str | None = None,
+    undo: bool = False,
+) -> RunSummary:
+    """Take a stored run's test side as the new normal: a precedent for its check, and the baseline.
+
+    :param history_id: The run, as in `Report.history_id`.
+    :param reason: Why the data is right. It is kept with the run.
+    :param by: Who decides. By default, your login name.
+    :param undo: Let the run count by its verdict again.
+    """
+    with nullcontext(history) if isinstance(history, History) else History(history) as store:
+        return (store.undo_acceptance if undo else store.accept)(history_id, reason, by=by)
 
 
 def _as_report(run: Run) -> Report:

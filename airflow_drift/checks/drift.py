@@ -6,17 +6,17 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
+from airflow_drift.checks.baseline import BaselineRun, baseline_details, find_baseline
 from airflow_drift.checks.columns import complete, decide_kinds, pair_columns
 from airflow_drift.checks.past import details_of, earlier_runs, gather_past
 from airflow_drift.checks.plan import Plan
 from airflow_drift.checks.runner import Data, Measured, OpenCheck, is_source
-from airflow_drift.core.findings import Finding, Run
+from airflow_drift.core.findings import Finding
 from airflow_drift.core.monitor import Monitor
 from airflow_drift.core.registry import Measure, measures_for
 from airflow_drift.core.specs import Baseline, as_source
 from airflow_drift.core.threads import ROWS_WORTH_THREADS, ThreadGroup
 from airflow_drift.engines.contract import Engine
-from airflow_drift.errors import MissingSourceError, UsageError, did_you_mean
 from airflow_drift.gate.idle import require_limits_apply
 from airflow_drift.measures.duplicates import fingerprint, twins
 from airflow_drift.measures.kinds.contents import has_values
@@ -34,7 +34,7 @@ def measure_drift(train: Data, test: Data, check: OpenCheck) -> Measured:
     readers: dict[Side, Reader] = {}
     baseline = None
     if is_source(train) and isinstance(source := as_source(train), Baseline):
-        baseline = _find_baseline(source, check)
+        baseline = find_baseline(source, check)
     else:
         readers["train"] = check.read("train", train)
     readers["test"] = check.read("test", test)
@@ -44,16 +44,19 @@ def measure_drift(train: Data, test: Data, check: OpenCheck) -> Measured:
         baseline,
     )
     engine = check.engine({side: plan.select(side, reader) for side, reader in readers.items()})
-    return compare_sides(
-        plan, engine, list(readers), baseline, check.monitor, earlier_runs(check.history, check.run)
-    )
+    runs = earlier_runs(check.history, check.run)
+    if baseline:
+        request = plan.request("test")
+        if baseline.is_outgrown(check.run.check_name, engine.summarise([request])[request].rows):
+            baseline, plan, runs = None, plan.of_test_alone(), []
+    return compare_sides(plan, engine, list(readers), baseline, check.monitor, runs)
 
 
 def compare_sides(
     plan: Plan,
     engine: Engine,
     sides: list[Side],
-    baseline: Run | None,
+    baseline: BaselineRun | None,
     monitor: Monitor,
     runs: Sequence[Period] = (),
 ) -> Measured:
@@ -98,28 +101,11 @@ def compare_sides(
     kept["test"] = replace(kept["test"], fingerprint=tables.shared(fingerprint))
     rows = {side: profile.rows for side, profile in profiles.items()}
     details = {
-        "baseline_id": baseline and baseline.history_id,
+        **baseline_details(baseline, tables),
         "past": details_of(past),
         "twins": {way: list(rate) for way, rate in tables.shared(twins).items()},
     }
     return Measured(findings, engine.name, rows, kept, {key: each for key, each in details.items() if each})
-
-
-def _find_baseline(baseline: Baseline, check: OpenCheck) -> Run | None:
-    """None on a check's own first run, which records the baseline."""
-    history, run = check.history, check.run
-    if history is None:
-        raise UsageError(
-            "A Baseline is kept in the history, so pass `history` (on the command line, --history)."
-        )
-    stored = history.baseline(baseline.name, run.data_time, run.task)
-    if stored is None and baseline.name != run.check_name:
-        known = [summary.check_name for summary in history.checks()]
-        raise MissingSourceError(
-            f"The history has no baseline named {baseline.name!r}.{did_you_mean(baseline.name, known)} "
-            f"To have this check record its own, give it that `name`; it is now {run.check_name!r}."
-        )
-    return stored
 
 
 def _findings(tables: TablePair, measures: Collection[Measure], monitor: Monitor) -> Iterator[Finding]:

@@ -26,6 +26,12 @@ MOST_PERIODS = 400
 
 def earlier_runs(history: History | None, run: Run) -> list[Period]:
     found = history.past(run.check_name, run.data_time, run.task) if history else []
+    if any(each.summary.is_fit for each in found):  # Then a tiny batch says nothing of what is usual.
+        found = [
+            each
+            for each in found
+            if each.summary.is_fit or not (each.is_good and each.summary.unfit_reason == "too_few_rows")
+        ]
     of_tables = {name for name, measure in built_in("drift").items() if measure.scope == "table"}
 
     def rejected(each: PastRun) -> set[str | None]:

@@ -1,7 +1,7 @@
 """Which columns to read from each side, and under which names."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from airflow_drift.core.findings import Run
 from airflow_drift.engines.contract import Selection
@@ -40,6 +40,9 @@ class Plan:
         policy = resolved(written, names)
         spellings: dict[Side, dict[str, str]] = {"train": {name: name for name in train}, "test": in_test}
         return cls(written, policy, names, checked_columns(policy, names), spellings)
+
+    def of_test_alone(self) -> "Plan":
+        return replace(self, checked=[name for name in self.checked if name in self.spellings["test"]])
 
     def select(self, side: Side, reader: Reader) -> Selection:
         by_name, spelling = {column.name: column for column in reader.columns}, self.spellings[side]

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from airflow_drift.cli.accept import accept
 from airflow_drift.cli.backtest import backtest
 from airflow_drift.cli.check import check, model
 from airflow_drift.cli.common import EXIT_ERROR, print_error
@@ -18,7 +19,7 @@ from airflow_drift.core.version import __version__
 app = typer.Typer(
     cls=ClearingOldReport, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
 )
-for command in (check, model, replay, backtest, report):
+for command in (check, model, accept, replay, backtest, report):
     app.command()(command)
 app.add_typer(history_app, name="history")
 

@@ -78,11 +78,15 @@ def _with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
 def check(
     shared: SharedOptions,
     baseline: Annotated[str | None, Option(metavar="NAME", help="A stored baseline, for --train.")] = None,
+    window: Annotated[int | None, Option(metavar="N", help="Merge the baseline's last N good runs.")] = None,
 ) -> None:
     """Compare a train table with a test table. Exits 0 on pass or warn, 1 on block, 2 on error."""
     from airflow_drift.api import compare
 
-    sides = [side for side in (shared.source("train"), Baseline(baseline) if baseline else None) if side]
+    if window is not None and not baseline:
+        raise UsageError("--window merges a baseline's runs, so it needs --baseline.")
+    stored = Baseline(baseline, 1 if window is None else window) if baseline else None
+    sides = [side for side in (shared.source("train"), stored) if side]
     if len(sides) != 1:
         raise UsageError("Give exactly one of --train, --train-sql and --baseline.")
     _run(partial(compare, sides[0]), shared)

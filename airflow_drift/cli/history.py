@@ -16,7 +16,10 @@ from airflow_drift.cli.common import (
 )
 from airflow_drift.cli.stored import (
     RUN_HEADINGS,
+    By,
     CheckName,
+    HistoryId,
+    Reason,
     blockers,
     describe,
     echo,
@@ -30,8 +33,6 @@ if TYPE_CHECKING:
     from airflow_drift.history import RunSummary
 
 app = typer.Typer(help="Look at stored runs, pin a baseline, and delete what is old.", rich_markup_mode=None)
-
-HistoryId = Annotated[int, typer.Argument(metavar="ID", help="A run's id, as `history list` shows it.")]
 
 
 @app.command("list")
@@ -88,13 +89,15 @@ def show(
 @exits_cleanly
 def pin(
     history_id: HistoryId,
+    reason: Reason = None,
+    by: By = None,
     history: HistoryUrl = None,
     history_conn_id: HistoryConnId = None,
     history_schema: HistorySchema = None,
 ) -> None:
     """Fix a run's test side as its check's baseline."""
     with existing_history(history, history_conn_id, history_schema) as store:
-        run = store.pin(history_id)
+        run = store.pin(history_id, reason, by=by)
     echo(f"Run {history_id} (verdict {run.verdict}) is now the baseline of {run.check_name!r}.")
 
 
@@ -182,5 +185,11 @@ def upgrade(
 
 def _notes(run: "RunSummary") -> str:
     decision = run.override and f"{'approved' if run.override.approved else 'rejected'} by {run.override.by}"
-    notes = ("pinned" if run.is_pinned else "", "retried since" if run.is_superseded else "", decision or "")
-    return ", ".join(filter(None, notes))
+    endorsements = (
+        verb + (f" by {each.by}" if each.by else "") + (f" ({each.reason})" if each.reason else "")
+        for verb, each in (("pinned", run.pin), ("accepted", run.acceptance))
+        if each
+    )
+    return ", ".join(
+        filter(None, (*endorsements, "retried since" if run.is_superseded else "", decision or ""))
+    )

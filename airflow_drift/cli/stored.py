@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 
 CheckName = Annotated[str | None, typer.Option("--check", metavar="NAME", help="Only this check's runs.")]
 
+HistoryId = Annotated[int, typer.Argument(metavar="ID", help="A run's id, as `history list` shows it.")]
+Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="Why. It is kept with the run.")]
+By = Annotated[str | None, typer.Option(metavar="NAME", help="Who decides. By default, your login name.")]
+
 RUN_HEADINGS = ("id", "check", "data time (UTC)")
 """For the cells of `describe`."""
 

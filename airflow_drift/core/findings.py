@@ -32,6 +32,8 @@ WORST_FIRST: tuple[Status, ...] = (
 )
 """The one order of statuses."""
 WARNING_STATUSES: frozenset[Status] = frozenset({"warn", "inconclusive", "waived", "usual"})
+FIT_ROWS = 100
+"""A batch of fewer rows says too little to be a baseline."""
 RUN_ERROR = "error"
 """The measure of the one finding of a run that broke."""
 IMPORTANCE = "importance"
@@ -173,6 +175,8 @@ class Run:
     package_version: str = __version__
     task: TaskAttempt | None = None
     history_id: int | None = None
+    history_options: str = field(default="--history URL", compare=False)
+    """How a command names the history that holds it. It is not stored, and has no secret."""
     profiles: "dict[Side, TableProfile]" = field(default_factory=dict)
     """Coarsened and safe to keep: for charts and baselines."""
     details: dict[str, Any] = field(default_factory=dict)
@@ -196,6 +200,12 @@ class Run:
         found = (finding for finding in self.findings if finding.status == status)
         names = (name for each in found for name in (each.feature or each.measure, each.other_feature))
         return list(dict.fromkeys(filter(None, names)))
+
+    @property
+    def unfit_reason(self) -> str | None:
+        """Why it should be no baseline, even if it did not block."""
+        is_in_doubt = any(each.status == "inconclusive" for each in self.findings)
+        return self.details.get("unfit_reason") or ("inconclusive" if is_in_doubt else None)
 
     @property
     def feature_kinds(self) -> dict[str, FeatureKind]:

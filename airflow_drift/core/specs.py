@@ -7,6 +7,8 @@ from typing import Any, ClassVar, TypeAlias
 from airflow_drift.core.secrecy import Redacted, redact_source, redact_sql
 from airflow_drift.errors import UsageError, did_you_mean
 
+MAX_WINDOW = 1000
+
 # Not frozen: Airflow renders `template_fields` in place.
 
 
@@ -62,8 +64,18 @@ class Baseline:
     """As a train side: the profile that the named check stored in the history."""
 
     name: str
+    window: int | str = 1
+    """How many of its last good runs to merge. Text is for a template."""
 
-    template_fields: ClassVar[tuple[str, ...]] = ("name",)
+    template_fields: ClassVar[tuple[str, ...]] = ("name", "window")
+
+    @property
+    def runs(self) -> int:
+        if not (str(self.window).isdecimal() and 1 <= int(self.window) <= MAX_WINDOW):
+            raise UsageError(
+                f"A baseline's window is a number of runs from 1 to {MAX_WINDOW:,}, not {self.window!r}."
+            )
+        return int(self.window)
 
     def __str__(self) -> str:
         return f"baseline {self.name}"
@@ -74,7 +86,10 @@ SourceLike: TypeAlias = Source | str | Mapping[str, Any]
 
 
 def as_source(source: SourceLike) -> Source:
-    """Read a table name, or a dict with the fields of `Table` or `Query`, or ``{"baseline": name}``."""
+    """Read a table name, or a dict with the fields of `Table` or `Query`, or ``{"baseline": name}``.
+
+    The last may have a ``window``.
+    """
     if isinstance(source, Table | Query | Baseline):
         return source
     if isinstance(source, str):
@@ -83,8 +98,10 @@ def as_source(source: SourceLike) -> Source:
         raise UsageError(
             f"A source is a table name, a Table, a Query or a dict, not {type(source).__name__}."
         )
-    if set(source) == {"baseline"}:
-        return Baseline(source["baseline"])
+    if "baseline" in source:
+        if unknown := sorted(map(str, set(source) - {"baseline", "window"})):
+            raise UsageError(f"A baseline has no field {unknown[0]!r}.{did_you_mean(unknown[0], ['window'])}")
+        return Baseline(source["baseline"], source.get("window", 1))
     form = Query if "sql" in source else Table
     allowed = [option.name for option in fields(form)]
     for key in source:

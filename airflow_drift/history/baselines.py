@@ -1,29 +1,93 @@
 """Which of a check's runs it learns from: its past, its baseline, and the anchors that creep is held to."""
 
+from collections.abc import Iterator
 from datetime import datetime
+from itertools import takewhile
 
 import sqlalchemy as sa
 
 from airflow_drift.core.findings import TaskAttempt
 from airflow_drift.history import queries
-from airflow_drift.history.queries import IS_ACCEPTED, IS_PINNED, Condition, runs
+from airflow_drift.history.queries import IS_ACCEPTED, IS_PINNED, Condition, runs, select_summaries
 from airflow_drift.history.records import RunSummary
 from airflow_drift.history.schema import instance_key_of
 
 PAST_RUNS = 60
 """How many runs back a check looks for what is usual."""
+ANCHORS = 12
+"""How many of the latest accepted runs are anchors."""
 
-_IS_VOUCHED_FOR = IS_ACCEPTED | IS_PINNED
+_IS_ENDORSED = IS_ACCEPTED | IS_PINNED
 
 
 def past(
     connection: sa.Connection, check_name: str, until: datetime | None, asking: TaskAttempt | None, last: int
 ) -> list[RunSummary]:
-    """The last runs that have a verdict, and any older ones that a person vouched for. Oldest first."""
+    """The last runs that have a verdict, and any older ones that a person endorsed. Oldest first."""
     among = queries.of_check(check_name), queries.up_to(until), runs.c.kind == "drift"
-    recent = queries.select_summaries(connection, *among, _counts(asking), limit=last)
-    vouched = queries.select_summaries(connection, *among, _IS_VOUCHED_FOR, limit=last)
-    return sorted({*recent, *vouched}, key=_age)
+    recent = select_summaries(connection, *among, _counts(asking), limit=last)
+    endorsed = select_summaries(connection, *among, _IS_ENDORSED, limit=last)
+    return sorted({*recent, *endorsed}, key=_age)
+
+
+def good(connection: sa.Connection, check_name: str, asking: TaskAttempt | None) -> list[RunSummary]:
+    """All of a check's good runs that kept a profile, oldest first."""
+    found = select_summaries(
+        connection, queries.of_check(check_name), _counts(asking), queries.HAS_TEST_PROFILE
+    )
+    return [run for run in reversed(found) if run.is_good]
+
+
+def window(good_runs: list[RunSummary], time: datetime, size: int) -> list[RunSummary]:
+    """The baseline for data of this time, and then the runs to merge with it: at most `size` in all."""
+    # Where no run is fit, as in a table that is always tiny, any comparison is better than none.
+    fit = [run for run in good_runs if run.is_fit] or good_runs
+    if not fit:
+        return []
+    chosen = _baseline(fit, time)
+    place = fit.index(chosen)
+    earlier = _back_to_a_break(fit[place::-1])
+    later = [] if chosen.data_time <= time else _up_to_a_break(fit[place + 1 :])
+    # Two runs on the data of one time are the same rows.
+    by_time: dict[datetime, RunSummary] = {}
+    for run in (*earlier, *later):
+        by_time.setdefault(run.data_time, run)
+    return list(by_time.values())[:size]
+
+
+def anchors(good_runs: list[RunSummary]) -> list[RunSummary]:
+    """The latest runs that a person endorsed, newest first, and then the first fit run that was made."""
+    endorsed = [run for run in reversed(good_runs) if run.is_endorsed][:ANCHORS]
+    first = sorted((run for run in good_runs if run.is_fit), key=lambda run: run.history_id)[:1]
+    return list(dict.fromkeys([*endorsed, *first]))
+
+
+def _baseline(fit: list[RunSummary], time: datetime) -> RunSummary:
+    earlier = [run for run in fit if run.data_time <= time]
+    pinned = next((run for run in fit if run.pin), None)
+    if pinned is None or pinned.pin is None:
+        return earlier[-1] if earlier else fit[0]
+    if time < pinned.data_time:
+        return min(reversed(fit), key=lambda run: abs(run.data_time - time))
+    # A run that is accepted after the pin takes its place, so the baseline moves once and stays fixed.
+    since = pinned.pin.at
+    return [run for run in earlier if run.pin or (run.acceptance and run.acceptance.at > since)][-1]
+
+
+def _is_a_break(run: RunSummary) -> bool:
+    """A new normal begins here, so a window must not mix it with what came before."""
+    return run.verdict == "block" or bool(run.waived_features)
+
+
+def _back_to_a_break(newest_first: list[RunSummary]) -> Iterator[RunSummary]:
+    for run in newest_first:
+        yield run
+        if _is_a_break(run):
+            return
+
+
+def _up_to_a_break(oldest_first: list[RunSummary]) -> list[RunSummary]:
+    return list(takewhile(lambda run: not _is_a_break(run), oldest_first))
 
 
 def _counts(asking: TaskAttempt | None) -> Condition:
@@ -33,7 +97,7 @@ def _counts(asking: TaskAttempt | None) -> Condition:
     if asking:
         is_judged &= runs.c.instance_key.is_distinct_from(instance_key_of(asking))
     # Unless that was accepted: accepting a block and clearing its task must let the task pass.
-    return is_judged | _IS_VOUCHED_FOR
+    return is_judged | _IS_ENDORSED
 
 
 def _age(run: RunSummary) -> tuple[datetime, datetime, int]:

@@ -21,16 +21,12 @@ class PastRun:
 
     @property
     def is_accepted(self) -> bool:
-        """A person vouched for it, by accepting or by pinning it."""
-        return self.summary.is_accepted or self.summary.is_pinned
+        """A pinned run counts as accepted."""
+        return self.summary.is_endorsed
 
     @property
     def is_good(self) -> bool:
-        """It is accepted, or it passed or warned with nothing waived and nobody rejected it."""
-        run = self.summary
-        return self.is_accepted or (
-            run.verdict != "block" and run.outcome == "pass" and not run.waived_features
-        )
+        return self.summary.is_good
 
     @property
     def faulty_features(self) -> set[str]:

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from airflow_drift.history import queries, schema
+from airflow_drift.history import baselines, queries, rows, schema
 from airflow_drift.history.records import Pruning, RunSummary
 
 RUNS_AT_ONCE = 500
@@ -16,6 +16,7 @@ def plan(connection: sa.Connection, before: datetime, check_name: str | None) ->
     old = queries.select_summaries(connection, is_old)
     reasons = {run.history_id: "pinned" for run in old if run.is_pinned}
     reasons |= {run.history_id: "accepted" for run in old if run.is_accepted}
+    windows = _windows_in_use(connection)
     for name in {run.check_name for run in old}:
         for run in queries.select_summaries(
             connection, queries.of_check(name), ~queries.IS_SUPERSEDED, limit=1
@@ -24,8 +25,11 @@ def plan(connection: sa.Connection, before: datetime, check_name: str | None) ->
         for run in queries.select_summaries(connection, queries.is_last_of_its_task(queries.of_check(name))):
             if run.outcome == "block":
                 reasons.setdefault(run.history_id, "its task's latest")
-        for run in _baselines_in_use(connection, name):
+        good = baselines.good(connection, name, None)
+        for run in _baselines_in_use(good, windows.get(name, 1)):
             reasons.setdefault(run.history_id, "baseline")
+        for run in baselines.anchors(good) if name in windows else ():
+            reasons.setdefault(run.history_id, "first good run")
 
     # An earlier attempt that outlived the last one would take its place in the views.
     replaced = queries.select_summaries(connection, queries.IS_SUPERSEDED, ~is_old)
@@ -54,15 +58,32 @@ def delete(connection: sa.Connection, runs: list[RunSummary]) -> None:
             connection.execute(table.delete().where(table.c.history_id.in_(ids)))
 
 
-def _baselines_in_use(connection: sa.Connection, check_name: str) -> list[RunSummary]:
-    # Two, since clearing the task that made the newest compares it with the one before.
-    # Runs dated in the future are no baseline for today's, so today has its own two.
-    fit = queries.of_check(check_name) & queries.may_be_baseline(None)
-    return [
-        run
-        for time in (None, datetime.now(UTC))
-        for run in queries.select_summaries(connection, fit, queries.up_to(time), limit=2)
-    ]
+def _windows_in_use(connection: sa.Connection) -> dict[str, int]:
+    """By the name of each check that serves as a baseline, the widest window that any task last asked for."""
+    met_one = queries.runs.c.baseline_id.is_not(None)
+    users = queries.select_summaries(connection, queries.is_last_of_its_task(met_one))
+    details = rows.select_details(connection, [run.history_id for run in users])
+    windows: dict[str, int] = {}
+    for run in users:
+        choice = details.get(run.history_id, {}).get("baseline", {})
+        name = choice.get("name", run.check_name)
+        windows[name] = max(windows.get(name, 1), choice.get("window", 1))
+    return windows
+
+
+def _baselines_in_use(good: list[RunSummary], window: int) -> list[RunSummary]:
+    # Runs dated in the future are no baseline for today's, so today has its own.
+    in_use = []
+    for time in (datetime.max.replace(tzinfo=UTC), datetime.now(UTC)):
+        # A pin may be lifted and an acceptance undone, and the baseline then follows the other runs.
+        for runs in (good, [run for run in good if not run.is_endorsed]):
+            chosen = baselines.window(runs, time, window)
+            # Clearing the task that made the newest compares it with those before.
+            in_use += [
+                *chosen,
+                *baselines.window([run for run in runs if run not in chosen[:1]], time, window),
+            ]
+    return in_use
 
 
 def _instance_of(run: RunSummary) -> str | None:

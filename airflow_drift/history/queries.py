@@ -7,14 +7,13 @@ from typing import Any, TypeAlias
 
 import sqlalchemy as sa
 
-from airflow_drift.core.findings import WORST_FIRST, TaskAttempt
+from airflow_drift.core.findings import WORST_FIRST
 from airflow_drift.history import schema
 from airflow_drift.history.records import Endorsement, FeatureTrend, Override, Reading, RunSummary
 from airflow_drift.history.rows import TASK_FIELDS, AnyRow, task_of
 from airflow_drift.history.schema import (
     acceptances,
     findings,
-    instance_key_of,
     key_of,
     overrides,
     pins,
@@ -123,16 +122,6 @@ def is_last_of_its_task(*among: Condition) -> Condition:
     )
     is_last = (ranked.c.place == 1) | (ranked.c.run_id == ranked.c.last_run_id)
     return runs.c.history_id.in_(sa.select(ranked.c.history_id).where(is_last))
-
-
-def may_be_baseline(asking: TaskAttempt | None) -> Condition:
-    """The runs that may serve as a baseline without being pinned."""
-    # As the baseline, a waived run would make its drift the norm, and the waiver would never end.
-    is_waived = sa.exists().where(findings.c.history_id == runs.c.history_id, findings.c.status == "waived")
-    # A later attempt counts once it has finished, so that no baseline depends on what else is running.
-    fit = sa.and_(runs.c.verdict.in_(["pass", "warn"]), ~is_waived, ~HAS_LATER_RUN, HAS_TEST_PROFILE)
-    # A retry that met its own earlier attempt would compare the data with itself.
-    return fit if asking is None else fit & runs.c.instance_key.is_distinct_from(instance_key_of(asking))
 
 
 def select_summaries(

@@ -52,7 +52,9 @@ class Recording:
         seconds = (datetime.now(UTC) - run.checked_at).total_seconds()
         self.run = replace(run, duration_seconds=max(seconds, 0.0), history_id=None)
         if self._history:
-            self.run = replace(self.run, history_id=self._history.save(self.run))
+            self.run = replace(
+                self.run, history_id=self._history.save(self.run), history_options=self._history.options
+            )
 
 
 def new_run(name: str, kind: CheckKind, data_time: date | str | None, task: TaskAttempt | None) -> Run:

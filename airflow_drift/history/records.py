@@ -58,6 +58,25 @@ class RunSummary:
         return self.acceptance is not None
 
     @property
+    def is_endorsed(self) -> bool:
+        """Whether a person vouched for its data, by accepting or by pinning it."""
+        return self.is_accepted or self.is_pinned
+
+    @property
+    def is_good(self) -> bool:
+        """It is endorsed, or it passed or warned and nobody rejected it.
+
+        A waived run is not good: its drift would become the norm, and the waiver would never end.
+        """
+        is_clean = self.verdict != "block" and self.outcome == "pass" and not self.waived_features
+        return self.is_endorsed or is_clean
+
+    @property
+    def is_fit(self) -> bool:
+        """Whether it may be a baseline."""
+        return self.is_endorsed or (self.is_good and not self.unfit_reason)
+
+    @property
     def is_finished(self) -> bool:
         """If not, it is still running or was killed. Its verdict is then `error`, and its id negative."""
         return self.history_id > 0

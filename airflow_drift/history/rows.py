@@ -129,6 +129,7 @@ def _run_row(run: Run) -> dict[str, Any]:
         "verdict": run.verdict,
         "blocking_features": _to_json(run.blocking_features),
         "waived_features": _to_json(waived) if (waived := run.features_with("waived")) else None,
+        "unfit_reason": run.unfit_reason,
         "baseline_id": run.details.get("baseline_id"),
         "policy": run.policy and _to_json(run.policy.to_dict()),
         "details": _to_json(run.details),

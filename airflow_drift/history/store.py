@@ -1,9 +1,12 @@
 """The history's one entrance."""
 
 import getpass
+import os
 import secrets
+import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache, partial
 from typing import Self, TypeVar
@@ -11,6 +14,7 @@ from typing import Self, TypeVar
 import sqlalchemy as sa
 
 from airflow_drift.core.findings import Finding, Run, TaskAttempt
+from airflow_drift.core.options import as_time
 from airflow_drift.errors import DriftError, HistoryError, MissingSourceError, UsageError
 from airflow_drift.history import baselines, migrations, pruning, queries, rows, sql_types
 from airflow_drift.history import schema as tables
@@ -47,6 +51,13 @@ class History:
 
     def close(self) -> None:
         self._database.close()
+
+    @property
+    def options(self) -> str:
+        """How the command line names this history. A server's URL is left out, as it may hold secrets."""
+        conn_id = self._database.conn_id
+        place = ["--history-conn-id", conn_id] if conn_id else ["--history", self._database.file_url or "URL"]
+        return shlex.join([*place, *(["--history-schema", self._schema] if self._schema else [])])
 
     def prepare(self) -> None:
         """Create or upgrade the tables, and prove that a run can be stored."""
@@ -93,7 +104,7 @@ class History:
             run = self._read(lambda db: rows.select_run(db, history_id, with_profiles=with_profiles))
         if run is None:
             raise _no_such_run(history_id)
-        return run
+        return replace(run, history_options=self.options)
 
     def summary(self, history_id: int) -> RunSummary | None:
         """One run in brief, be it a last attempt or not."""
@@ -180,29 +191,50 @@ class History:
 
         Errors and replaced attempts are left out, and so are the attempts of `task`, unless accepted.
         """
-        return self._as_past(self._read(lambda db: baselines.past(db, check_name, until, task, last)), task)
+        return self.with_profiles(
+            self._read(lambda db: baselines.past(db, check_name, until, task, last)) or [], task
+        )
+
+    def with_profiles(self, runs: list[RunSummary], task: TaskAttempt | None = None) -> list[PastRun]:
+        """The same runs, able to fetch their profiles."""
+        if not runs:
+            return []
+        ids, own = [run.history_id for run in runs], task and tables.instance_key_of(task)
+        details = self._read(lambda db: rows.select_details(db, ids)) or {}
+
+        @cache
+        def packed(side: Side) -> dict[int, bytes]:
+            return self._read(lambda db: rows.select_packed(db, ids, side)) or {}
+
+        return [
+            PastRun(
+                run,
+                details[run.history_id],
+                bool(run.task and tables.instance_key_of(run.task) == own),
+                packed,
+            )
+            for run in runs
+            if run.history_id in details  # or else it has just been pruned
+        ]
+
+    def good_runs(self, check_name: str, task: TaskAttempt | None = None) -> list[RunSummary]:
+        """All that `task` may choose a baseline from, oldest first."""
+        return self._read(lambda db: baselines.good(db, check_name, task)) or []
 
     def baseline(self, check_name: str, before: datetime, task: TaskAttempt | None = None) -> Run | None:
-        """The run whose test profile is a check's baseline, for `task` with the data time `before`.
+        """The run whose test profile is a check's baseline, for `task` with the data time `before`."""
+        chosen = baselines.window(self.good_runs(check_name, task), as_time(before), 1)
+        return self.load(chosen[0].history_id) if chosen else None
 
-        That is the pinned run, else the newest that passed or warned and is not later than `before`.
-        """
-        of_check = queries.of_check(check_name)
-        chosen = self._first(of_check, queries.IS_PINNED) or self._first(
-            of_check, queries.up_to(before), queries.may_be_baseline(task)
-        )
-        return self.load(chosen.history_id) if chosen else None
-
-    def pin(self, history_id: int) -> RunSummary:
+    def pin(self, history_id: int, reason: str | None = None, *, by: str | None = None) -> RunSummary:
         """Fix a run, even a blocked one, as its check's baseline."""
         run = self._require_test_profile(history_id)
-        pin = {"check_key": tables.key_of(run.check_name)}
+        check = {"check_key": tables.key_of(run.check_name)}
+        pin = {"pinned_at": datetime.now(UTC), "pinned_by": by or _login_name(), "reason": reason}
         with self._writing() as connection:
-            connection.execute(tables.pins.delete().filter_by(**pin))
-            connection.execute(
-                tables.pins.insert().values(**pin, history_id=history_id, pinned_at=datetime.now(UTC))
-            )
-        return run
+            connection.execute(tables.pins.delete().filter_by(**check))
+            connection.execute(tables.pins.insert().values(**check, **pin, history_id=history_id))
+        return self.require(history_id)
 
     def unpin(self, check_name: str) -> RunSummary | None:
         """Let a check's baseline follow its runs again. Return the run that was pinned, if one was."""
@@ -211,20 +243,18 @@ class History:
                 connection.execute(tables.pins.delete().filter_by(history_id=pinned.history_id))
         return pinned
 
-    def accept(
-        self, history_id: int, reason: str, *, by: str | None = None, at: datetime | None = None
-    ) -> RunSummary:
+    def accept(self, history_id: int, reason: str, *, by: str | None = None) -> RunSummary:
         """Take a run's test side as the new normal: a precedent for its check, and the baseline."""
         if not reason.strip():
             raise UsageError("Give a reason for accepting the run. It is kept for whoever asks later.")
         self._require_test_profile(history_id)
-        return self._record_acceptance(history_id, True, reason, by, at)
+        return self._record_acceptance(history_id, True, reason, by)
 
     def undo_acceptance(self, history_id: int, reason: str = "", *, by: str | None = None) -> RunSummary:
         """Let a run count by its verdict again. The acceptance stays on record."""
         if not self.require(history_id).is_accepted:
             raise UsageError(f"Run {history_id} is not accepted, so there is nothing to undo.")
-        return self._record_acceptance(history_id, False, reason, by, None)
+        return self._record_acceptance(history_id, False, reason, by)
 
     def record_override(self, history_id: int, *, approved: bool, by: str, at: datetime) -> None:
         """Store a person's decision on a run. Every decision is kept, and the last one stored counts."""
@@ -237,6 +267,8 @@ class History:
             decision = {"history_id": history_id, "approved": approved, "decided_by": by, "decided_at": at}
             with self._writing() as connection:
                 connection.execute(tables.overrides.insert(), decision)
+        if run.is_accepted and not approved:
+            self.undo_acceptance(history_id, "The run was rejected.", by=by)
 
     def prune(self, before: datetime, check_name: str | None = None, *, delete: bool = False) -> Pruning:
         """Find the runs checked before a time that nothing needs, and with `delete`, delete them."""
@@ -277,36 +309,13 @@ class History:
             )
         return run
 
-    def _record_acceptance(
-        self, history_id: int, accepted: bool, reason: str, by: str | None, at: datetime | None
-    ) -> RunSummary:
-        row = {"decided_by": by or getpass.getuser(), "decided_at": at or datetime.now(UTC), "reason": reason}
+    def _record_acceptance(self, history_id: int, accepted: bool, reason: str, by: str | None) -> RunSummary:
+        row = {"decided_by": by or _login_name(), "decided_at": datetime.now(UTC), "reason": reason}
         with self._writing() as connection:
             connection.execute(
                 tables.acceptances.insert().values(history_id=history_id, accepted=accepted), row
             )
         return self.require(history_id)
-
-    def _as_past(self, runs: list[RunSummary] | None, task: TaskAttempt | None) -> list[PastRun]:
-        if not runs:
-            return []
-        ids, own = [run.history_id for run in runs], task and tables.instance_key_of(task)
-        details = self._read(lambda db: rows.select_details(db, ids)) or {}
-
-        @cache
-        def packed(side: Side) -> dict[int, bytes]:
-            return self._read(lambda db: rows.select_packed(db, ids, side)) or {}
-
-        return [
-            PastRun(
-                run,
-                details[run.history_id],
-                bool(run.task and tables.instance_key_of(run.task) == own),
-                packed,
-            )
-            for run in runs
-            if run.history_id in details  # or else it has just been pruned
-        ]
 
     def _summaries(self, *where: queries.Condition, limit: int | None = None) -> list[RunSummary]:
         return self._read(lambda db: queries.select_summaries(db, *where, limit=limit)) or []
@@ -363,6 +372,13 @@ class History:
         if not sql_types.has_schemas(engine.dialect):
             raise UsageError(f"The history's database has no schemas. Drop history_schema {self._schema!r}.")
         return engine.connect().execution_options(schema_translate_map={None: self._schema})
+
+
+def _login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return f"user {os.getuid()}"
 
 
 def _is_id(number: int) -> bool:

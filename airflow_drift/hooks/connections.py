@@ -34,7 +34,7 @@ def database_for(conn_id: str) -> "Database":
             last = _look_up(conn_id)
         return last
 
-    return Database(backend_for_connection(Connections(last, again)))
+    return Database(backend_for_connection(Connections(last, again)), conn_id)
 
 
 def _look_up(conn_id: str) -> "AirflowConnection":

@@ -1,26 +1,22 @@
 """A person's decision on a blocked run."""
 
 import textwrap
-from collections.abc import Iterator
 from hashlib import blake2b
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from airflow.providers.standard.operators.hitl import ApprovalOperator
 from airflow.sdk import Context
 from airflow.sdk.exceptions import AirflowFailException
 
 from airflow_drift.core.findings import WARNING_STATUSES
-from airflow_drift.hooks.connections import database_for
 from airflow_drift.operators.check import CheckOperator
 from airflow_drift.operators.request import body_on_show
 from airflow_drift.operators.stopping import skip_later_tasks
+from airflow_drift.operators.stored import stored_runs
 from airflow_drift.operators.summary import Summary, shorten
 from airflow_drift.operators.upstream import Decision, is_a, problems_and_summaries
 from airflow_drift.operators.wiring import refuse_mapped
 from airflow_drift.tasks.running import retrying_only_outages
-
-if TYPE_CHECKING:
-    from airflow_drift.history import History
 
 ASKED_ABOUT = "asked_about"
 START_ANEW = (
@@ -35,6 +31,7 @@ class DriftApprovalOperator(ApprovalOperator, Decision):
     """
 
     asks_a_person = True
+    ACCEPT = "Approve as the new normal"
 
     def __init__(
         self,
@@ -46,6 +43,8 @@ class DriftApprovalOperator(ApprovalOperator, Decision):
         super().__init__(
             subject=subject, ignore_downstream_trigger_rules=ignore_downstream_trigger_rules, **kwargs
         )
+        # Added after `defaults` is checked, so that only a person can choose it.
+        self.options = [self.APPROVE, self.ACCEPT, self.REJECT]
 
     def execute(self, context: Context) -> Any:
         with retrying_only_outages():
@@ -68,7 +67,7 @@ class DriftApprovalOperator(ApprovalOperator, Decision):
         if "error" in event:
             return super().execute_complete(context, event)
         self.validate_chosen_options(event["chosen_options"])
-        approved = event["chosen_options"] == [self.APPROVE]
+        approved = event["chosen_options"] in ([self.APPROVE], [self.ACCEPT])
         shown = context["ti"].xcom_pull(task_ids=self.task_id, key=ASKED_ABOUT, map_indexes=-1)
         # A check may have been cleared while the request waited.
         problems, current = self._objections(context)
@@ -81,6 +80,11 @@ class DriftApprovalOperator(ApprovalOperator, Decision):
             raise AirflowFailException(
                 f"The check has since found something else. {START_ANEW}\n{_reasons(current)}"
             )
+        if event["chosen_options"] == [self.ACCEPT]:
+            with retrying_only_outages():
+                _accept(current, event)
+            # Airflow's operator takes anything but its own word for approval as a rejection.
+            event = event | {"chosen_options": [self.APPROVE]}
         if not approved:
             self.outlets = []
             if self.ignore_downstream_trigger_rules and not self.fail_on_reject:
@@ -110,7 +114,7 @@ def _reasons(checks: list[Summary]) -> str:
 def _fingerprint(checks: list[Summary]) -> str:
     """The same for two attempts that object to the same things by the same amounts, and for no others."""
     objections = []
-    for history, history_id in _stored(checks):
+    for history, history_id in stored_runs(checks):
         run = history.load(history_id, with_profiles=False)
         statuses = {"block"} if run.verdict == "block" else WARNING_STATUSES
         for each in run.findings:
@@ -127,14 +131,19 @@ def _fingerprint(checks: list[Summary]) -> str:
 def _record(checks: list[Summary], event: dict[str, Any], *, approved: bool) -> None:
     user = event["responded_by_user"]
     by = user["name"] if user else "the default, after response_timeout"
-    for history, history_id in _stored(checks):
-        history.record_override(history_id, approved=approved, by=by, at=event["responded_at"])
+    for history, history_id in stored_runs(checks):
+        # A person may have accepted the run while the request waited, and a timeout must not undo that.
+        if user or not history.require(history_id).is_accepted:
+            history.record_override(history_id, approved=approved, by=by, at=event["responded_at"])
 
 
-def _stored(checks: list[Summary]) -> Iterator[tuple["History", int]]:
-    from airflow_drift.history import History
-
-    for check in checks:
-        assert check["history_id"] is not None  # only an error can lack one
-        with History(database_for(check["history_conn_id"]), check["history_schema"]) as history:
-            yield history, check["history_id"]
+def _accept(checks: list[Summary], event: dict[str, Any]) -> None:
+    reason = (
+        str((event.get("params_input") or {}).get("reason") or "").strip()
+        or "Chosen in the approval request."
+    )
+    for history, history_id in stored_runs(checks):
+        run = history.require(history_id)
+        # A model's scores and an empty table can be approved, but are nothing to compare later data with.
+        if run.kind == "drift" and run.test_rows and not run.is_accepted:
+            history.accept(history_id, reason, by=event["responded_by_user"]["name"])

@@ -13,8 +13,8 @@ from airflow_drift.errors import DriftError, UsageError
 from airflow_drift.history import History
 from airflow_drift.history.recording import Recording, failed, may_create, new_run
 from airflow_drift.hooks.connections import database_for
-from airflow_drift.operators.summary import MAX_FEATURES, Summary, shorten
-from airflow_drift.report.text import headline
+from airflow_drift.operators.summary import MAX_FEATURES, MAX_TEXT, Summary
+from airflow_drift.report.text import with_remedies
 from airflow_drift.tasks.arguments import history_place
 from airflow_drift.tasks.running import WIND_DOWN_SECONDS, run_cancellably, time_of_run
 
@@ -87,7 +87,7 @@ class Attempt:
             verdict=run.verdict,
             is_usual=run.is_usual,
             blocking_features=run.blocking_features[:MAX_FEATURES] if run.verdict == "block" else [],
-            text=shorten(headline(run)),
+            text=with_remedies(run, MAX_TEXT),
             history_id=run.history_id,
             history_conn_id=self._conn_id,
             history_schema=self._schema,

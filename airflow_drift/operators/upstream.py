@@ -41,7 +41,20 @@ def problems_and_summaries(
 ) -> tuple[list[str], list[Summary]]:
     """What keeps `task` from deciding, and the summaries of the checks before it that have a verdict."""
     check_ids = checks_before(task)
-    problems = [] if check_ids else [f"No check comes before {task.task_id}. Connect one with >>."]
+    problems, summaries = verdicts_of(check_ids, ti)
+    if not check_ids:
+        problems.append(f"No check comes before {task.task_id}. Connect one with >>.")
+    # The trigger rule that lets a failed gate through must not let a failed load through as well.
+    for task_id in sorted(task.upstream_task_ids.difference(check_ids)):
+        for label, _, state in _instances(task_id, ti):
+            if state != "success":
+                problems.append(f"{label} did not succeed (state: {state}). Run it again, then this task.")
+    return problems, summaries
+
+
+def verdicts_of(check_ids: list[str], ti: "RuntimeTaskInstanceProtocol") -> tuple[list[str], list[Summary]]:
+    """Which instances of these checks lack a verdict, and the summaries of the others."""
+    problems: list[str] = []
     summaries: list[Summary] = []
     for task_id in check_ids:
         for label, map_index, state in _instances(task_id, ti):
@@ -51,11 +64,6 @@ def problems_and_summaries(
                 summaries.append(summary)
             else:
                 problems.append(f"{label} has no verdict (state: {state}). Run it again, then this task.")
-    # The trigger rule that lets a failed gate through must not let a failed load through as well.
-    for task_id in sorted(task.upstream_task_ids.difference(check_ids)):
-        for label, _, state in _instances(task_id, ti):
-            if state != "success":
-                problems.append(f"{label} did not succeed (state: {state}). Run it again, then this task.")
     return problems, summaries
 
 

@@ -8,13 +8,14 @@ import yaml
 from airflow_drift.core.findings import Run
 from airflow_drift.history import History, RunSummary, TrendRun
 from airflow_drift.report import grouping
+from airflow_drift.report.baselines import baseline_used, why_no_baseline
 from airflow_drift.report.distributions import distribution_charts
 from airflow_drift.report.explanations import summarise_effects
 from airflow_drift.report.forest import forests
 from airflow_drift.report.formats import moment
 from airflow_drift.report.model import confusion_tables, model_charts
 from airflow_drift.report.pages import Link, in_frame, render_page
-from airflow_drift.report.suggestions import suggested_waivers
+from airflow_drift.report.suggestions import suggested_acceptance, suggested_waivers
 from airflow_drift.report.trends import Past
 
 TREND_RUNS = 30
@@ -47,7 +48,13 @@ def render_stored(
 ) -> str:
     """The report of a stored run, with what has become of it since."""
     run = history.load(summary.history_id)
-    return _render(run, trend_for(history, run), links=links, notices=[*notices, *_since_then(summary)])
+    return _render(
+        run,
+        trend_for(history, run),
+        links=links,
+        notices=[*notices, *_since_then(summary)],
+        is_accepted=summary.is_accepted,
+    )
 
 
 def trend_for(history: History, run: Run) -> list[TrendRun]:
@@ -63,13 +70,23 @@ def _since_then(summary: RunSummary) -> list[str]:
     if decision := summary.override:
         verb = "approved" if decision.approved else "rejected"
         notices.append(f"{decision.by} {verb} this run on {moment(decision.at)}.")
-    if summary.is_pinned:
-        notices.append("This run is pinned as its check's baseline.")
+    for state, each in (
+        ("accepted as the new normal", summary.acceptance),
+        ("pinned as its check's baseline", summary.pin),
+    ):
+        if each:
+            who, why = f" by {each.by}" if each.by else "", f": {each.reason}" if each.reason else "."
+            notices.append(f"This run is {state},{who} on {moment(each.at)}{why}")
     return notices
 
 
 def _render(
-    run: Run, trend: Sequence[TrendRun], *, links: Sequence[Link] | None, notices: Sequence[str]
+    run: Run,
+    trend: Sequence[TrendRun],
+    *,
+    links: Sequence[Link] | None,
+    notices: Sequence[str],
+    is_accepted: bool = False,
 ) -> str:
     features = grouping.by_feature(run.findings)
     on_all_rows = [finding for finding in run.findings if finding.segment_column is None]
@@ -81,11 +98,13 @@ def _render(
         run=run,
         verdict=run.verdict,
         links=links,
-        notices=notices,
+        notices=notices if is_accepted else [*notices, *filter(None, [why_no_baseline(run)])],
         most=_MOST,
         past=Past.of(run, trend),
         reasons=reasons,
-        waivers=suggested_waivers(run),
+        acceptance=None if is_accepted else suggested_acceptance(run),
+        waivers=None if is_accepted else suggested_waivers(run),
+        baseline=baseline_used(run),
         blocking=list(blocking),
         effects=summarise_effects(run.findings) if run.kind == "drift" else [],
         forests=forests(features.values()),

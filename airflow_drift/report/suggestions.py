@@ -1,4 +1,4 @@
-"""The narrowest waivers under which a run's blocks would only warn."""
+"""The two ways out of a block: accepting the run, and the narrowest waivers that would let it by."""
 
 from datetime import timedelta
 from typing import Any
@@ -8,6 +8,13 @@ import yaml
 from airflow_drift.core.findings import RUN_ERROR, Run
 
 WAIVER_DAYS = 14
+
+
+def suggested_acceptance(run: Run) -> str | None:
+    """The command that makes a blocked run the new normal, if it is stored and has rows to go by."""
+    if not (run.verdict == "block" and run.kind == "drift" and run.history_id and run.test_rows):
+        return None
+    return f"airflow-drift accept {run.history_id} --reason 'say why' {run.history_options}"
 
 
 def suggested_waivers(run: Run) -> str | None:

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import NOT_COMPARED, WORST_FIRST, Finding, Run
 from airflow_drift.core.registry import describe
+from airflow_drift.report.baselines import baseline_used, why_no_baseline
 from airflow_drift.report.explanations import Explanation, explain, summarise_effects
+from airflow_drift.report.formats import clip
 from airflow_drift.report.grouping import is_main
 from airflow_drift.report.model import metric_tables
-from airflow_drift.report.suggestions import suggested_waivers
+from airflow_drift.report.suggestions import suggested_acceptance, suggested_waivers
 
 _HEADLINE_LINES = 10
 _HEADLINE_WIDTH = 400
@@ -26,6 +28,12 @@ def headline(run: Run) -> str:
     return "\n".join(map(printable, lines))
 
 
+def with_remedies(run: Run, length: int) -> str:
+    """The headline and the ways out of its block, cut to a length at the headline's expense."""
+    remedies = "\n".join(map(printable, _remedies(run, most=length // 3)))
+    return "\n\n".join(filter(None, (clip(headline(run), length - len(remedies) - 2), remedies)))
+
+
 def render_text(run: Run) -> str:
     """The table comes first and the verdict last, where the eye lands when a log ends."""
     findings = [finding for finding in run.findings if finding.segment_column is None]
@@ -33,7 +41,11 @@ def render_text(run: Run) -> str:
         [
             f"{side}: {source} ({formatting.plural(rows, 'row')})"
             for side, source, rows in (
-                ("train", run.train_source, run.train_rows),
+                (
+                    "train",
+                    ", from ".join(filter(None, (run.train_source, baseline_used(run)))),
+                    run.train_rows,
+                ),
                 ("test", run.test_source, run.test_rows),
             )
             if rows is not None
@@ -66,10 +78,15 @@ def _in_full(explanation: Explanation) -> Iterator[str]:
         yield f"    {explanation.advice}"
 
 
-def _remedies(run: Run) -> list[str]:
-    if not (waivers := suggested_waivers(run)):
-        return []
-    return ["To bear with it for now, set this in the policy:", *waivers.splitlines()]
+def _remedies(run: Run, most: int | None = None) -> list[str]:
+    lines = []
+    if command := suggested_acceptance(run):
+        lines += ["If this is the new normal, accept it:", f"  {command}"]
+    if (waivers := suggested_waivers(run)) and most and len(waivers) > most:
+        lines.append("To bear with it for now, copy the waivers from the log or the report into the policy.")
+    elif waivers:
+        lines += ["To bear with it for now, set this in the policy:", *waivers.splitlines()]
+    return lines
 
 
 def _drift_rows(findings: list[Finding]) -> Iterator[list[str]]:
@@ -121,6 +138,7 @@ def _notes(run: Run) -> Iterator[str]:
     """What was left out, and what is worth knowing about the training set though it does not gate."""
     if assumption := run.details.get("assumption"):
         yield assumption
+    yield from filter(None, [why_no_baseline(run)])
     small = [f for f in run.findings if f.reason == "segment_too_small"]
     if small:
         names = [

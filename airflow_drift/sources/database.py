@@ -23,8 +23,9 @@ from airflow_drift.sources.statement import Statement
 class Database:
     """Connects only while a source is open or the history is in use, so it holds nothing between uses."""
 
-    def __init__(self, db: str | sa.URL | sa.Engine | Backend) -> None:
+    def __init__(self, db: str | sa.URL | sa.Engine | Backend, conn_id: str | None = None) -> None:
         self._db = db
+        self.conn_id = conn_id
         self._hidden: set[str] = set()
 
     def __repr__(self) -> str:
@@ -39,6 +40,12 @@ class Database:
     def close(self) -> None:
         """Forget the engine. One that the caller passed in stays theirs to dispose of."""
         vars(self).pop("_backend", None)
+
+    @property
+    def file_url(self) -> str | None:
+        """The URL, if it is only that of a SQLite file, and so can be shown."""
+        is_plain = isinstance(self._db, str | sa.URL) and "?" not in str(self._db)
+        return str(self._db) if is_plain and str(self._db).startswith("sqlite:///") else None
 
     @cached_property
     def _backend(self) -> Backend:

@@ -20,7 +20,7 @@ def plain_source(source: Any) -> Any:
     if isinstance(source, Table | Query):
         return dict(vars(source))
     if isinstance(source, Baseline):
-        return {"baseline": source.name}
+        return {"baseline": source.name, "window": source.window}
     if isinstance(source, str) and source.endswith(".sql"):
         return {"sql": source}
     return source

@@ -43,16 +43,17 @@ class DriftTrigger(PollingTrigger):
             return Answer(ready=False, reason=f"{subject} is stale: {staleness}.")
         if not run.is_finished:
             return Answer(ready=False, reason=f"{subject} is still running, or was killed.")
+        decision = run.acceptance or run.override
+        by = f", {'accepted ' if run.acceptance else ''}by {decision.by}" if decision else ""
         return Answer(
             ready=run.outcome == self.wait_for,
-            reason=f"{subject} counts as {run.outcome}"
-            + (f", by {run.override.by}." if run.override else "."),
+            reason=f"{subject} counts as {run.outcome}{by}.",
             xcom={
                 "check_name": run.check_name,
                 "verdict": run.verdict,
                 "blocking_features": list(run.blocking_features[:50]),
                 "history_id": run.history_id,
-                "overridden_by": run.override.by if run.override else None,
+                "overridden_by": decision.by if decision else None,
             },
         )
 

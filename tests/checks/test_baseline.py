@@ -1,12 +1,14 @@
 """Comparing with a stored profile."""
 
 import uuid
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from airflow_drift import Baseline, DriftError, compare
+from airflow_drift import Baseline, DriftError, accept, compare
+from airflow_drift.history import History
 from tests.support.findings import find
 
 
@@ -120,3 +122,80 @@ def test_what_a_baseline_cannot_see_does_not_read_as_a_pass(daily):
     report = daily(day(1).assign(tail=lambda table: table["tail"].str.replace("c", "d"), id=0))
     assert find(report, "total_variation", "tail").status == "skipped"
     assert find(report, "repetition", "id").status == "block"
+
+
+def labelled(seed, rows=2000, x=0.0):
+    rng = np.random.default_rng(seed)
+    return pd.DataFrame({"x": rng.normal(x, size=rows), "churned": (rng.random(rows) < 0.2).astype(int)})
+
+
+@pytest.mark.parametrize(
+    "unfit", [labelled(1, 40), labelled(1).drop(columns="churned")], ids=["tiny", "no target"]
+)
+def test_a_batch_that_says_too_little_is_not_the_next_baseline(daily, unfit):
+    policy = {"target": "churned", "thresholds": {"volume": "off"}}
+    first, second = daily(labelled(0), policy=policy), daily(unfit, policy=policy)
+    assert second.verdict != "block"
+    assert "not fit to be a baseline" in str(second)
+    third = daily(labelled(2).assign(churned=0), policy=policy)
+    assert (third.blocking_features, third.details["baseline_id"]) == (["churned"], first.history_id)
+
+
+def test_a_tiny_first_batch_serves_only_for_batches_as_tiny(daily):
+    first, tiny = daily(labelled(0, 40)), daily(labelled(1, 40, x=5))
+    assert (tiny.blocking_features, tiny.details["baseline_id"]) == (["x"], first.history_id)
+    whole = daily(labelled(2))
+    assert (whole.verdict, find(whole, "not_compared").reason) == ("warn", "baseline_recorded")
+    assert daily(labelled(3)).details["baseline_id"] == whole.history_id
+
+
+def test_a_backfill_is_compared_with_the_nearest_good_run(daily, tmp_path):
+    runs = [daily(labelled(on), data_time=f"2024-01-{on}") for on in (10, 15, 20)]
+    broken = daily(labelled(1, x=2), data_time="2024-01-01")
+    assert broken.blocking_features == ["x"]
+    assert "train: baseline daily, from run 1 of 2024-01-10, the nearest good run" in str(broken)
+
+    with History(f"sqlite:///{tmp_path}/history.sqlite") as history:
+        history.pin(runs[2].history_id)
+    assert daily(labelled(2), data_time="2024-01-14").details["baseline_id"] == runs[1].history_id
+    assert "from run 3 of 2024-01-20, which is pinned" in str(daily(labelled(3), data_time="2024-02-01"))
+
+
+def test_a_window_gives_what_its_rows_would_within_the_error_bounds(tmp_path):
+    options = {"history": f"sqlite:///{tmp_path}/history.sqlite", "policy": {"segments": ["region"]}}
+    days = [day(seed, 3000).assign(x=lambda table, seed=seed: table.x + seed / 100) for seed in range(5)]
+    days[2]["x"] += 3
+    verdicts = [compare(Baseline("w", window=3), table, **options).verdict for table in days]
+    assert verdicts[2] == "block"
+
+    today = day(5, 3000).assign(x=lambda table: table.x + 0.3)
+    merged = compare({"baseline": "w", "window": "3"}, today, **options)
+    direct = compare(
+        pd.concat([days[1], days[3], days[4]]), today, policy=options["policy"] | {"time": "off"}
+    )
+
+    assert (merged.details["baseline"]["runs"], merged.train_rows) == ([5, 4, 2], 9000)
+    assert merged.verdict == direct.verdict
+    for measure, feature in [
+        ("cohens_d", "x"),
+        ("ks", "x"),
+        ("cliffs_delta", "as_text"),
+        ("total_variation", "region"),
+    ]:
+        found, truth = (find(run, measure, feature) for run in (merged, direct))
+        assert abs(found.value - truth.value) <= found.error_bound + truth.error_bound + 1e-9
+        assert (found.error_bound < 0.02, found.is_primary) == (True, truth.is_primary)
+    assert find(merged, "ks", "x", "north").n_train == find(direct, "ks", "x", "north").n_train
+
+
+def test_a_window_starts_anew_at_an_accepted_block_and_follows_the_newest_columns(tmp_path):
+    url = f"sqlite:///{tmp_path}/history.sqlite"
+    check = partial(compare, Baseline("w", window=12), history=url)
+    for seed in range(3):
+        check(labelled(seed))
+    accept(check(labelled(3, x=3).drop(columns="churned")).history_id, reason="a new feed", history=url)
+    check(labelled(4, x=3).drop(columns="churned").assign(added=[1, 2] * 1000))
+    last = check(labelled(5, x=3).drop(columns="churned").assign(added=[1, 2] * 1000))
+    assert (last.verdict, last.details["baseline"]["runs"]) == ("pass", [5, 4])
+    with pytest.raises(DriftError, match="from 1 to 1,000, not 0"):
+        compare(Baseline("w", window=0), labelled(0), history=url)

@@ -15,11 +15,13 @@ def baseline_id(history, on=99, task=None, name="gate"):
 
 
 def test_the_baseline_is_the_newest_run_fit_to_be_one(history):
-    history.save(make_run("pass", on=1))
+    first = history.save(make_run("pass", on=1))
     fit = history.save(make_run("warn", on=3, profiles={"test": profile_of([7, 8])}))
     history.save(make_run("pass", on=2, checked_at=day(20)))
     approved = history.save(make_run("block", on=4))
     history.record_override(approved, approved=True, by="ann", at=day(4))
+    history.record_override(history.save(make_run("warn", on=4)), approved=False, by="ann", at=day(4))
+    history.save(make_run("inconclusive", on=4))
     history.save(make_run("error", on=5))
     history.save(make_run("pass", on=6, profiles={}))
     history.save(make_run("pass", on=6, profiles={"train": profile_of([1]), "test": profile_of([])}))
@@ -33,7 +35,8 @@ def test_the_baseline_is_the_newest_run_fit_to_be_one(history):
     assert baseline.history_id == fit
     assert baseline.profiles["test"].columns["price"].numbers.bins.low.tolist() == [7, 8]
     assert baseline_id(history, on=11) == future
-    assert baseline_id(history, on=0) is None
+    assert baseline_id(history, on=0) == first
+    assert baseline_id(history, name="unknown") is None
     assert baseline_id(history, name="other", task=attempt()) == other
 
 
@@ -51,7 +54,7 @@ def test_a_pin_wins_until_it_is_moved_or_removed(history):
     history.pin(old)
     assert baseline_id(history) == old
     history.pin(blocked)
-    assert baseline_id(history) == baseline_id(history, on=1) == blocked
+    assert (baseline_id(history), baseline_id(history, on=1)) == (blocked, old)
     assert baseline_id(history, name="other") == other
     assert history.unpin("gate").history_id == blocked
     assert baseline_id(history) == new
@@ -167,3 +170,43 @@ def test_an_acceptance_shows_in_the_views_until_it_is_undone(history, history_ur
         "ann",
         "bob",
     ]
+
+
+def test_an_acceptance_moves_a_pin_once_and_undoing_it_moves_it_back(sqlite_history):
+    history = sqlite_history
+    pinned, blocked, _ = (history.save(make_run(v, on)) for on, v in enumerate(["pass", "block", "pass"], 1))
+    assert history.pin(pinned, "the model's data", by="ann").pin.reason == "the model's data"
+    history.accept(blocked, "a new shop")
+    assert baseline_id(history) == blocked
+    history.undo_acceptance(blocked)
+    assert baseline_id(history) == pinned
+    history.accept(blocked, "it is real after all")
+    history.pin(pinned)
+    assert baseline_id(history) == pinned
+
+
+def test_a_later_rejection_undoes_an_acceptance(sqlite_history):
+    blocked = sqlite_history.save(make_run("block"))
+    sqlite_history.accept(blocked, "a sale")
+    sqlite_history.record_override(blocked, approved=False, by="bob", at=day(2))
+    assert (sqlite_history.require(blocked).outcome, baseline_id(sqlite_history)) == ("block", None)
+
+
+def test_pruning_keeps_the_window_the_first_good_run_and_what_was_accepted(sqlite_history):
+    history, used = sqlite_history, {"baseline_id": 1, "baseline": {"name": "gate", "window": 3}}
+    for on in range(1, 11):
+        history.save(make_run("block" if on == 3 else "pass", on))
+    history.save(make_run(on=11, name="reader", details=used))
+    history.accept(3, "a sale")
+    kept = {run.history_id: reason for run, reason in history.prune(day(50), "gate").kept}
+    assert kept == {1: "first good run", 3: "accepted", 10: "latest"} | dict.fromkeys([7, 8, 9], "baseline")
+
+
+def test_an_upgrade_finds_what_earlier_runs_waived_and_were_compared_with(history, history_url):
+    history.save(make_run("pass"))
+    history.save(make_run("waived", on=2, details={"baseline_id": 1}))
+    sql(history_url, "UPDATE drift_runs SET baseline_id = NULL, waived_features = NULL")
+    sql(history_url, "UPDATE drift_version SET version_num = '0006'")
+    history.prepare()
+    run = history.require(2)
+    assert (run.baseline_id, run.waived_features, baseline_id(history)) == (1, ("price",), 1)

@@ -30,10 +30,10 @@ def cells(output):
 
 def test_list_shows_the_newest_runs_with_pins_and_overrides(cli, sqlite_history):
     sqlite_history.record_override(5, approved=True, by="ann", at=day(6))
-    cli("history", "pin", 4)
+    cli("history", "pin", 4, "--by", "bob", "--reason", "trained")
     assert cells(cli("history", "list", "--last", 2))[1:] == [
         ["5", "gate", "2024-01-05", "00:00", "block", "price", "approved", "by", "ann"],
-        ["4", "gate", "2024-01-04", "00:00", "warn", "pinned"],
+        ["4", "gate", "2024-01-04", "00:00", "warn", "pinned", "by", "bob", "(trained)"],
     ]
     newest = json.loads(cli("history", "list", "--json"))["runs"][0]
     assert newest["override"] == {"approved": True, "by": "ann", "at": "2024-01-06T00:00:00+00:00"}

@@ -87,7 +87,7 @@ def test_every_field_comes_back(history):
         task=attempt(try_number=3, map_index=2),
         details={"roc": {"test": {"fpr": [0.0, 1 / 3]}}, "positive": "né\0"},
     )
-    saved = replace(run, history_id=history.save(run))
+    saved = replace(run, history_id=history.save(run), history_options=history.options)
     loaded = history.load(saved.history_id)
     for item in fields(Run):
         assert getattr(loaded, item.name) == getattr(saved, item.name), item.name
@@ -148,8 +148,8 @@ def test_times_are_utc_whatever_the_session_zone(history_url, noon_utc):
             run = history.latest("gate")
             assert run.data_time.isoformat() == "2024-06-01T12:00:00+00:00"
             assert run.checked_at.year == 2100
-            assert history.baseline("gate", noon_utc)
-            assert not history.baseline("gate", noon_utc - timedelta(microseconds=1))
+            assert history.past("gate", noon_utc)
+            assert not history.past("gate", noon_utc - timedelta(microseconds=1))
 
 
 def test_a_large_run_is_stored_in_pieces_and_comes_back_in_order(history, history_url, monkeypatch):

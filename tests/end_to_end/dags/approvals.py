@@ -5,7 +5,12 @@ from datetime import timedelta
 from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import DAG, task
 
-from airflow_drift.operators import DriftApprovalOperator, DriftBranchOperator, DriftCheckOperator
+from airflow_drift.operators import (
+    DriftApprovalOperator,
+    DriftBaselineOperator,
+    DriftBranchOperator,
+    DriftCheckOperator,
+)
 from airflow_drift.sensors import DriftSensor
 
 DEFAULTS = {"conn_id": "lab", "train": "train"}
@@ -47,3 +52,22 @@ with DAG("after_the_namesake"):
         DriftSensor(
             task_id=wanted, check_name="shared", wait_for=wanted, max_age=timedelta(hours=1), timeout=0
         )
+
+with DAG("new_normal", default_args={"conn_id": "lab"}, params={"table": "bad"}):
+    gate = DriftBranchOperator(
+        task_id="gate",
+        name="new_normal",
+        train={"baseline": "new_normal", "window": "{{ 2 + 1 }}"},
+        test="{{ params.table }}",
+        if_pass="retrain",
+        if_block="approve",
+    )
+    retrain = EmptyOperator(task_id="retrain", trigger_rule="none_failed_min_one_success")
+    [gate, gate >> DriftApprovalOperator(task_id="approve")] >> retrain
+
+with DAG("pinning", default_args=DEFAULTS):
+    (
+        DriftCheckOperator(task_id="gate", test="good")
+        >> EmptyOperator(task_id="retrain")
+        >> DriftBaselineOperator(task_id="pin", pin=True, reason="trained in {{ dag.dag_id }}")
+    )
