@@ -14,6 +14,7 @@ from sqlalchemy import text
 from airflow_drift import Table
 
 FEATURES = ["hour", "distance", "dep_delay", "temp", "wind_speed", "precip", "visib"]
+BETWEEN = "scheduled_at >= :start AND scheduled_at < :end"
 MODELS = Path(AIRFLOW_HOME, "models")
 
 
@@ -22,10 +23,17 @@ def flights_in(month):
 
 
 def train(month, name, max_depth=5):
-    """Fit a decision tree to one month, and save it under `name`."""
+    return _fit(_read("month = :month", month=month), name, max_depth)
+
+
+def train_between(start, end, name):
+    return _fit(_read(BETWEEN, start=start, end=end), name)
+
+
+def _fit(flights, name, max_depth=5):
+    """Fit a decision tree, and save it under `name`."""
     from sklearn.tree import DecisionTreeClassifier
 
-    flights = _read(month)
     model = DecisionTreeClassifier(max_depth=max_depth, random_state=0)
     model.fit(flights[FEATURES], flights["late"])
     MODELS.mkdir(exist_ok=True)
@@ -35,7 +43,7 @@ def train(month, name, max_depth=5):
 
 def write_predictions(month, table):
     """Score a month with the challenger and the champion. The first champion is the delay at take-off."""
-    flights = _read(month)
+    flights = _read("month = :month", month=month)
     flights["challenger"] = _score("challenger", flights)
     if (MODELS / "champion").exists():
         flights["champion"] = _score("champion", flights)
@@ -52,11 +60,10 @@ def _score(name, flights):
     return pickle.loads((MODELS / name).read_bytes()).predict_proba(flights[FEATURES])[:, 1]
 
 
-def _read(month):
+def _read(where, **params):
     import pandas as pd
 
-    query = text("SELECT * FROM flights WHERE month = :month")
-    return pd.read_sql(query, _warehouse(), params={"month": month})
+    return pd.read_sql(text(f"SELECT * FROM flights WHERE {where}"), _warehouse(), params=params)
 
 
 def _warehouse():

@@ -1,3 +1,5 @@
+# For the examples that ask whether a month is like January. They learn no seasons, so July blocks on temp.
+time: off
 target: late
-# Each side is one month, so this column always differs.
-ignore: [month]
+# Each side is one month, so these always differ.
+ignore: [month, scheduled_at]

@@ -1,4 +1,4 @@
-"""Retrain on January only if the month to be served looks like it. February does; July does not."""
+"""Each week, retrain on the 12 weeks before it, unless its data is broken. A new season is let through."""
 
 import flights_model
 from airflow.sdk import DAG, task
@@ -6,17 +6,26 @@ from airflow.sdk import DAG, task
 from airflow_drift import Table
 from airflow_drift.operators import DriftCheckOperator
 
-with DAG("flights_retrain", params={"month": 2}, doc_md=__doc__):
+MONDAY = "{{ params.monday }}"
+EARLIER, LATER = "{{ macros.ds_add(params.monday, -84) }}", "{{ macros.ds_add(params.monday, 7) }}"
+
+
+def flights_between(start, end):
+    return Table("flights", where=flights_model.BETWEEN, params={"start": start, "end": end})
+
+
+with DAG("flights_retrain", params={"monday": "2013-07-15"}, doc_md=__doc__):
     gate = DriftCheckOperator(
         task_id="gate",
         conn_id="warehouse",
-        train=Table("flights", where="month = 1"),
-        test=Table("flights", where="month = :month", params={"month": "{{ params.month }}"}),
-        policy="flights_policy.yaml",
+        train=flights_between(EARLIER, MONDAY),
+        test=flights_between(MONDAY, LATER),
+        policy={"target": "late", "ignore": ["month"]},
+        data_time=MONDAY,
     )
 
     @task
-    def retrain():
-        return flights_model.train(month=1, name="retrained")
+    def retrain(start, end):
+        return flights_model.train_between(start, end, name="retrained")
 
-    gate >> retrain()
+    gate >> retrain(EARLIER, MONDAY)

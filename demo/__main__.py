@@ -1,4 +1,4 @@
-"""`make demo`: run the retraining DAG in real Airflow, on good data and on bad, then query the history."""
+"""`make demo`: run the retraining DAG in real Airflow, in a heat wave and then on a broken feed."""
 
 import json
 import shutil
@@ -11,12 +11,13 @@ from rich.console import Console
 from rich.table import Table
 
 from demo.local_airflow import ROOT, AirflowError, LocalAirflow, flights_airflow
+from demo.story import BROKEN, HEAT_WAVE, break_the_weather_feed
 
 DAG_ID = "flights_retrain"
 HISTORY_SQL = """\
 SELECT history_id AS run, verdict, feature, measure, round(value, 3) AS value, warn_at, block_at, status
 FROM drift_history
-WHERE status IN ('warn', 'block')
+WHERE status IN ('usual', 'warn', 'block')
 ORDER BY history_id, status, feature, measure"""
 
 console = Console(markup=False, highlight=False, soft_wrap=True)
@@ -30,8 +31,11 @@ def demo(home: Path) -> None:
     with console.status("Loading flights"):
         airflow.run("load-flights")
     console.print("[2/4] Loaded the flights out of New York in 2013, with their weather, into SQLite.")
-    run_dag(airflow, "[3/4] January against February", month=2, should_retrain=True)
-    run_dag(airflow, "[4/4] January against July", month=7, should_retrain=False)
+    run_dag(airflow, "[3/4] Summer comes, with a heat wave", HEAT_WAVE, should_retrain=True)
+    break_the_weather_feed(home / "warehouse.db")
+    run_dag(
+        airflow, "[4/4] We break the weather feed, so that it sends Celsius", BROKEN, should_retrain=False
+    )
     console.print(f"\nEvery finding is in {history}:\n\n{HISTORY_SQL};\n")
     columns, rows = query(history, HISTORY_SQL)
     table = Table(*columns, box=None, padding=(0, 1, 0, 0))
@@ -40,12 +44,12 @@ def demo(home: Path) -> None:
     console.print(table, soft_wrap=False)
 
 
-def run_dag(airflow: LocalAirflow, title: str, *, month: int, should_retrain: bool) -> None:
-    console.print(f"\n{title}", style="bold")
+def run_dag(airflow: LocalAirflow, title: str, monday: str, *, should_retrain: bool) -> None:
+    console.print(f"\n{title}: the week of {monday} against the 12 before it", style="bold")
     with console.status(f"Running {DAG_ID}"):
         # A blocked run makes the command fail, so the tasks' states tell how it went.
-        airflow.run("dags", "test", DAG_ID, "--conf", json.dumps({"month": month}), check=False)
-    this_run = f"run_id = (SELECT run_id FROM dag_run WHERE json_extract(conf, '$.month') = {month})"
+        airflow.run("dags", "test", DAG_ID, "--conf", json.dumps({"monday": monday}), check=False)
+    this_run = f"run_id = (SELECT run_id FROM dag_run WHERE json_extract(conf, '$.monday') = '{monday}')"
     metadata = airflow.home / "airflow.db"
     states = dict(query(metadata, f"SELECT task_id, state FROM task_instance WHERE {this_run} ORDER BY 1")[1])
     pushed = query(
@@ -53,6 +57,11 @@ def run_dag(airflow: LocalAirflow, title: str, *, month: int, should_retrain: bo
     )[1]
     summary = json.loads(pushed[0][0]) if pushed else {"verdict": "error", "text": "The gate did not run."}
     console.print(summary["text"])
+    causes = (
+        f"SELECT DISTINCT advice FROM drift_history WHERE status = 'block' AND data_time LIKE '{monday}%'"
+    )
+    for (cause,) in query(airflow.home / "history.db", f"{causes} AND advice IS NOT NULL")[1]:
+        console.print(f"  {cause}")
     console.print("Tasks: " + ", ".join(f"{task} {state}" for task, state in states.items()))
     if summary["verdict"] == "error" or (states["retrain"] == "success") != should_retrain:
         raise AirflowError(f"The run did not go as it should. Its log is {airflow.log_of('dags')}.")

@@ -9,7 +9,7 @@ import pandas as pd
 from sqlalchemy import Engine
 
 WEATHER = ["temp", "wind_speed", "precip", "visib"]
-COLUMNS = ["month", "carrier", "origin", "hour", "distance", "dep_delay", *WEATHER, "late"]
+COLUMNS = ["scheduled_at", "month", "carrier", "origin", "hour", "distance", "dep_delay", *WEATHER, "late"]
 
 
 def read_flights() -> pd.DataFrame:
@@ -19,7 +19,8 @@ def read_flights() -> pd.DataFrame:
     flights = pd.read_csv(f"{folder}/flights.csv.zip").dropna(subset="arr_delay")
     weather = pd.read_csv(f"{folder}/weather.csv", usecols=["origin", "time_hour", *WEATHER])
     joined = flights.merge(weather, on=["origin", "time_hour"], how="left", validate="many_to_one")
-    return joined.assign(late=(joined["arr_delay"] > 15).astype(int))[COLUMNS]
+    scheduled_at = pd.to_datetime(joined[["year", "month", "day", "hour", "minute"]])
+    return joined.assign(scheduled_at=scheduled_at, late=(joined["arr_delay"] > 15).astype(int))[COLUMNS]
 
 
 def load_flights(engine: Engine) -> int:

@@ -46,7 +46,7 @@ def start(tmp_path):
     assert list(home.iterdir()) == []
 
 
-def test_the_demo_retrains_for_february_and_not_for_july(start):
+def test_the_demo_retrains_in_summer_and_not_on_a_broken_feed(start):
     left_over = start.checkout / ".demo" / "airflow" / "history.db"
     left_over.parent.mkdir(parents=True)
     left_over.write_text("From a run that was interrupted.")
@@ -58,6 +58,8 @@ def test_the_demo_retrains_for_february_and_not_for_july(start):
         "gate failed, retrain upstream_failed",
     ]
     assert set(re.findall(r"(\d) +block +(\w+) .* block *\n", output)) == {("2", "temp")}
+    assert ("1", "temp") in re.findall(r"(\d) +warn +(\w+) .* usual *\n", output)
+    assert "Fahrenheit and test like Celsius" in output
     assert (left_over.parent / "models" / "retrained").exists()
     assert {path.name for path in start.checkout.iterdir()} == {".demo", "dags", "demo", "docker"}
 
