@@ -161,7 +161,7 @@ class _Store:
         self._stored = self._skipped = 0
 
     def keep(self, run: Run, number: int) -> int | None:
-        if not self._history or run.verdict == "error" or number == self._calendar.unfinished:
+        if not self._history or run.verdict == "error" or number >= self._calendar.unfinished_from:
             return None
         if number in self._taken:
             self._skipped += 1
@@ -190,6 +190,6 @@ def _in_brief(run: Run, number: int, calendar: Calendar, history_id: int | None)
         train_rows=run.train_rows,
         test_rows=run.test_rows,
         flagged=tuple(finding for finding in run.findings if finding.is_flagged),
-        is_partial=number == calendar.unfinished,
+        is_partial=number >= calendar.unfinished_from,
         history_id=history_id,
     )

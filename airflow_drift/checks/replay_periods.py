@@ -13,7 +13,7 @@ from airflow_drift.errors import UsageError
 from airflow_drift.measures.kinds import infer_kind
 from airflow_drift.measures.kinds.evidence import Evidence
 from airflow_drift.policy import Policy
-from airflow_drift.profiles.periods import LENGTHS, end_of, label_of, periods_of, start_of
+from airflow_drift.profiles.periods import LENGTHS, end_of, label_of, period_of, periods_of, start_of
 from airflow_drift.profiles.requests import Aspect, CountsOf, PeriodsOf, ProfileOf, Request, Summary
 from airflow_drift.profiles.tables import ColumnProfile
 from airflow_drift.stats.ordered import quantiles
@@ -31,8 +31,8 @@ class Calendar:
     unit: str
     tested: list[int]
     """The periods that have a whole window before them."""
-    unfinished: int | None
-    """The last period, if its rows stop early."""
+    unfinished_from: int
+    """The first period whose rows stop early, or that is not over yet."""
     notes: list[str]
 
 
@@ -61,25 +61,24 @@ def find_calendar(
             f"Left out for want of a time in {time}: {plural(seconds.missing, 'row')} "
             f"({percent(seconds.missing / seconds.rows)})."
         )
-    notes += [
-        f"There are no rows between {label_of(before[-1], unit)} and {label_of(after[0], unit)}, "
-        "so no window spans that gap."
-        for before, after in pairwise(eras)
-    ]
+    if gaps := [f"{label_of(old[-1], unit)} and {label_of(new[0], unit)}" for old, new in pairwise(eras)]:
+        notes.append(f"No window spans a long gap, and there are no rows between {listing(gaps, 3)}.")
     first, *_, last = (number for era in eras if len(era) > window for number in era)
     starts_late, stops_early = _partial_ends({n: reach[n] for n in reach if first <= n <= last})
     if starts_late:
         notes.append(
             f"The rows begin partway through {label_of(first, unit)}, so the first train side is short."
         )
-    if is_unfinished := stops_early or start_of(last, unit) <= datetime.now(UTC).timestamp() < end_of(
-        last, unit
-    ):
-        notes.append(
-            f"The rows stop partway through {label_of(last, unit)}. It is judged as it stands, "
-            "but neither counted nor stored."
+    # A run stored with a time that is still to come would pass for the check's latest.
+    present = period_of(datetime.now(UTC).timestamp(), unit)
+    unfinished = min(present, last if stops_early else last + 1)
+    if unfinished <= last:
+        label = label_of(max(unfinished, tested[0]), unit)
+        why = (
+            f"{label} is not over yet" if unfinished == present else f"The rows stop partway through {label}"
         )
-    return Calendar(time, unit, tested, last if is_unfinished else None, notes)
+        notes.append(f"{why}. From there on, runs are shown, but neither counted nor stored.")
+    return Calendar(time, unit, tested, unfinished, notes)
 
 
 def _ask(engine: Engine, request: Request[Summary]) -> Summary:

@@ -24,7 +24,7 @@ class ReplayedRun:
     flagged: tuple[Finding, ...]
     """The findings that warn or block."""
     is_partial: bool = False
-    """The table ends in the middle of it."""
+    """The table ends in the middle of it, or it is not over yet."""
     history_id: int | None = None
     """Set if this replay stored it."""
 

@@ -86,6 +86,7 @@ def render_replay_html(replay: Replay) -> str:
         method=method(replay),
         outcome=outcome(replay),
         columns=columns,
+        seen={status for column in columns for status in column.statuses.values()},
         features=features[:most],
         left_out=len(features[most:]),
         most=_MOST_IN_PAGE,

@@ -139,6 +139,15 @@ def test_ragged_ends_missing_times_and_stray_dates_are_told(sqlite_url):
         assert words in str(result)
 
 
+def test_no_run_is_stored_for_a_time_that_is_still_to_come(sqlite_url):
+    table = sales(weeks=6)
+    table["at"] += pd.Timestamp.now().to_period("W").start_time - MONDAY - pd.Timedelta(weeks=4)
+    result = replay(table, period="week", window=2, history=sqlite_url)
+    assert (result.runs[0].is_partial, result.runs[-1].is_partial) == (False, True)
+    assert all(run.data_time < datetime.now(UTC) for run in result.runs if run.history_id)
+    assert "is not over yet" in str(result)
+
+
 def test_a_week_without_weekends_is_whole():
     table = sales(weeks=4)
     assert replay(table[table["at"].dt.day_of_week < 5], period="week", window=2).notes == []
