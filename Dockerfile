@@ -1,15 +1,17 @@
-# Airflow with this provider, the example DAGs and their data. docker-compose.yml runs it.
-FROM python:3.11-slim
+# The official Airflow image with this provider, the example DAGs and their data. docker-compose.yml runs it.
+FROM apache/airflow:3.3.1-python3.12
 
-RUN useradd --create-home airflow && install --directory --owner airflow /airflow /airflow/logs /airflow/models
+USER root
+RUN install --directory --owner airflow /airflow /airflow/logs /airflow/models /app
+USER airflow
 WORKDIR /app
-COPY pyproject.toml constraints.txt README.md LICENSE ./
+COPY pyproject.toml README.md LICENSE ./
 COPY airflow_drift airflow_drift
-RUN pip install --no-cache-dir --constraint constraints.txt ".[demo,postgres]"
+# The image's own constraints keep Airflow and its other providers as they are.
+RUN pip install --no-cache-dir --constraint "${HOME}/constraints.txt" "apache-airflow==${AIRFLOW_VERSION}" ".[demo,postgres]"
 COPY dags dags
 COPY demo demo
 COPY docker docker
 
-USER airflow
 ENV AIRFLOW_HOME=/airflow
 ENTRYPOINT ["sh", "docker/entrypoint.sh"]

@@ -86,6 +86,10 @@ services:
   scheduler:
     <<: *service
     command: [scheduler]
+    depends_on:
+      # It starts pending tasks at once, and they fail if nothing answers them.
+      api-server:
+        condition: service_healthy
     healthcheck:
       <<: *health
       test: [CMD, airflow, jobs, check, --local, --job-type, SchedulerJob]

@@ -52,6 +52,8 @@ class LocalAirflow:
             "AIRFLOW__CORE__LOAD_EXAMPLES": "False",
             "AIRFLOW__CORE__PARALLELISM": "4",
             "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS": "admin:admin",
+            # SQLite has one writer at a time, and a service dies if it waits over the default 5 seconds.
+            "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{home.resolve() / 'airflow.db'}?timeout=120",
             # On a busy laptop, tasks would give up on the API server after the default 5 seconds.
             "AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT": "60",
             **(settings or {}),
@@ -76,8 +78,11 @@ class LocalAirflow:
     def serving(self, *services: str) -> Iterator[None]:
         """Run these services, or all four, from when they are healthy until the block ends."""
         try:
-            for service in services or SERVICES:
+            for service in sorted(services or SERVICES, key=SERVICES.index):
                 self._processes[service] = self._start(service)
+                # The scheduler starts pending tasks at once, and they fail if nothing answers them.
+                if service == "api-server":
+                    self._wait_until_healthy()
             self._wait_until_healthy()
             yield
         finally:

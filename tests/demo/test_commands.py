@@ -4,15 +4,18 @@ import os
 import re
 import shutil
 import socket
+import sqlite3
 import subprocess
 import sys
+import time
+from contextlib import closing
 from types import SimpleNamespace
 
 import psutil
 import pytest
 
 from demo.local_airflow import ROOT, free_port
-from tests.support.airflow import Api
+from tests.support.airflow import Api, eventually
 
 pytestmark = pytest.mark.slow
 
@@ -65,10 +68,17 @@ def test_the_demo_retrains_in_summer_and_not_on_a_broken_feed(start):
 
 
 def test_up_serves_the_examples_on_loopback_and_stops_whole(start):
-    with start("demo.up", PORT=str(free_port())) as up:
+    home, port = start.checkout / ".airflow", free_port()
+    with start("demo.up", PORT=str(port)) as up:
         try:
+            eventually((home / "scheduler.log").exists, "the scheduler to start")
+            socket.create_connection(("127.0.0.1", port)).close()  # its tasks need the API server
             ready = next(filter(None, (re.match(r"Ready at (\S+)\. .* (\S+)$", line) for line in up.stdout)))
             airflow = SimpleNamespace(url=ready[1], password=ready[2], raise_if_stopped=lambda: None)
+            with closing(sqlite3.connect(home / "airflow.db", timeout=120)) as database:
+                database.execute("BEGIN IMMEDIATE")
+                time.sleep(12)  # every service writes a heartbeat meanwhile, and must wait
+            assert not [log.name for log in home.glob("*.log") if "database is locked" in log.read_text()]
             with Api(airflow) as api:
                 assert api.trigger("flights_retrain").wait().states() == {
                     "gate": "success",

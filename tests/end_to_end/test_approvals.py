@@ -42,6 +42,7 @@ def test_nobody_is_asked_about_one_block_in_the_words_of_another(asked, shift, s
     assert approvers(sql, shift) == [(None,)]
 
 
+@pytest.mark.oldest_airflow
 def test_an_approval_follows_the_same_block_to_its_new_attempt_and_no_further(asked, shift, sql, airflow):
     asked.clear(*EVERY_TASK).wait_for_request("approve")
     asked.clear("gate").wait_for("gate", "success")
@@ -74,6 +75,7 @@ def lenient(api):
     return api.trigger("lenient").wait()
 
 
+@pytest.mark.oldest_airflow
 def test_a_block_skips_all_that_its_branch_does_not_lead_to(lenient):
     states = lenient.states()
     assert {states[task] for task in ("prep", "retrain", "retrain_each[0]", "retrain_each[1]")} == {"skipped"}
@@ -86,6 +88,7 @@ def test_the_log_names_the_tasks_that_run_after_a_failed_gate(lenient):
     assert "if gate fails: tidy (trigger_rule=all_done), namesake (after tidy)." in lenient.log("gate")
 
 
+@pytest.mark.oldest_airflow
 def test_a_task_cannot_hide_the_block_of_another_with_the_same_name(lenient, api, airflow, sql):
     found = sql("SELECT DISTINCT task_id, verdict FROM drift_latest WHERE check_name = 'shared' ORDER BY 1")
     assert found == [("gate", "block"), ("namesake", "pass")]

@@ -31,6 +31,7 @@ def vain_waits(api, lab, history):
     return api.trigger("vain_waits").wait()
 
 
+@pytest.mark.oldest_airflow
 @pytest.mark.parametrize("mode", MODES)
 def test_sensors_wake_when_their_data_or_verdict_comes(arrivals, mode):
     for sensor in (f"{mode}.data", f"{mode}.block"):

@@ -61,7 +61,7 @@ def run(tmp_path_factory, postgres_server):
     home, url = tmp_path_factory.mktemp("habits"), postgres_server.create_database()
     (home / "dags").mkdir()
     (home / "dags" / "habits.py").write_text(DAG_FILE)
-    (home / "dags" / "joined.sql").write_text("SELECT * FROM good WHERE x NOT IN (SELECT x FROM {{ 'bad' }})")
+    (home / "dags" / "joined.sql").write_text("SELECT good.* FROM good LEFT JOIN {{ 'bad' }} USING (x)")
     random = np.random.default_rng(0)
     for name, shift in {"train": 0, "good": 0, "bad": 3}.items():
         table = pd.DataFrame(random.normal([shift, 0], size=(1000, 2)), columns=["x", "y"])
