@@ -54,7 +54,14 @@ def delete(connection: sa.Connection, runs: list[RunSummary]) -> None:
         start_ids = [*finished, *(-number for number in ids if number < 0)]
         connection.execute(schema.starts.delete().where(schema.starts.c.start_id.in_(start_ids)))
         # Table by table, as foreign keys may be off.
-        for table in (schema.findings, schema.profiles, schema.overrides, schema.acceptances, schema.runs):
+        for table in (
+            schema.findings,
+            schema.profiles,
+            schema.summaries,
+            schema.overrides,
+            schema.acceptances,
+            schema.runs,
+        ):
             connection.execute(table.delete().where(table.c.history_id.in_(ids)))
 
 

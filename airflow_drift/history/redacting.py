@@ -47,7 +47,7 @@ def redact(connection: sa.Connection, history_id: int, *, write: bool) -> list[s
     if write and findings:
         update = schema.findings.update().filter_by(history_id=history_id, ordinal=sa.bindparam("at"))
         connection.execute(update, [each.to_dict() | {"at": at} for at, each in findings.items()])
-    if write and has_open_profiles:
+    if write:  # That release stored no summaries, so they are written even if the profiles stay.
         rows.replace_profiles(connection, new, history_id)
     changed = {"profiles": has_open_profiles, "findings": findings, "sources": sources}
     return [part for part, is_changed in changed.items() if is_changed]

@@ -2,7 +2,9 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import asdict, fields
+from itertools import islice
 from typing import Any, TypeAlias, cast
 
 import sqlalchemy as sa
@@ -10,6 +12,7 @@ import sqlalchemy as sa
 from airflow_drift.core.findings import FINDING_FIELDS, RUN_ERROR, Finding, Run, TaskAttempt
 from airflow_drift.history import schema, sql_types
 from airflow_drift.history.records import RunSummary
+from airflow_drift.history.summaries import summary_rows
 from airflow_drift.policy import Policy
 from airflow_drift.profiles.stored_format import pack, unpack
 from airflow_drift.profiles.tables import Side, TableProfile
@@ -18,7 +21,7 @@ AnyRow: TypeAlias = "sa.Row[*tuple[Any, ...]]"
 
 PART_BYTES = 1 << 20
 """A profile is stored in parts, since a server may refuse a statement of a few megabytes."""
-FINDINGS_AT_ONCE = 5000
+ROWS_AT_ONCE = 5000
 
 TASK_FIELDS = tuple(item.name for item in fields(TaskAttempt))
 _UNFINISHED = Finding(
@@ -54,20 +57,27 @@ def insert_run(connection: sa.Connection, run: Run, history_id: int | None = Non
     chosen = {} if history_id is None else {"history_id": history_id}
     inserted = connection.execute(schema.runs.insert(), _run_row(run) | chosen)
     (new_id,) = cast(tuple[int], inserted.inserted_primary_key)
-    for start in range(0, len(run.findings), FINDINGS_AT_ONCE):
-        numbered = enumerate(run.findings[start : start + FINDINGS_AT_ONCE], start)
-        rows = [_finding_row(finding, new_id, ordinal) for ordinal, finding in numbered]
-        sql_types.insert_many(connection, schema.findings, rows)
+    _insert_numbered(connection, schema.findings, map(_finding_row, run.findings), new_id)
     _insert_profiles(connection, run, new_id)
     return new_id
 
 
 def replace_profiles(connection: sa.Connection, run: Run, history_id: int) -> None:
-    connection.execute(schema.profiles.delete().filter_by(history_id=history_id))
+    for table in (schema.profiles, schema.summaries):
+        connection.execute(table.delete().filter_by(history_id=history_id))
     _insert_profiles(connection, run, history_id)
 
 
+def _insert_numbered(
+    connection: sa.Connection, table: sa.Table, rows: Iterable[dict[str, Any]], history_id: int
+) -> None:
+    numbered = (row | {"history_id": history_id, "ordinal": ordinal} for ordinal, row in enumerate(rows))
+    while batch := list(islice(numbered, ROWS_AT_ONCE)):
+        sql_types.insert_many(connection, table, batch)
+
+
 def _insert_profiles(connection: sa.Connection, run: Run, history_id: int) -> None:
+    _insert_numbered(connection, schema.summaries, summary_rows(run), history_id)
     for side, profile in run.profiles.items():
         content, is_empty = pack(profile), not (profile.rows and profile.columns)
         insert = schema.profiles.insert().values(history_id=history_id, side=side, is_empty=is_empty)
@@ -136,11 +146,11 @@ def _run_row(run: Run) -> dict[str, Any]:
     }
 
 
-def _finding_row(finding: Finding, history_id: int, ordinal: int) -> dict[str, Any]:
+def _finding_row(finding: Finding) -> dict[str, Any]:
     series_key = schema.key_of(
         finding.feature, finding.other_feature, finding.segment_column, finding.segment_value, finding.measure
     )
-    return finding.to_dict() | {"history_id": history_id, "ordinal": ordinal, "series_key": series_key}
+    return finding.to_dict() | {"series_key": series_key}
 
 
 def _to_json(value: Any) -> str:

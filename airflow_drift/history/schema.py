@@ -150,6 +150,22 @@ profiles = sa.Table(
     **TABLE_OPTIONS,
 )
 
+summaries = sa.Table(
+    "drift_summaries",
+    metadata,
+    sa.Column("history_id", Id, _part_of_run(), primary_key=True),
+    sa.Column("ordinal", sa.Integer, primary_key=True),
+    sa.Column("side", sa.String(16), nullable=False),
+    sa.Column("feature", ExactText, nullable=False),
+    sa.Column("segment_column", ExactText),
+    sa.Column("segment_value", ExactText),
+    sa.Column("row_count", sa.BigInteger, nullable=False),
+    sa.Column("missing", sa.BigInteger, nullable=False),
+    *(sa.Column(name, sa.Double) for name in ("mean", "sd", "p05", "p25", "median", "p75", "p95")),
+    sa.Column("bins", ExactText, nullable=False),
+    **TABLE_OPTIONS,
+)
+
 overrides = sa.Table(
     "drift_overrides",
     metadata,

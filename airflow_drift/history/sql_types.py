@@ -27,7 +27,7 @@ _UNSTORABLE = re.compile(f"[\0\ud800-\udfff{_ESCAPE}]")
 _ESCAPED = re.compile(f"{_ESCAPE}([0-9a-f]{{4}})")
 
 
-def _escape(text: str) -> str:
+def escape(text: str) -> str:
     return _UNSTORABLE.sub(_escape_match, text)
 
 
@@ -49,7 +49,7 @@ class ExactText(sa.TypeDecorator[str]):
         return mysql.LONGTEXT(charset="utf8mb4", collation=collation)
 
     def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
-        return value and _escape(value)
+        return value and escape(value)
 
     def process_result_value(self, value: str | None, dialect: sa.Dialect) -> str | None:
         return value and _ESCAPED.sub(lambda match: chr(int(match[1], 16)), value)
@@ -91,7 +91,7 @@ def insert_many(connection: sa.Connection, table: sa.Table, rows: list[dict[str,
     # Its drivers send a statement for each row; one JSON document is several times quicker.
     given = [
         {
-            name: _escape(value) if isinstance(value, str) else value
+            name: escape(value) if isinstance(value, str) else value
             for name, value in row.items()
             if value is not None
         }

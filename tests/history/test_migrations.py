@@ -14,7 +14,15 @@ from airflow_drift.errors import UsageError
 from airflow_drift.history import History, migrations, schema
 from tests.support.history import column, make_run, row_counts, sql
 
-VIEWS = ["drift_history", "drift_latest", "drift_trend", "drift_verdicts"]
+VIEWS = [
+    "drift_bins",
+    "drift_feature_trend",
+    "drift_history",
+    "drift_latest",
+    "drift_stats",
+    "drift_trend",
+    "drift_verdicts",
+]
 
 
 @contextmanager

@@ -13,7 +13,16 @@ from airflow_drift.core.registry import Measure, built_in, table_measure
 from airflow_drift.measures.past.assessment import Assessment, assess, with_precedent
 from airflow_drift.measures.past.calendar import follows_calendar
 from airflow_drift.measures.past.periods import FEWEST_PERIODS, Period
-from airflow_drift.measures.past.signatures import LEVELS, NULLS, SPIKES, Readings, Series, Signature
+from airflow_drift.measures.past.signatures import (
+    DISTRIBUTION,
+    LEVELS,
+    NULLS,
+    SPIKES,
+    STRAYS,
+    Readings,
+    Series,
+    Signature,
+)
 from airflow_drift.measures.subjects import ColumnPair, TablePair
 from airflow_drift.profiles.requests import Aspect
 from airflow_drift.profiles.tables import Side, TableProfile
@@ -53,8 +62,12 @@ def with_precedents(
             words = f"it follows from {timeline.column}"
             return replace(finding, novelty=0, precedent=words, message=f"{finding.message}; {words}")
         by = finding.segment_column
-        place = _Place(tables, finding, signature, slices_by(by) if by and tables.past.is_sliced else {})
-        return with_precedent(finding, place.assessment())
+        segmented = slices_by(by) if by and tables.past.is_sliced else {}
+        found = _Place(tables, finding, signature, segmented).assessment()
+        if signature is STRAYS and found and (finding.size or 0) > 2 * found.readings.typical[-1] + 0.01:
+            # Most of what is out of range is the bulk, which moved as one.
+            found = _Place(tables, finding, DISTRIBUTION, segmented).assessment()
+        return with_precedent(finding, found)
 
     return [annotated(each) if id(each) in moved else each for each in findings]
 
