@@ -41,7 +41,7 @@ class KeptPostgres(PostgresServer):
 
     def __init__(self, folder: Path) -> None:
         super().__init__(wal_level="minimal", max_wal_senders=0)
-        self.folder, self.port, self._processes = folder, free_port(), []
+        self.folder, self.port, self._processes, self.certificates = folder, free_port(), [], None
 
     @contextmanager
     def running(self) -> Iterator["KeptPostgres"]:
