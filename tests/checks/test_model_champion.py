@@ -97,6 +97,15 @@ def test_no_champion_yet_warns_but_one_that_skips_most_rows_blocks(kind):
     assert "old" in duel(table.assign(old=table.old[:1000]), kind).blocking_features
 
 
+def test_the_champion_may_predict_a_class_that_the_batch_lacks_but_not_respell_one():
+    table = rivals("classes", noise=(0.1, 0.1))
+    old = table.old.mask(table.index < 200, 7)
+    report = duel(table.assign(old=old), "classes")
+    assert find(report, "loss_vs_champion").train_value == (old != table.y).mean()
+    with pytest.raises(DriftError, match="other than a class"):
+        duel(table[table.index % 3 * (table.old == 1) == 0].replace({"old": {1: 7}}), "classes")
+
+
 def test_a_stored_comparison_from_before_the_allowance_for_many_tests_is_judged_by_its_interval():
     found = replace(find(duel(rivals(noise=(2, 0))), "roc_auc_vs_champion"), net_size=None, train_value=None)
     for margin, status in ((0.01, "block"), (0.5, "pass")):

@@ -50,6 +50,7 @@ def versus_champion(
         limited_in=None,
         limits=partial(_limits, metric, compute is not None),
         rank=60,
+        limit_text="at best {size}",
     )
 
 

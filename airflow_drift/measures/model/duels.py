@@ -68,9 +68,13 @@ def _of_errors(errors: Errors) -> Duel:
 
 
 def _require_classes(model: Evaluation, counts: Mapping[Group, int]) -> None:
-    """Other values would count as the champion's mistakes, and let any challenger win."""
+    """Other values would count as the champion's mistakes, and let any challenger win.
+
+    A champion that uses the challenger's classes, and seldom another, has named one that the batch lacks.
+    """
     unknown = sum(rows for (_, _, called), rows in counts.items() if called not in model.classes)
-    if unknown > sum(counts.values()) / 100:
+    own, its = ({cell[index] for cell in counts} for index in (1, 2))
+    if unknown > sum(counts.values()) * (0.2 if own <= its else 0.01):
         raise UsageError(
             f"The champion {model.columns.champion!r} predicts something other than a class in {unknown:,} "
             "rows. It must hold classes, spelt as the label spells them."

@@ -96,7 +96,7 @@ def _missing_by_class(model: Evaluation) -> Finding | None:
             found.append((rate_change(rest, own), rest, own, at))
     if not found:
         return Finding(
-            measure="missing_by_class", value=0, size=0, test_value=0, message="no class lacks more"
+            measure="missing_by_class", value=0, size=0, test_value=0, message="no class lacks predictions"
         )
     gap, rest, own, at = max(found, key=lambda each: (each[0].interval or (0,))[0])
     name = next(shown for name, shown in model.classes.items() if model.class_index[name] == at)
