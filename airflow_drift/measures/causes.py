@@ -23,6 +23,7 @@ def public_mean(numbers: Numbers) -> float | None:
     return None if is_too_few(numbers) else with_public_moments(numbers).mean + numbers.origin
 
 
+@np.errstate(over="ignore")
 def describe_move(train: Numbers, test: Numbers) -> str:
     sides = train, test
     before, after = (quantiles(side.bins, [0.25, 0.5, 0.75]) for side in sides)

@@ -22,7 +22,7 @@ _WIDENING = ("boolean", "integer", "float", "text", "time", "other")
 def merge(profiles: Sequence[TableProfile]) -> TableProfile:
     """Of one or more profiles, fresh or stored. Merge all at once: each merge can widen the error bounds.
 
-    A column or a segment goes by the profiles that have it. Repeats and fingerprints cannot be merged.
+    A column or a segment goes by the profiles that have it. Fingerprints cannot be merged.
     """
     if len(profiles) == 1:
         return profiles[0]

@@ -2,7 +2,6 @@
 
 import math
 import sys
-from bisect import bisect_left, bisect_right
 from dataclasses import replace
 from itertools import pairwise
 
@@ -67,15 +66,12 @@ def _regrouped(bins: Bins, share: float, fewest: int) -> Bins:
     frequent = np.flatnonzero(is_frequent)
     is_kept = np.ones(len(is_exact), bool)
     starts = frequent.tolist()
-    # The gap before each bin. A cut goes where it is widest, which has the roundest number in it.
-    gaps = np.concatenate(([0], bins.low[1:] / 2 - bins.high[:-1] / 2))
     for previous, end in pairwise([-1, *frequent.tolist(), len(is_exact)]):
         if before[end] - before[previous + 1] < MIN_NAMED_ROWS:
             is_kept[previous + 1 : end] = False
         else:
-            starts += _cuts(
-                before, gaps, is_exact, range(previous + 1, end), range(max(fewest, most // 2), most), fewest
-            )
+            stretch = select(bins, slice(previous + 1, end))
+            starts += [previous + 1 + cut for cut in _cuts(stretch, most, fewest)]
 
     counts = bins.counts * is_kept
     if not is_kept.all():
@@ -84,29 +80,36 @@ def _regrouped(bins: Bins, share: float, fewest: int) -> Bins:
         np.add.at(counts, frequent[nearest], bins.counts[~is_kept])
     firsts = np.searchsorted(np.flatnonzero(is_kept), sorted(starts))
     low, high = bins.low[is_kept][firsts], bins.high[is_kept][np.append(firsts[1:], is_kept.sum()) - 1]
-    return Bins(*_round_edges(low, high), np.add.reduceat(counts[is_kept], firsts))
+    return _with_round_edges(low, high, np.add.reduceat(counts[is_kept], firsts))
 
 
-def _cuts(
-    before: Counts, gaps: Floats, is_exact: np.ndarray, stretch: range, sizes: range, fewest: int
-) -> list[int]:
-    """The first bin of each run. Runs have one of these `sizes` if they can, and never under `fewest`."""
-    ranks = before.data  # Bisecting a memoryview is several times quicker than a call into NumPy.
-    start, end = stretch.start, stretch.stop
-    last = bisect_right(ranks, ranks[end] - fewest, start, end) - 1
-    starts = [start]
-    while (soonest := bisect_left(ranks, ranks[start] + fewest, start, end)) <= last:
-        if soonest == start + 1 and is_exact[start] and ranks[soonest] - ranks[start] >= sizes.start // 2:
-            start = soonest
-        else:
-            latest = max(bisect_right(ranks, ranks[start] + sizes.stop, start, last + 1) - 1, soonest)
-            first = min(bisect_left(ranks, ranks[start] + sizes.start, soonest, end), latest)
-            start = first + int(gaps[first : latest + 1].argmax())
-        starts.append(start)
+def _cuts(stretch: Bins, most: int, fewest: int) -> list[int]:
+    """The first bin of each run, which has at least `fewest` rows and seldom over `most`.
+
+    The rows are taken in even steps. Early in each, the cut goes where the gap between values is widest, as
+    that has the roundest number in it. A value with enough rows gets a run of its own where it can.
+    """
+    before, step = stretch.cumulative, max(most * 2 // 3, fewest * 5 // 4)
+    steps, into = np.divmod(before[1:-1], step)
+    gaps = np.where(
+        into <= min(step // 2, step - fewest), stretch.low[1:] / 2 - stretch.high[:-1] / 2, -1.0 - into
+    )
+    firsts = np.flatnonzero(np.diff(steps, prepend=-1))
+    is_widest = gaps == np.repeat(np.maximum.reduceat(gaps, firsts), np.diff(firsts, append=len(gaps)))
+    widest = np.flatnonzero(is_widest)
+    is_own = (stretch.low == stretch.high) & (stretch.counts >= max(fewest, step // 2))
+    is_cut = is_own[:-1] | is_own[1:]
+    is_cut[widest[np.diff(steps[widest], prepend=0) > 0]] = True
+    places = np.flatnonzero(is_cut & (before[1:-1] <= stretch.total - fewest)) + 1
+    starts, reached = [0], 0
+    for place, rank in zip(places.tolist(), before[places].tolist(), strict=True):
+        if rank - reached >= fewest:
+            starts.append(place)
+            reached = rank
     return starts
 
 
-def _round_edges(low: Floats, high: Floats) -> tuple[Floats, Floats]:
+def _with_round_edges(low: Floats, high: Floats, counts: Counts) -> Bins:
     """Move the edges of inexact bins out to round numbers. The outer ones go up to a bin's width away."""
     least, greatest = float(low[0]), float(high[-1])
     floor = max(least - (float(high[0]) - least), -_LARGEST)
@@ -115,11 +118,12 @@ def _round_edges(low: Floats, high: Floats) -> tuple[Floats, Floats]:
     edges = roundest_between(below, above)
     # Values of one sign keep it.
     edges[0], edges[-1] = 0 if floor <= 0 < least else edges[0], 0 if greatest < 0 <= ceiling else edges[-1]
-    is_exact, has_room = low == high, ~np.isnan(edges)
-    return (
-        np.where(is_exact, low, np.where(has_room[:-1], edges[:-1], low)),
-        np.where(is_exact, high, np.where(has_room[1:], edges[1:], high)),
-    )
+    # Between neighbouring floats there is no number, so inexact bins are joined there.
+    is_exact, is_tight = low == high, np.isnan(edges) & (below < above)
+    firsts = np.flatnonzero(np.append(True, ~is_tight[1:-1] | is_exact[1:] | is_exact[:-1]))
+    low = np.where(is_exact, low, np.where(np.isnan(edges[:-1]), np.nextafter(below[:-1], low), edges[:-1]))
+    high = np.where(is_exact, high, np.where(np.isnan(edges[1:]), np.nextafter(above[1:], high), edges[1:]))
+    return Bins(low[firsts], np.maximum.reduceat(high, firsts), np.add.reduceat(counts, firsts))
 
 
 def _clear_of(bins: Bins, whole: Bins) -> Bins:

@@ -14,7 +14,7 @@ import numpy as np
 from airflow_drift.errors import UsageError
 from airflow_drift.profiles.fingerprints import Fingerprint
 from airflow_drift.profiles.requests import Aspect
-from airflow_drift.profiles.tables import ColumnProfile, RankCorrelations, Repeats, TableProfile
+from airflow_drift.profiles.tables import ColumnProfile, RankCorrelations, TableProfile
 from airflow_drift.stats.distributions import Bins, Levels, Normality, Numbers
 
 VERSION = 2
@@ -48,7 +48,7 @@ def _present(**node: Any) -> Node:
 
 
 def _write_table(table: TableProfile) -> Node:
-    repeats, trace, matrix = table.repeats, table.fingerprint, table.correlations
+    trace, matrix = table.fingerprint, table.correlations
     return _present(
         rows=table.rows,
         columns={name: _write_column(column) for name, column in table.columns.items()},
@@ -57,13 +57,6 @@ def _write_table(table: TableProfile) -> Node:
         segments={
             by: [[value, _write_table(part)] for value, part in parts.items()]  # a value may be None
             for by, parts in table.segments.items()
-        },
-        repeats=repeats
-        and {
-            "rows": repeats.rows,
-            "distinct": repeats.distinct,
-            "twins": repeats.twins,
-            "earlier": repeats.earlier,
         },
         fingerprint=trace
         and {
@@ -77,13 +70,12 @@ def _write_table(table: TableProfile) -> Node:
 
 
 def _read_table(node: Node) -> TableProfile:
-    repeats, trace = node.get("repeats"), node.get("fingerprint")
+    trace = node.get("fingerprint")
     return TableProfile(
         node["rows"],
         {name: _read_column(column) for name, column in node["columns"].items()},
         {by: {value: _read_table(part) for value, part in parts} for by, parts in node["segments"].items()},
         {Aspect(column, name): _read_column(each) for column, name, each in node.get("aspects", ())},
-        repeats and Repeats(repeats["rows"], repeats["distinct"], repeats["twins"], repeats["earlier"]),
         trace
         and Fingerprint(
             trace["family"], tuple(trace["columns"]), trace["distinct"], np.array(trace["sums"], np.int64)

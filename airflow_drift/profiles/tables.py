@@ -92,7 +92,6 @@ class TableProfile:
     segments: dict[str, dict[str | None, "TableProfile"]] = field(default_factory=dict)
     """By segment column, then by `level_name` of its value; None holds the rows where it is missing."""
     aspects: dict[Aspect, ColumnProfile] = field(default_factory=dict)
-    repeats: Repeats | None = None
     fingerprint: Fingerprint | None = None
     correlations: RankCorrelations | None = None
 

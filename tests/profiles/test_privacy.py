@@ -88,6 +88,23 @@ def test_fifty_thousand_salaries_in_fifty_offices(tmp_path):
     assert_nothing_rare_in(all_shown(run), data.pay)
 
 
+def test_the_medians_of_past_periods_are_nobodys():
+    rng, week = np.random.default_rng(0), np.repeat(np.arange(13), 101)
+    data = pd.DataFrame(
+        {"at": pd.to_datetime(19_000 + 7 * week, unit="D"), "kg": rng.normal(40 + 6 * week, 9).round(1)}
+    )
+
+    told = [
+        each
+        for each in compare(data[week < 12], data[week == 12]).findings
+        if each.usual_low and each.feature == "kg"
+    ]
+
+    shown = {end for each in told for end in (each.usual_low, each.usual_high, *numbers_in(each.message))}
+    assert max(each.usual_high for each in told) == pytest.approx(data.kg[week == 11].median(), abs=1)
+    assert not shown & set(data.groupby(week).kg.median()[6:])
+
+
 def test_the_whole_less_its_segments_does_not_give_a_lone_row_away():
     mean_errors, bins_found = [], 0
     for seed in range(12):

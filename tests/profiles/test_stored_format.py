@@ -13,7 +13,7 @@ from airflow_drift.errors import UsageError
 from airflow_drift.profiles.fingerprints import Fingerprint
 from airflow_drift.profiles.requests import Aspect
 from airflow_drift.profiles.stored_format import pack, unpack
-from airflow_drift.profiles.tables import ColumnProfile, RankCorrelations, Repeats, TableProfile
+from airflow_drift.profiles.tables import ColumnProfile, RankCorrelations, TableProfile
 from airflow_drift.stats.distributions import Bins, Levels, Normality, Numbers
 from tests.support.history import profile_of
 
@@ -32,11 +32,11 @@ PROFILE = TableProfile(
     },
     segments={"country": {None: SEGMENT, "null": profile_of([5])}},
 )
+STORED = replace(NUMBERS, bins=replace(BINS, misplaced=3, displaced=np.inf), blur=0.5, tails=(1, 2), strays=4)
 MATRIX = np.array([[1, np.nan], [np.nan, 0.5]])
 RICHER = replace(
     PROFILE,
-    aspects={Aspect("at", "seconds"): PROFILE["price"]},
-    repeats=Repeats(40, 30, 15, 2),
+    aspects={Aspect("at", "seconds"): ColumnProfile("integer", "", 9, 0, STORED, withheld=2)},
     fingerprint=Fingerprint("stream 1", ("a", "b"), 200, np.array([3, -1, 0, 2])),
     correlations=RankCorrelations(("a", "b"), MATRIX, MATRIX / 3, np.full((2, 2), 40.0)),
 )

@@ -9,7 +9,7 @@ import numpy as np
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding
 from airflow_drift.measures.past.periods import CYCLES, FEWEST_PERIODS, Past, Period
-from airflow_drift.measures.past.signatures import Readings, Signature, rounded
+from airflow_drift.measures.past.signatures import Readings, Signature
 from airflow_drift.stats import precedents
 from airflow_drift.stats.distributions import Floats
 
@@ -73,8 +73,8 @@ def with_precedent(finding: Finding, found: Assessment | None) -> Finding:
         novelty=max(found.novelty, found.train_novelty),
         precedent=words,
         message=f"{finding.message}; {words}",
-        usual_low=rounded(found.recent.min()),
-        usual_high=rounded(found.recent.max()),
+        usual_low=found.recent.min(),
+        usual_high=found.recent.max(),
     )
 
 

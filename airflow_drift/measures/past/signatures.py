@@ -13,6 +13,7 @@ from airflow_drift.core.findings import Finding
 from airflow_drift.measures.kinds.contents import levels_of
 from airflow_drift.measures.past.periods import Period
 from airflow_drift.measures.subjects import ColumnPair, TablePair
+from airflow_drift.profiles.disclosure import shown, with_public_moments
 from airflow_drift.profiles.tables import ColumnProfile, TableProfile
 from airflow_drift.stats.dependence import spearman
 from airflow_drift.stats.distributions import Bins, Floats, Levels
@@ -262,7 +263,13 @@ def _new_levels(series: Series) -> Readings:
 
 
 def _distribution(series: Series) -> Readings:
-    return of_bins(series.bins, series.column.train.numbers.origin if series.column.train.numbers else 0)
+    origin = series.column.train.numbers.origin if series.column.train.numbers else 0
+    found, sides = of_bins(series.bins, origin), [each.numbers for each in series.columns if each.numbers]
+    if found.name == "mean":
+        typical = [rounded(with_public_moments(each).mean + each.origin) for each in sides]
+    else:  # In a period of distinct values, the median is someone's.
+        typical = [shown(each, float(quantiles(finite(each.bins), 0.5))) + each.origin for each in sides]
+    return replace(found, typical=np.array(typical))
 
 
 def _correlations(series: Series) -> Readings:
@@ -297,7 +304,7 @@ def rounded(value: float) -> float:
 
 
 def show_number(value: float) -> str:
-    return formatting.number(rounded(value))
+    return formatting.number(value, digits=7)
 
 
 DISTRIBUTION = Signature("median", _distribution, 0.15, show=show_number)
