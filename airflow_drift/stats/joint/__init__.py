@@ -1,0 +1,1 @@
+"""The columns taken together, from a sample of whole rows."""

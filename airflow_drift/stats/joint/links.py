@@ -1,0 +1,117 @@
+"""How well a prediction follows the truth in held-out train rows, in each of their periods, and in test."""
+
+from dataclasses import dataclass
+from math import sqrt
+
+import numpy as np
+
+from airflow_drift.stats.dependence import midranks
+from airflow_drift.stats.distributions import Floats
+from airflow_drift.stats.estimate import Estimate, normal_interval, normal_p_value
+from airflow_drift.stats.joint.rows import Flags, Rows
+
+_FEWEST_PERIODS = 6
+_ROOM = 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """A strength, where 0 is none."""
+
+    train: float
+    test: float
+    train_variance: float
+    test_variance: float
+    periods: Floats
+    """Oldest first."""
+
+    @property
+    def drop(self) -> float:
+        return self.train - self.test
+
+    @property
+    def lost(self) -> float:
+        """The share of it that test lacks: 1 if none is left, and 2 if it is turned round."""
+        return self.drop / self.train if self.train > 0 else 0.0
+
+    @property
+    def is_reversed(self) -> bool:
+        return self.test < -max(self.train / 2, 3 * sqrt(self.test_variance))
+
+    @property
+    def variance(self) -> float:
+        return self.train_variance + self.test_variance + 1e-6
+
+    @property
+    def z(self) -> float:
+        """The drop in standard errors."""
+        return self.drop / sqrt(self.variance)
+
+    def is_at_least(self, strength: float) -> bool:
+        """In train, and beyond chance."""
+        return self.train >= max(strength, 4 * sqrt(self.train_variance))
+
+    def loss(self, tried: int = 1) -> Estimate:
+        """The share lost, as the worst of so many that were `tried`."""
+        low, high = normal_interval(self.drop, self.variance)
+        p_value = min(normal_p_value(self.drop, self.variance) * tried, 1)
+        return Estimate(self.lost, (low / self.train, high / self.train), p_value)
+
+    @property
+    def good_periods(self) -> Floats:
+        """Without any that lie far below all the others: a fault is no precedent for itself."""
+        ordered = np.sort(self.periods)[: len(self.periods) // 2 + 1]
+        breaks = np.flatnonzero(np.diff(ordered) > max(ordered[-1] / 2, 4 * sqrt(self.test_variance)))
+        return self.periods.compress(self.periods >= ordered[breaks.max(initial=-1) + 1])
+
+    @property
+    def novelty(self) -> float | None:
+        """How far test is below the weakest good period, where 1 is the most that is usual."""
+        if len(self.periods) < _FEWEST_PERIODS:
+            return None
+        good = self.good_periods
+        new_lows = np.minimum.accumulate(good)[:-1] - good[1:]
+        usual = _ROOM * max(new_lows.max(initial=0), sqrt(self.test_variance), 0.02)
+        return max(float(good.min()) - self.test, 0) / usual
+
+
+def runs_in_stretches(rows: Rows, column: int) -> bool:
+    """Whether rows that are neighbours in time have like values, on both sides, as with the weather.
+
+    A few stretches can follow or defy the other columns by chance, and a shuffle would have left none.
+    """
+    values = rows.values[column]
+    for side in (~rows.is_test, rows.is_test):
+        known = np.flatnonzero(side & ~np.isnan(rows.times) & ~np.isnan(values))
+        series = values[known[np.argsort(rows.times[known], kind="stable")]]
+        if len(series) < 50:
+            return False
+        if rows.is_levels[column]:
+            shares = np.unique(series, return_counts=True)[1] / len(series)
+            step, by_chance = np.mean(series[1:] != series[:-1]), 1 - shares @ shares
+        else:
+            ranks = midranks(series)
+            step, by_chance = np.mean(np.diff(ranks) ** 2), 2 * ranks.var()
+        if step >= by_chance * (1 - max(0.2, 4 / sqrt(len(series)))):
+            return False
+    return True
+
+
+def link_of(gains: Floats, most: Floats, rows: Rows) -> Link:
+    """The strength is the sum of each row's `gains` over the sum of the `most` that it could gain."""
+
+    def ratio(side: Flags) -> tuple[float, float, float]:
+        if (total := float(most[side].sum())) <= 1e-9:
+            return 0, 1, 1e-9
+        value = float(gains[side].sum()) / total
+        errors = np.bincount(rows.cluster[side], gains[side] - value * most[side])
+        return value, float(errors @ errors) / total**2, total
+
+    train, train_variance, train_total = ratio(~rows.is_test)
+    test, test_variance, test_total = ratio(rows.is_test)
+    # A few rare rows can look very sure of themselves: a test side as small is as noisy as train would be.
+    test_variance = max(test_variance, train_variance * train_total / test_total)
+    totals = np.bincount(rows.part, most)[1:-1]
+    is_telling = totals > totals.sum() / max(len(totals), 1) / 5
+    periods = np.bincount(rows.part, gains)[1:-1][is_telling] / totals[is_telling]
+    return Link(train, test, train_variance, test_variance, periods)
