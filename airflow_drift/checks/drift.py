@@ -81,7 +81,7 @@ def compare_sides(
     require_limits_apply(plan.written, plan.names, known)
 
     train, is_first_run = profiles.get("train", TableProfile(0, {})), "train" not in profiles
-    past = gather_past(plan, columns, list(read["test"].aspects), engine, sides, runs)
+    past = gather_past(plan, columns, list(profiles[sides[0]].aspects), engine, sides, runs)
     tables = TablePair(
         train,
         read["test"],

@@ -7,7 +7,7 @@ from typing import get_args
 
 import pyarrow as pa
 
-from airflow_drift.engines import times
+from airflow_drift.engines import texts, times, vectors
 from airflow_drift.profiles.periods import MONTHS_IN, SECONDS_IN
 from airflow_drift.profiles.requests import Aspect, Field
 from airflow_drift.profiles.tables import ValueType
@@ -41,5 +41,16 @@ DERIVATIONS = {
     **{
         unit: Derivation("integer", partial(times.period, unit), partial(times.period_sql, unit), "seconds")
         for unit in (*SECONDS_IN, *MONTHS_IN)
+    },
+    "hour_of_day": Derivation("integer", times.hour_of_day, times.hour_of_day_sql),
+    "length": Derivation("integer", texts.length, texts.length_sql, takes=["text"]),
+    "characters": Derivation("integer", texts.characters, texts.characters_sql, takes=["text"]),
+    "word": Derivation("integer", texts.word, texts.word_sql, takes=["text"]),
+    "vector": Derivation("other", vectors.sketched, vectors.array_sql),
+    **{
+        name: Derivation(
+            "float", partial(vectors.part, name), partial(vectors.part_sql, name), "vector", ["text", "other"]
+        )
+        for name in vectors.PARTS
     },
 }

@@ -30,6 +30,7 @@ _ZONE = " ?(Z|UTC|GMT|[-+][01][0-9](:?[0-5][0-9])?)"
 _ISO = f"^({_YEAR}-{_MONTH}|{_DATE.replace('_', '[-/.]')}({_CLOCK}({_ZONE})?)?)$"
 _COMPACT_DATE = f"^{_DATE.replace('_', '')}$"
 _EPOCH = "^[0-9]{8,19}([.][0-9]{1,9})?$"
+_TIME_OF_DAY = "^([01][0-9]|2[0-3]):[0-5][0-9](:[-+.:0-9]*)?$"
 _BEFORE_OFFSET = "^[^-+]*"
 
 
@@ -81,6 +82,24 @@ def period_sql(unit: str, seconds: str, _: Column, sql: Vocabulary) -> str:
         return floor(f"{seconds} + {SECONDS_BEFORE[unit]}", SECONDS_IN[unit])
     day = sql.date(floor(seconds, 86_400))
     return floor(f"(extract(year FROM {day}) - 1970) * 12 + extract(month FROM {day}) - 1", MONTHS_IN[unit])
+
+
+def hour_of_day(values: pa.Array) -> pa.Array:
+    """Of moments, and of times of day."""
+    if pa.types.is_time(values.type):
+        return pc.hour(values)
+    hours = _floats(seconds(values), floor_by=3600) % 24
+    if pa.types.is_large_string(values.type) and np.isnan(hours).any():
+        hours = np.where(np.isnan(hours), _digits(_where(values, _TIME_OF_DAY), 0), hours)
+    return pa.array(hours, from_pandas=True).cast(pa.int8())
+
+
+def hour_of_day_sql(value: str, column: Column, sql: Vocabulary) -> str:
+    hours = f"({period_sql('hour', seconds_sql(value, column, sql), column, sql)} % 24 + 24) % 24"
+    if column.type not in ("text", "time") or holds_moments(column.type, column.type_name):
+        return hours
+    hour = f"CAST(substr({value}, 1, 2) AS integer)"
+    return f"CASE WHEN {sql.matches(value, _TIME_OF_DAY)} THEN {hour} ELSE {hours} END"
 
 
 def _floats(whole: pa.Array, floor_by: int = 1) -> Floats:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from airflow_drift.core.findings import NOT_COMPARED, Finding
 from airflow_drift.core.registry import table_measure
 from airflow_drift.measures.kinds.contents import has_values
-from airflow_drift.measures.subjects import MAX_PAIRWISE_FEATURES, TablePair
+from airflow_drift.measures.subjects import MAX_PAIRWISE_FEATURES, ColumnPair, TablePair
 from airflow_drift.policy import Policy
 from airflow_drift.policy.patterns import has_wildcard, matching
 
@@ -20,6 +20,10 @@ NOTHING_COMPARED = Finding(
 )
 
 
+def _is_feature(column: ColumnPair) -> bool:
+    return bool(column.kind.compared_as) or column.kind.is_input
+
+
 @table_measure(limited_in=None)
 def coverage(tables: TablePair) -> Iterator[Finding]:
     """Whether any column, and each segment column, could be compared."""
@@ -28,10 +32,11 @@ def coverage(tables: TablePair) -> Iterator[Finding]:
         first = replace(
             NOTHING_COMPARED, at_least="warn", reason="baseline_recorded", message=message, advice=None
         )
-        is_usable = any(each.kind.compared_as and has_values(each.test) for each in tables.columns.values())
+        is_usable = any(_is_feature(each) and has_values(each.test) for each in tables.columns.values())
         yield first if is_usable else NOTHING_COMPARED
         return
-    if tables.train.rows and tables.test.rows and not tables.compared:
+    compared = (each for each in tables.columns.values() if not each.obstacle and all(each.counts))
+    if tables.train.rows and tables.test.rows and not any(map(_is_feature, compared)):
         yield NOTHING_COMPARED
     for column in tables.policy.segments:
         if column not in tables.train.segments or column not in tables.test.segments:

@@ -45,10 +45,10 @@ def total_variation(column: ColumnPair) -> Finding:
         message=message,
         advice=advice,
     )
-    return _unless_blind(moved)
+    return unless_blind(moved)
 
 
-def _unless_blind(finding: Finding) -> Finding:
+def unless_blind(finding: Finding) -> Finding:
     """If most rows are in levels too rare to have been named, finding nothing proves nothing."""
     if (finding.error_bound or 0) < 0.9 or (finding.p_value or 0) < 0.01:
         return finding
@@ -106,7 +106,7 @@ def unseen(column: ColumnPair) -> Finding:
         if new
         else None,
     )
-    return _unless_blind(_with_respelling(finding, new, train, test))
+    return unless_blind(_with_respelling(finding, new, train, test))
 
 
 def _describe_new(new: list[str], test: Levels, found: Rate) -> str:

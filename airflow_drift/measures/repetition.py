@@ -11,6 +11,8 @@ from airflow_drift.stats.rates import Rate, rates_p_value
 _ROOM = 3
 """One value may have this many times the rows of train's most frequent: days and customers vary."""
 _FEWEST_EXPECTED = 5
+_STAND_INS = 0.02
+"""One value in this share of ids that were unique blocks, as a sentinel among numbers does."""
 
 
 @column_measure(kinds=["identifier", "text", "time"], warn=0.05, block=0.2, largest=1, rank=6)
@@ -25,7 +27,7 @@ def repetition(column: ColumnPair) -> Finding | None:
     is_exempt = column.kind.stands_for or column.name in column.policy.keys or column.in_segment
     if is_nearly_unique(train) and not is_exempt:
         found.append(_no_longer_unique(train, test))
-    return max(found, key=lambda finding: finding.size or 0)
+    return max(found, key=lambda finding: (bool(finding.at_least), finding.size or 0))
 
 
 def _most_rows(levels: Levels) -> int:
@@ -41,15 +43,19 @@ def _taken_over(train: Levels, test: Levels, column: ColumnPair) -> Finding:
         size = 1
     elif 2 * before.share > after.share:
         size = 0
+    is_a_stand_in = (
+        size >= _STAND_INS and before.hits <= 2 and not (column.kind.is_input or column.kind.stands_for)
+    )
     return Finding(
         measure="repetition",
         value=size,
         size=size,
+        at_least="block" if is_a_stand_in and train.distinct >= 0.99 * train.total else None,
         p_value=rates_p_value(before, after),
         train_value=before.share,
         test_value=after.share,
         reason="constant" if test.distinct == 1 else "one_value",
-        message=f"rows with the most frequent value: {formatting.percent_change(before.share, after.share)}",
+        message=f"duplicates of one value: {formatting.percent_change(before.share, after.share)}",
         advice="It looks stuck, or like a default written to many rows. Fix the source." if size else None,
     )
 

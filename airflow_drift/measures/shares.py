@@ -18,6 +18,7 @@ from airflow_drift.stats.ordered import count_of, is_constant
 from airflow_drift.stats.rates import Rate
 
 _MOST_TARGET_CLASSES = 20
+_RARE_CLASS_ODDS = 4
 _TARGET_ADVICE = "If the source is right, stratify the split on it, or rebalance or reweight the classes."
 
 Share = tuple[str, Rate, Rate]
@@ -107,11 +108,18 @@ def _odds(column: ColumnPair, share: Share) -> Finding:
 def _most_moved_class(column: ColumnPair) -> Finding | None:
     """A class of 4% that vanishes hardly shows in the total variation, yet the model goes untested on it."""
     shares = [_of_level(column, name) for name in column.contingency.names]
-    found = [_odds(column, share) for share in shares if max(share[1].share, share[2].share) >= 0.01]
+    found = [_odds(column, share) for share in shares]
+    # A small shift of a graded target moves its rare ends a lot, so a rare class must move further.
+    found = [
+        each
+        for each in found
+        if max(each.train_value or 0, each.test_value or 0) >= 0.01
+        or ((each.size or 0) >= _RARE_CLASS_ODDS and (each.p_value or 0) * len(shares) < 0.01)
+    ]
     if not found:
         return None
-    worst = max(found, key=lambda each: ((each.p_value or 0) * len(found) < 0.01, each.size))
-    return replace(worst, p_value=min((worst.p_value or 0) * len(found), 1))
+    worst = max(found, key=lambda each: ((each.p_value or 0) * len(shares) < 0.01, each.size))
+    return replace(worst, p_value=min((worst.p_value or 0) * len(shares), 1))
 
 
 def _of_level(column: ColumnPair, name: str) -> Share:

@@ -3,7 +3,7 @@
 import re
 
 _CATEGORY = re.compile(r"(?i)category|enum( .*)?|dictionary<.*")
-_DURATION = re.compile(r"(?i)(interval|timedelta|duration)(\d+)?([ \[(].*)?(?<!\[\])(?<!left\])(?<!right\])")
+_DURATION = re.compile(r"(?i)(\w+_)?(interval|timedelta|duration)(\d+)?([ \[(].*)?")
 _NUMBER = (
     r"(u?(tiny|small|big)?int(eger|\d+)?|real|(half)?float\d*|double( precision)?|numeric|decimal\d*)"
     r"(\(\d+(, ?\d+)?\))?"

@@ -7,6 +7,7 @@ from typing import Literal, Protocol
 import pyarrow as pa
 
 from airflow_drift.profiles.tables import ValueType
+from airflow_drift.profiles.type_names import is_vector
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,10 @@ class Column:
     """Dynamic if each value has its own type, as in SQLite; the engine then finds it from the data."""
     type_name: str
     single_precision: bool = False
+
+    @property
+    def is_vector(self) -> bool:
+        return self.type == "other" and is_vector(self.type_name)
 
 
 class Reader(Protocol):
@@ -31,4 +36,5 @@ class Reader(Protocol):
         as bool and text as strings or dictionaries of them. Time and other columns come as any type, for
         their NULLs and, for time, equality. In each batch a dynamic column is null, int64, float64, string
         or binary, or, if that batch mixes them, ``struct<number: float64, text: string>``.
+        Durations are float columns of seconds. Vectors come as lists of numbers, or as their JSON.
         """

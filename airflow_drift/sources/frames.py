@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from airflow_drift.errors import UsageError
 from airflow_drift.profiles.tables import ValueType
+from airflow_drift.profiles.type_names import is_vector
 from airflow_drift.sources.contract import Column
 
 _BATCH_ROWS = 65_536
@@ -29,6 +30,8 @@ class FrameReader:
         self._arrays: dict[str, pa.Array | pa.ChunkedArray] = {}
         self._rows, named = _columns_of(data)
         for name, type_name, array in named:
+            if type_name == "object" and (pa.types.is_duration(array.type) or is_vector(str(array.type))):
+                type_name = str(array.type)
             value_type, self._arrays[name] = _readable(array)
             is_single = self._arrays[name].type == pa.float32()
             self.columns.append(Column(name, value_type, type_name, is_single))
@@ -108,6 +111,8 @@ def _from_objects(cells: "np.ndarray[Any, Any]") -> pa.Array:
         return pa.array(pd.to_timedelta(cells))
     if inferred == "time":
         return pa.array(cells, mask=missing)
+    if kinds <= {list, tuple, np.ndarray} and (vectors := _from_lists(present, missing)) is not None:
+        return vectors
     if not all(issubclass(kind, _NUMBER | _TEXT) for kind in kinds):
         return pa.array(np.full(len(cells), b"", dtype=object), pa.binary(), mask=missing)
     is_text = np.array([isinstance(cell, _TEXT) for cell in cells], dtype=bool)
@@ -124,6 +129,23 @@ def _from_objects(cells: "np.ndarray[Any, Any]") -> pa.Array:
     return pa.StructArray.from_arrays([numbers, text], ["number", "text"]).view(_MIXED)
 
 
+def _from_lists(lists: "np.ndarray[Any, Any]", missing: "np.ndarray[Any, Any]") -> pa.Array | None:
+    """None unless they are flat, and hold numbers."""
+    try:
+        numbers = np.concatenate(list(lists))
+        if numbers.dtype == object and all(each is None or isinstance(each, _NUMBER) for each in numbers):
+            numbers = numbers.astype(np.float64)
+    except ValueError:
+        return None
+    if numbers.ndim != 1 or numbers.dtype.kind not in "iuf":
+        return None
+    sizes = np.zeros(len(missing) + 1, np.int64)
+    sizes[1:][~missing] = list(map(len, lists))
+    return pa.LargeListArray.from_arrays(
+        sizes.cumsum(), _from_pandas(pd.Series(numbers)), mask=pa.array(missing)
+    )
+
+
 # The metadata tells it from a user's own struct with the same fields.
 _MIXED = pa.struct([pa.field("number", pa.float64(), metadata={"mixed": ""}), ("text", pa.string())])
 
@@ -136,6 +158,8 @@ def _readable(array: pa.Array) -> tuple[ValueType | Literal["dynamic"], pa.Array
         return ("text", array) if _is_text(values) else _readable(array.cast(values))
     if types.is_decimal(kind):
         return "float", array.cast(pa.string()).cast(pa.float64())  # the direct cast is not rounded right
+    if types.is_duration(kind) or types.is_interval(kind):
+        return "float", _seconds(array)
     if types.is_floating(kind):
         return "float", array.cast(pa.float32()) if types.is_float16(kind) else array
     if types.is_null(kind) or kind.equals(_MIXED, check_metadata=True):
@@ -147,6 +171,15 @@ def _readable(array: pa.Array) -> tuple[ValueType | Literal["dynamic"], pa.Array
     if _is_text(kind):
         return "text", array.cast(pa.large_string()) if types.is_string_view(kind) else array
     return "time" if types.is_temporal(kind) else "other", array
+
+
+def _seconds(durations: pa.Array) -> pa.Array:
+    if pa.types.is_duration(durations.type):
+        return pa.array(durations.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s"), from_pandas=True)
+    spans = durations.to_pylist()  # of months, days and nanoseconds
+    return pa.array(
+        [each and (each[0] * 30 + each[1]) * 86_400 + each[2] / 1e9 for each in spans], pa.float64()
+    )
 
 
 def _is_text(kind: pa.DataType) -> bool:

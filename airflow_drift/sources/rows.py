@@ -1,6 +1,7 @@
 """Arrow batches from the drivers that give rows of Python objects."""
 
 from collections.abc import Callable, Iterator, Sequence
+from datetime import timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -32,6 +33,8 @@ def _typed_array(values: Sequence[Any], arrow_type: pa.DataType) -> pa.Array:
 
 def _dynamic_array(values: Sequence[Any]) -> pa.Array:
     kinds = set(map(type, values)) - {type(None)}
+    if kinds == {timedelta}:
+        return pa.array([None if value is None else value.total_seconds() for value in values], pa.float64())
     if len(kinds) <= 1 and kinds <= {int, float, str, bytes}:
         try:
             return pa.array(values)

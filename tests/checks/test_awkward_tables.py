@@ -269,7 +269,8 @@ def test_identifiers_times_and_free_text_are_not_compared_or_kept(gate):
     assert skipped == set(table(0)) - {"x", "rising"}
     for name in skipped:
         kept = report.profiles["test"].columns[name]
-        assert (kept.numbers, kept.levels, find(report, "missing", name).status) == (None, None, "pass")
+        named = kept.levels.counts if kept.levels else {}
+        assert (kept.numbers, named, find(report, "missing", name).status) == (None, {}, "pass")
 
 
 def test_overlap_tells_copies_from_natural_twins(gate):

@@ -37,6 +37,10 @@ def table(seed, rows=900):
             "order_id": np.arange(rows) + seed * rows,
             "seen_at": pd.Timestamp("2026-01-01") + pd.to_timedelta(rng.integers(10**7, size=rows), "s"),
             "note": [f"call number {number} back soon" for number in rng.integers(10**9, size=rows)],
+            "wait": pd.to_timedelta(rng.exponential(60, rows), "s").round("ms"),
+            "embedding": list(rng.normal(np.arange(20), 1, (rows, 20))),
+            "refund": np.where(rng.random(rows) < 0.8, 0, rng.lognormal(size=rows)),
+            "delay": np.where(np.arange(rows) < seed, 1e12, rng.normal(size=rows)),
             "extra": [f'{{"n": {number}}}' for number in rng.integers(99, size=rows)],
         }
     )

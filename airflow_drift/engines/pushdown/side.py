@@ -95,9 +95,14 @@ class SqlSide:
         column = self.column(name)
         if isinstance(name, str):
             value = self.reader.backend.value(column)
+            if column.is_vector:  # Only its aspects look inside.
+                return f"CASE WHEN {value} IS NOT NULL THEN 1 END"
         else:
             given = DERIVATIONS[name.name].input_of(name)
-            value = f"({DERIVATIONS[name.name].sql(self.value(given), self.column(given), self.sql)})"
+            source = self.column(given)
+            is_array = isinstance(given, str) and source.is_vector
+            whole = self.reader.backend.value(source) if is_array else self.value(given)
+            value = f"({DERIVATIONS[name.name].sql(whole, source, self.sql)})"
         if column.type == "boolean":
             return f"CAST({value} AS integer)"
         if column.type == "text":

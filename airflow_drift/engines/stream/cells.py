@@ -1,7 +1,8 @@
 """The few forms in which the engine keeps values, and the conversions between them.
 
 Numbers are Arrow integers or floats, booleans 0 and 1. Text is dictionary-encoded a chunk at a time,
-so that work on strings is done once for each distinct one. Of other values only the NULLs are kept.
+so that work on strings is done once for each distinct one. Vectors are sketched, and of other values only
+the NULLs are kept.
 """
 
 import re

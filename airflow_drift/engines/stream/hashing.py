@@ -34,6 +34,8 @@ def cell_keys(chunk: pa.Array, text_as_numbers: bool = False, single_precision: 
         return np.append(keys, _MISSING)[cells.codes(chunk)]
     if pa.types.is_temporal(chunk.type):
         return _time_keys(chunk)
+    if pa.types.is_fixed_size_list(chunk.type):  # A vector counts as there or not, as in push-down.
+        chunk = cells.presence(chunk)
     if pa.types.is_boolean(chunk.type):
         chunk = chunk.cast(pa.int8())
     keys = float_keys(cells.as_floats(chunk), single_precision)

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from airflow_drift.engines import vectors
 from airflow_drift.engines.aspects import DERIVATIONS
 from airflow_drift.engines.contract import Selection
 from airflow_drift.engines.limits import require_few_segments
@@ -138,6 +139,8 @@ class _Builder:
 def _compact(values: pa.Array, column: Column) -> pa.Array:
     """Always a copy: one array of a driver's batch would keep all of that batch in memory."""
     kind, types = values.type, pa.types
+    if column.is_vector:
+        return vectors.sketch(values)
     if column.type == "other" or (column.type == "dynamic" and types.is_binary(kind)):
         return cells.presence(values)
     is_text = kind in (pa.string(), pa.large_string()) or types.is_dictionary(kind)

@@ -27,7 +27,7 @@ _SHAPES: dict[Content, re.Pattern[str]] = {
     "identifiers": re.compile(
         r"(?i)\{?[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12,}\}?|[^@\s]+@[^@\s]+\.\w+|\+\d{9,15}"
     ),
-    "other values": re.compile(r"""(?s)\{\s*(".*)?\}|\[\s*(["{\[].*|[-\d.,\s]*)\]"""),
+    "other values": re.compile(r"""(?s)\{\s*(".*|[-+\d.,eE\s]*)\}|\[\s*(["{\[].*|[-+\d.,eE\s]*)\]"""),
 }
 _NUMBER = re.compile(NUMBER_PATTERN)
 # Digits with separators, a currency, quotes, a stray line end or a short unit.
@@ -97,7 +97,7 @@ def content_of(column: ColumnProfile) -> Content:
     is_flawed = levels.distinct > FEW_LEVELS and len(numbers) >= 0.9 * len(levels.counts)
     if numbers and (is_flawed or not non_numbers(column)):
         return _content_of_digits(numbers, levels) or ("numbers" if column.numbers else "formatted numbers")
-    is_formatted = levels.distinct > FEW_LEVELS and _share_matching(_FORMATTED_NUMBER, column) >= 0.1
+    is_formatted = levels.distinct > FEW_LEVELS and share_matching(_FORMATTED_NUMBER, column) >= 0.1
     readable = (
         len(numbers) + sum(map(bool, map(_FORMATTED_NUMBER.fullmatch, levels.counts))) if is_formatted else 0
     )
@@ -117,10 +117,10 @@ def _content_of_digits(numbers: list[str], levels: Levels) -> Content | None:
 
 def likeness(column: ColumnProfile, content: Content) -> float:
     """The share of a text column that is shaped like times, identifiers or other values."""
-    return _share_matching(_SHAPES[content], column)
+    return share_matching(_SHAPES[content], column)
 
 
-def _share_matching(shape: re.Pattern[str], column: ColumnProfile) -> float:
+def share_matching(shape: re.Pattern[str], column: ColumnProfile) -> float:
     """Among the 200 most frequent levels: of them or of their rows, so that a placeholder hardly matters."""
     counts = column.levels.counts if column.levels else {}
     frequent = [name for name in sorted(counts, key=lambda name: (-counts[name], name))[:200] if name.strip()]

@@ -54,4 +54,10 @@ def _is_a_counter(column: Evidence, numbers: Numbers) -> bool:
     )
 
 
-IDENTIFIER = Kind(name="identifier", matches=_matches, rank=40, needs_levels=True)
+IDENTIFIER = Kind(
+    name="identifier",
+    matches=_matches,
+    rank=40,
+    needs_levels=True,
+    aspects={"length": "numeric", "characters": "categorical"},
+)

@@ -20,4 +20,10 @@ def _words_in(label: str) -> float:
     return max(label.count(" ") + 1, len(label) / 3 if label[len(label) // 2 :] >= _UNSPACED else 0)
 
 
-TEXT = Kind(name="text", matches=_matches, rank=30)
+TEXT = Kind(
+    name="text",
+    matches=_matches,
+    rank=30,
+    aspects={"length": "numeric", "characters": "categorical", "word": "categorical"},
+    is_input=True,
+)

@@ -23,4 +23,10 @@ def _matches(column: Evidence) -> bool:
     return bool(is_epoch and column.whole_numbers and later and goes_on(numbers, later))
 
 
-TIME = Kind(name="time", matches=_matches, rank=20, stands_for="time", aspects={"seconds": None})
+TIME = Kind(
+    name="time",
+    matches=_matches,
+    rank=20,
+    stands_for="time",
+    aspects={"seconds": None, "hour": "numeric", "hour_of_day": "numeric"},
+)

@@ -13,6 +13,7 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from airflow_drift.errors import UsageError
+from airflow_drift.profiles.type_names import is_duration
 from airflow_drift.sources.backends.base import (
     Backend,
     Batches,
@@ -32,9 +33,9 @@ _LEAST_MEMORY = 384 << 20
 _MEMORY_A_COLUMN = 2 << 20
 """Each thread of each side's scan holds a block of every column."""
 _INTEGER = re.compile(r"U?(TINYINT|SMALLINT|INTEGER|BIGINT)|DECIMAL\((\d|1[0-8]),0\)")
-_FLOAT = re.compile(r"FLOAT|DOUBLE|U?HUGEINT|BIGNUM|DECIMAL\(\d+,\d+\)")
+_FLOAT = re.compile(r"FLOAT|DOUBLE|INTERVAL|U?HUGEINT|BIGNUM|DECIMAL\(\d+,\d+\)")
 _TEXT = re.compile(r"VARCHAR|UUID|ENUM")
-_TIME = re.compile(r"DATE|INTERVAL|TIME[A-Z_ ]*")
+_TIME = re.compile(r"DATE|TIME[A-Z_ ]*")
 
 
 def from_url(url: sa.URL) -> Backend:
@@ -97,7 +98,11 @@ class DuckDB(Backend):
         name, type_name = self.quote(column.name), column.type_name
         if column.type == "integer" and type_name.startswith("DECIMAL"):
             return f"{name}::BIGINT"
-        if re.match(r"DECIMAL\((19|[23]\d)", type_name):
+        if column.is_vector:
+            return f"{name}::DOUBLE[]"
+        if column.type == "float" and is_duration(type_name):
+            return f"epoch({name})"
+        if column.type == "float" and re.match(r"DECIMAL\((19|[23]\d)", type_name):
             return f"{name}::VARCHAR::DOUBLE"  # the direct cast of a wide decimal may miss the nearest float
         if column.type == "float" and not column.single_precision:
             return f"{name}::DOUBLE"

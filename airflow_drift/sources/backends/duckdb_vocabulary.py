@@ -9,6 +9,12 @@ class DuckDBVocabulary(Vocabulary):
     def matches(self, text: str, pattern: str) -> str:
         return f"regexp_matches({text}, '{pattern}')"
 
+    def size(self, array: str) -> str:
+        return f"len({array})"
+
+    def sum_over(self, array: str, term: str) -> str:
+        return f"list_sum(list_transform({array}, lambda x: {term}))"
+
     def parse_double(self, text: str) -> str:
         return f"{text}::DOUBLE"
 

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pymysql
 import sqlalchemy as sa
-from pymysql.constants import CR, ER, FIELD_TYPE
+from pymysql.constants import CR, ER, FIELD_TYPE, FLAG
 
 from airflow_drift.errors import UsageError
 from airflow_drift.sources.backends.base import (
@@ -174,11 +174,12 @@ class _Session(Session):
                     raise duplicate_column(error.args[1].partition("'")[2][:-1]) from None
                 raise
             fields = cursor.description
+            are_enums = [bool(field.flags & FLAG.ENUM) for field in cursor._result.fields]
             # Text and bytes share their type codes, and differ in their character set.
             charsets = ", ".join(f"CHARSET(none.{self._backend.quote(field[0])})" for field in fields)
             empty = source.inside("SELECT * FROM", "LIMIT 0").sql
             cursor.execute(f"SELECT {charsets} FROM (SELECT 1) one LEFT JOIN ({empty}) none ON FALSE")
-            return list(map(_column, fields, cursor.fetchone()))
+            return list(map(_column, fields, cursor.fetchone(), are_enums))
 
     def read(self, query: Statement) -> Batches:
         cursor = self._connection.cursor(pymysql.cursors.SSCursor)
@@ -200,7 +201,7 @@ class _Session(Session):
         self._backend.kill_query(self._thread_id)
 
 
-def _column(field: tuple[Any, ...], charset: str) -> Column:
+def _column(field: tuple[Any, ...], charset: str, is_enum: bool) -> Column:
     name, code, _, width, _, scale, _ = field
     if code in _INTEGERS:
         return Column(name, "integer", _INTEGERS[code])
@@ -211,7 +212,7 @@ def _column(field: tuple[Any, ...], charset: str) -> Column:
     if code in _TIMES:
         return Column(name, "time", _TIMES[code])
     if code == FIELD_TYPE.JSON:
-        return Column(name, "other", "JSON")
+        return Column(name, "text", "JSON")  # which is how vectors are kept there
     if code == FIELD_TYPE.NULL or charset != "binary":
-        return Column(name, "text", "TEXT")
+        return Column(name, "text", "ENUM" if is_enum else "TEXT")
     return Column(name, "other", "BINARY")

@@ -70,6 +70,9 @@ class Plain(Backend):
     def limit(self, query: Statement, rows: int) -> Statement:
         return query  # LIMIT is not standard, and counting every row is only slower
 
+    def value(self, column: Column) -> str:
+        return self.quote(column.name) if column.is_vector else super().value(column)
+
     def failure(self, error: Exception) -> Failure | None:
         driver = self.engine.dialect.loaded_dbapi
         if not isinstance(error, driver.Error):
@@ -121,7 +124,11 @@ class PlainSession(Session):
 
 
 def _column(name: str, first_value: object) -> Column:
-    if isinstance(first_value, date | time | timedelta):
+    if isinstance(first_value, timedelta):
+        return Column(name, "dynamic", "timedelta")
+    if first_value and isinstance(first_value, list) and all(isinstance(x, int | float) for x in first_value):
+        return Column(name, "other", "array(double)")
+    if isinstance(first_value, date | time):
         return Column(name, "time", type(first_value).__name__)
     if isinstance(first_value, bytes | memoryview | list | tuple | dict):
         return Column(name, "other", type(first_value).__name__)

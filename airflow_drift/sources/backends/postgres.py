@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from psycopg.sql import Literal
 
 from airflow_drift.errors import UsageError
+from airflow_drift.profiles.type_names import is_duration
 from airflow_drift.sources.backends.base import (
     Backend,
     Connections,
@@ -98,6 +99,10 @@ class PostgreSQL(Backend):
         name, type_name = self.quote(column.name), column.type_name
         if column.type == "integer" and type_name.startswith("numeric"):
             return f"NULLIF({name}, 'NaN')::bigint"
+        if column.is_vector:  # pgvector's types are cast to real[] only
+            return f"{name}::float8[]" if type_name.endswith("]") else f"{name}::real[]::float8[]"
+        if column.type == "float" and is_duration(type_name):
+            return f"extract(epoch FROM {name})::float8"
         if column.type == "float" and type_name not in ("real", "double precision"):
             return f"{name}::numeric::float8"
         if column.type == "time" and type_name.startswith(("date", "timestamp")):

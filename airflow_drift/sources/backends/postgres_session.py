@@ -15,6 +15,7 @@ from adbc_driver_manager._reader import AdbcRecordBatchReader
 from psycopg import sql
 from psycopg.conninfo import make_conninfo
 
+from airflow_drift.profiles.type_names import is_duration
 from airflow_drift.sources.backends.base import TABLES, Batches, Session
 from airflow_drift.sources.contract import Column
 from airflow_drift.sources.statement import Statement
@@ -157,6 +158,10 @@ def _column(name: str, type_name: str, category: str) -> Column:
         return Column(name, "float", type_name, single_precision=type_name == "real")
     if category == "B":
         return Column(name, "boolean", type_name)
-    if category in "SE" or _TEXT.fullmatch(type_name):  # strings and enums
+    if category == "S" or _TEXT.fullmatch(type_name):
         return Column(name, "text", type_name)
+    if category == "E":
+        return Column(name, "text", f"enum {type_name}")
+    if category == "T" and is_duration(type_name):
+        return Column(name, "float", type_name)
     return Column(name, "time" if category in "DT" else "other", type_name)  # dates and timespans

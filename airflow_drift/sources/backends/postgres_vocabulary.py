@@ -16,6 +16,9 @@ class PostgreSQLVocabulary(Vocabulary):
     def iso_text(self, moment: str) -> str:
         return f"replace(to_json({moment}) #>> ARRAY[]::text[], 'T', ' ')"  # a cast would follow DateStyle
 
+    def code_point(self, number: int) -> str:
+        return rf"\u{number:04X}"
+
     def as_large(self, rows: str) -> str:
         # With no statistics on a fresh table, the planner may expect one row and choose a nested loop. It
         # takes no hints, but it guesses 1,000 rows for each of these series, which all have one.

@@ -215,4 +215,4 @@ def _before_renaming(name: str, declared: dict[str, str]) -> str:
 def _column(name: str, declared: str) -> Column:
     if declared.upper().startswith(("DATE", "TIME")):
         return Column(name, "time", declared)
-    return Column(name, "other" if declared.upper().startswith("JSON") else "dynamic", declared)
+    return Column(name, "dynamic", declared)

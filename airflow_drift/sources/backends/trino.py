@@ -15,6 +15,7 @@ import sqlalchemy as sa
 import trino
 
 from airflow_drift.errors import UsageError
+from airflow_drift.profiles.type_names import is_duration
 from airflow_drift.sources.backends.base import (
     Backend,
     Batches,
@@ -32,7 +33,7 @@ from airflow_drift.sources.secrets import secrets_of
 from airflow_drift.sources.statement import Statement
 
 _INTEGER = re.compile(r"tinyint|smallint|integer|bigint|decimal\((\d|1[0-8]), ?0\)")
-_FLOAT = re.compile(r"real|double|decimal\(.*\)")
+_FLOAT = re.compile(r"real|double|decimal\(.*\)|(?i:interval day to second)")
 _TEXT = re.compile(r"(var)?char(\(\d+\))?|uuid|ipaddress|unknown")
 _ARROW_TYPES = {
     **dict.fromkeys(("tinyint", "smallint", "integer", "bigint"), pa.int64()),
@@ -40,6 +41,7 @@ _ARROW_TYPES = {
     "double": pa.float64(),
     "boolean": pa.bool_(),
     "varchar": pa.string(),
+    "array": pa.list_(pa.float64()),
     "date": pa.date32(),
     "timestamp": pa.timestamp("us"),
 }
@@ -117,6 +119,10 @@ class Trino(Backend):
         name, type_name = self.quote(column.name), column.type_name
         if type_name.startswith("decimal"):
             return f"CAST({name} AS {'bigint' if column.type == 'integer' else 'double'})"
+        if column.is_vector:
+            return f"CAST({name} AS array(double))"
+        if column.type == "float" and is_duration(type_name):
+            return f"(to_milliseconds({name}) / 1e3)"
         if type_name.startswith("char"):
             return f"rtrim(CAST({name} AS varchar), ' ')"  # the padding is not part of the value
         if type_name.startswith("timestamp"):

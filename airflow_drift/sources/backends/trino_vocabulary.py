@@ -26,6 +26,21 @@ class TrinoVocabulary(Vocabulary):
     def date(self, days: str) -> str:
         return f"date_add('day', {days}, DATE '1970-01-01')"
 
+    def code_point(self, number: int) -> str:
+        return chr(number) if number > 127 else rf"\x{number:02X}"
+
+    def code_of(self, character: str) -> str:
+        return f"codepoint(CAST({character} AS varchar(1)))"
+
+    def split_numbers(self, text: str) -> str:
+        return f"TRY_CAST(split({text}, ',') AS array(double))"
+
+    def element(self, array: str, place: str) -> str:
+        return f"element_at({array}, {place})"
+
+    def sum_over(self, array: str, term: str) -> str:
+        return f"reduce({array}, 0e0, (total, x) -> total + {term}, total -> total)"
+
     def unnest(self, kept: Sequence[str], lists: Mapping[str, Sequence[str]], rows: str) -> str:
         arrays = ", ".join(f"ARRAY[{', '.join(items)}]" for items in lists.values())
         spread = f"CROSS JOIN UNNEST({arrays}) spread ({', '.join(lists)})"

@@ -44,6 +44,28 @@ class Vocabulary(ABC):
         """A date or timestamp, year first, whatever the session's settings."""
         return f"CAST({moment} AS varchar)"
 
+    def code_point(self, number: int) -> str:
+        """A character, inside the brackets of a regular expression."""
+        return rf"\x{{{number:X}}}"
+
+    def code_of(self, character: str) -> str:
+        return f"ascii({character})"
+
+    def split_numbers(self, text: str) -> str:
+        """An array of the doubles that commas part."""
+        return f"CAST(string_to_array({text}, ',') AS double precision[])"
+
+    def size(self, array: str) -> str:
+        return f"cardinality({array})"
+
+    def element(self, array: str, place: str) -> str:
+        """Counting from 1; NULL past the end."""
+        return f"({array})[{place}]"
+
+    def sum_over(self, array: str, term: str) -> str:
+        """Of a term in ``x``, for each element."""
+        return f"(SELECT sum({term}) FROM unnest({array}) AS elements (x))"
+
     def as_large(self, rows: str) -> str:
         """The same query, made known to the planner as the large side of a join."""
         return rows

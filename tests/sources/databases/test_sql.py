@@ -179,9 +179,9 @@ TYPES = {
         "CAST(md5('') AS uuid)": ("text", "d41d8cd9-8f00-b204-e980-0998ecf8427e"),
         "CAST('infinity' AS date)": ("time", date(9999, 12, 31)),
         "CAST('-infinity' AS timestamptz)": ("time", datetime(1, 1, 1, tzinfo=UTC)),
-        "interval '1 day'": ("time", "1 day"),
+        "interval '1 day'": ("float", 86_400),
         "CAST('{}' AS json)": ("other", 1),
-        "ARRAY[1.5]": ("other", 1),
+        "ARRAY[1.5]": ("other", [1.5]),
         "NULL": ("text", None),
     },
     "duckdb": {
@@ -210,8 +210,8 @@ TYPES = {
         "CAST(7 AS decimal(9))": ("integer", 7),
         "CAST('a' AS char(3))": ("text", "a"),
         "timestamp '2024-01-01 02:00:00 +02:00'": ("time", datetime.fromisoformat("2024-01-01")),
-        "interval '1' day": ("time", "1 00:00:00.000"),
-        "ARRAY[1]": ("other", 1),
+        "interval '1' day": ("float", 86_400),
+        "ARRAY[1]": ("other", [1]),
         "NULL": ("text", None),
     },
 }

@@ -1,0 +1,146 @@
+"""How embeddings changed: in their number of dimensions, their norm and their direction."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from airflow_drift.core import formatting
+from airflow_drift.core.findings import Finding
+from airflow_drift.core.registry import column_measure
+from airflow_drift.measures.kinds.counters import are_whole
+from airflow_drift.measures.past.signatures import DISTRIBUTION, Readings, Series, Signature
+from airflow_drift.measures.recording import measured
+from airflow_drift.measures.subjects import ColumnPair
+from airflow_drift.profiles.requests import Aspect
+from airflow_drift.profiles.tables import TableProfile
+from airflow_drift.profiles.vectors import COORDINATES
+from airflow_drift.stats.distributions import Numbers
+from airflow_drift.stats.ordered import count_of, quantiles
+from airflow_drift.stats.rates import Rate, rate_change
+from airflow_drift.stats.shape import kolmogorov_smirnov
+
+_ANOTHER_MODEL = "It looks like another model or version. Embed both sides with the same one."
+_ZEROS = 0.02
+"""As for any other stand-in for a missing value."""
+_FEWEST_CODES = 8
+"""A shorter list of whole numbers is more likely ids than a quantised embedding."""
+
+
+def _coordinates(column: ColumnPair, profile: TableProfile) -> list[Numbers]:
+    found = (profile.aspects.get(Aspect(column.name, name)) for name in COORDINATES)
+    return [each.numbers for each in found if each and each.numbers and each.numbers.bins.total]
+
+
+def _read_coordinates(series: Series) -> Readings:
+    """Their means and spreads, in train's standard deviations."""
+    sampled = [_coordinates(series.column, profile) for profile in series.profiles]
+    moments = np.array([[(c.mean + c.origin, c.variance**0.5) for c in each] for each in sampled])
+    scaled = (moments - moments[-2]) / np.where(moments[-2, :, 1:] > 0, moments[-2, :, 1:], 1)
+    vectors = scaled.reshape(len(sampled), -1) / len(COORDINATES) ** 0.5
+    rows = np.array([each[0].bins.total for each in sampled], dtype=float)
+    return Readings(vectors, np.linalg.norm(vectors, axis=1), rows)
+
+
+_NORMS = replace(DISTRIBUTION, name="median norm", aspect="norm")
+_DIRECTIONS = Signature(
+    "distance from train",
+    _read_coordinates,
+    0.25,
+    show="{:.2f}".format,
+    norm=2,
+    can_read=lambda column, profile: len(_coordinates(column, profile)) == len(COORDINATES),
+)
+
+
+def _medians(aspect: ColumnPair) -> list[float]:
+    return [float(quantiles(side.bins, 0.5)) + side.origin for side in aspect.numbers]
+
+
+def _usual_dimensions(column: ColumnPair) -> int | None:
+    """None if train's lists vary in length, and so are no embeddings."""
+    if not (sizes := column.aspect("dimensions")):
+        return None
+    usual, train = _medians(sizes)[0], sizes.numbers[0].bins
+    return int(usual) if count_of(train, usual) >= 0.95 * train.total else None
+
+
+def _is_an_embedding(column: ColumnPair) -> bool:
+    first, size = column.aspect(COORDINATES[0]), _usual_dimensions(column)
+    return bool(size and not (first and size < _FEWEST_CODES and are_whole(first.numbers[0])))
+
+
+@column_measure(kinds=["vector"], warn=0.001, block=0.02, largest=1, rank=7)
+def dimensions(column: ColumnPair) -> Finding | None:
+    """The added share of vectors that are not of train's one length."""
+    if (usual := column.shared(_usual_dimensions)) is None:
+        return None
+    sizes = column.aspects["dimensions"]
+    before, after = (
+        Rate(total - count_of(side.bins, usual), total)
+        for side, total in zip(sizes.numbers, column.counts, strict=True)
+    )
+    now = _medians(sizes)[1]
+    return measured(
+        "dimensions",
+        rate_change(before, after),
+        size=max(after.share - before.share, 0),
+        train_value=usual,
+        test_value=now,
+        message=f"{usual} -> {now:.0f} dimensions"
+        if now != usual
+        else f"not of {usual} dimensions: {formatting.percent_change(before.share, after.share)}",
+        advice=_ANOTHER_MODEL if now != usual else None,
+    )
+
+
+@column_measure(
+    kinds=["vector"], warn=0.15, block=0.3, largest=1, rank=8, signature=_NORMS, restated_by=["dimensions"]
+)
+def norm(column: ColumnPair) -> Finding | None:
+    """`ks` of the vectors' Euclidean lengths, each of which may move by 5%. New zero vectors block."""
+    if not (column.shared(_is_an_embedding) and (norms := column.aspect("norm"))):
+        return None
+    (train, test), (old, new) = norms.numbers, _medians(norms)
+    gap = kolmogorov_smirnov(train.bins, test.bins, 0.05 * old)
+    finding = measured(
+        "norm", gap, train_value=old, test_value=new, message=f"median norm {formatting.change(old, new)}"
+    )
+    before, after = (Rate(count_of(side.bins, 0), side.bins.total) for side in (train, test))
+    if after.share < 3 * before.share + _ZEROS:
+        return finding
+    return replace(
+        finding,
+        at_least="block",
+        p_value=rate_change(before, after).p_value,
+        reason="zero_vectors",
+        message=f"all zeros: {formatting.percent_change(before.share, after.share)}",
+        advice="It looks like a default for rows that could not be embedded. Fix the source.",
+    )
+
+
+@column_measure(
+    kinds=["vector"],
+    warn=0.1,
+    block=0.2,
+    largest=1,
+    rank=9,
+    signature=_DIRECTIONS,
+    restated_by=["dimensions", "norm"],
+)
+def direction(column: ColumnPair) -> Finding | None:
+    """The largest `ks` among 16 coordinates, taken at even steps along the vectors."""
+    sampled = [each for name in COORDINATES if (each := column.aspect(name))]
+    if not (column.shared(_is_an_embedding) and sampled):
+        return None
+    size = column.shared(_usual_dimensions) or 0
+    gaps = [kolmogorov_smirnov(each.numbers[0].bins, each.numbers[1].bins, each.slack) for each in sampled]
+    widest = max(gaps, key=lambda gap: gap.value or 0)
+    looked_at = f"a sample of {len(sampled)} of its {size}" if size > len(sampled) else f"its {size}"
+    moved = sum((gap.value or 0) >= 0.1 and (gap.p_value or 0) < 0.001 for gap in gaps)
+    return measured(
+        "direction",
+        widest,
+        p_value=min((widest.p_value or 0) * len(gaps), 1),
+        message=f"{formatting.percent(moved / len(gaps))} of {looked_at} coordinates moved",
+        advice=_ANOTHER_MODEL if moved else None,
+    )
