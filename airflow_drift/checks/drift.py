@@ -59,10 +59,13 @@ def compare_sides(
     baseline: BaselineRun | None,
     monitor: Monitor,
     runs: Sequence[Period] = (),
+    *,
+    verdict_only: bool = False,
 ) -> Measured:
     """`sides` are those that the engine has.
 
-    Without train, there is a `baseline` or this is the first run.
+    Without train, there is a `baseline` or this is the first run. `verdict_only` spares the work of making
+    profiles safe to keep, for a run that is neither stored nor charted.
     """
     measures = measures_for("drift", plan.policy.measures)
     summaries = engine.summarise(map(plan.request, sides))
@@ -95,11 +98,13 @@ def compare_sides(
         baseline.details if baseline else {},
     )
     findings = with_precedents(tables, list(_findings(tables, measures.values(), monitor)), measures)
+    rows = {side: profile.rows for side, profile in profiles.items()}
+    if verdict_only:
+        return Measured(findings, engine.name, rows)
     kind_of = {name: column.kind.name for name, column in columns.items()}
     kept = {side: with_private_numbers(profile) for side, profile in stored.items()}
     kept |= {side: safe_to_keep(profile, kind_of, plan.policy) for side, profile in read.items()}
     kept["test"] = replace(kept["test"], fingerprint=tables.shared(fingerprint))
-    rows = {side: profile.rows for side, profile in profiles.items()}
     details = {
         **baseline_details(baseline, tables),
         "past": details_of(past),

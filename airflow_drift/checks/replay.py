@@ -53,8 +53,9 @@ def run_replay(data: Data, options: Options, time: str | None, period: str | Non
         runs = []
         for done, number in enumerate(calendar.tested):
             check.monitor.advance(f"replaying {calendar.unit}s", done, len(calendar.tested))
-            run = windows.judge(data, number)
-            runs.append(_in_brief(run, number, calendar, store.keep(run, number)))
+            is_stored = store.wants(number)
+            run = windows.judge(data, number, verdict_only=not is_stored)
+            runs.append(_in_brief(run, number, calendar, store.save(run) if is_stored else None))
     if len(windows.errors) == len(runs):
         raise windows.errors[-1]
     return Replay(
@@ -117,7 +118,7 @@ class _Windows:
         self._options = replace(options, policy=policy, history=None, monitor=_Quiet(check.monitor))
         engine.deal(Aspect(calendar.time, calendar.unit), self._selection.columns)
 
-    def judge(self, data: Data, number: int) -> Run:
+    def judge(self, data: Data, number: int, *, verdict_only: bool) -> Run:
         periods: dict[Side, Sequence[int]] = {"train": range(number - self._window, number), "test": [number]}
         options = replace(self._options, data_time=moment_of(start_of(number, self._unit)))
 
@@ -125,7 +126,9 @@ class _Windows:
             with self._engine.window(
                 periods, dict.fromkeys(periods, self._selection), check.monitor
             ) as engine:
-                return compare_sides(self.plan, engine, list(periods), None, check.monitor)
+                return compare_sides(
+                    self.plan, engine, list(periods), None, check.monitor, verdict_only=verdict_only
+                )
 
         try:
             run = run_check("drift", data, data, options, measure)
@@ -158,13 +161,13 @@ class _Store:
         self._history, self._name, self._calendar = history, name, calendar
         judged = [run for run in history.runs(name) if run.verdict != "error"] if history else []
         self._taken = {period_of(run.data_time.timestamp(), calendar.unit) for run in judged}
-        self._stored = self._skipped = 0
+        self._stored = 0
 
-    def keep(self, run: Run, number: int) -> int | None:
-        if not self._history or run.verdict == "error" or number >= self._calendar.unfinished_from:
-            return None
-        if number in self._taken:
-            self._skipped += 1
+    def wants(self, number: int) -> bool:
+        return bool(self._history) and number < self._calendar.unfinished_from and number not in self._taken
+
+    def save(self, run: Run) -> int | None:
+        if not self._history or run.verdict == "error":
             return None
         self._stored += 1
         return self._history.save(run)
@@ -173,9 +176,9 @@ class _Store:
         notes = (
             [f"Stored {plural(self._stored, 'run')} as the past of {self._name!r}."] if self._history else []
         )
-        if self._skipped:
+        if skipped := len(self._taken.intersection(self._calendar.tested)):
             notes.append(
-                f"It already had a run for {plural(self._skipped, self._calendar.unit)}, which the replay "
+                f"It already had a run for {plural(skipped, self._calendar.unit)}, which the replay "
                 "leaves alone. To store another policy's verdicts, use another name."
             )
         return notes

@@ -64,7 +64,10 @@ class Listener(Monitor):
 )
 def test_every_finding_is_that_of_compare_on_the_same_window(policy, memory_limit, sqlite_url, monkeypatch):
     monkeypatch.setattr("airflow_drift.checks.runner.parse_memory_limit", lambda _: memory_limit)
-    table = sales(weeks=13)
+    table, rng = sales(weeks=13), np.random.default_rng(1)
+    table["order_id"] = table["at"].rank().astype(int)
+    table["note"] = [f"left at door {number} by the van" for number in rng.integers(10**6, size=len(table))]
+    table["embedding"] = list(rng.normal(size=(len(table), 4)))
     table.loc[week_of(table) == 10, "price"] *= 100
     table = pd.concat([table[week_of(table) != 11], table[week_of(table) == 13]])
     with History(sqlite_url) as history:
