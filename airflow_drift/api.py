@@ -1,7 +1,7 @@
 """The checks as plain functions, with or without Airflow."""
 
 from contextlib import nullcontext
-from dataclasses import fields
+from dataclasses import dataclass, field, fields
 from datetime import date
 from functools import partial
 
@@ -20,22 +20,28 @@ from airflow_drift.report.replay import render_replay_html, render_replay_text
 from airflow_drift.report.text import render_text
 
 
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Report(Run):
     """A run that can show itself: print it, call `to_html`, or leave it last in a notebook cell."""
+
+    _history: DatabaseLike | History | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
         return render_text(self)
 
     def to_html(self) -> str:
-        """One self-contained page."""
-        from airflow_drift.report.html import render_html
+        """One self-contained page. It shows the check's earlier runs too, if this one was stored."""
+        from airflow_drift.report.html import render_html, trend_for
 
-        return render_html(self)
+        if self._history is None:
+            return render_html(self)
+        history = self._history if isinstance(self._history, History) else History(self._history)
+        return render_html(self, trend_for(history, self))
 
     def _repr_html_(self) -> str:
-        from airflow_drift.report.html import render_for_notebook
+        from airflow_drift.report.pages import in_frame
 
-        return render_for_notebook(self)
+        return in_frame(self.to_html())
 
 
 class ReplayReport(Replay):
@@ -96,7 +102,7 @@ def compare(
     ['feature_1']
     """
     options = Options(db, test_db, policy, engine, memory_limit, name, history, data_time, task, monitor)
-    return _as_report(run_check("drift", train, test, options, partial(measure_drift, train, test)))
+    return _as_report(run_check("drift", train, test, options, partial(measure_drift, train, test)), options)
 
 
 def evaluate(
@@ -156,7 +162,9 @@ def evaluate(
         estimate=estimate,
     )
     options = Options(db, test_db, policy, engine, memory_limit, name, history, data_time, task, monitor)
-    return _as_report(run_check("model", train, test, options, partial(measure_model, train, test, columns)))
+    return _as_report(
+        run_check("model", train, test, options, partial(measure_model, train, test, columns)), options
+    )
 
 
 def replay(
@@ -213,5 +221,5 @@ def accept(
         return (store.undo_acceptance if undo else store.accept)(history_id, reason, by=by)
 
 
-def _as_report(run: Run) -> Report:
-    return Report(**{item.name: getattr(run, item.name) for item in fields(run)})
+def _as_report(run: Run, options: Options) -> Report:
+    return Report(**{item.name: getattr(run, item.name) for item in fields(run)}, _history=options.history)

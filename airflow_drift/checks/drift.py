@@ -20,6 +20,7 @@ from airflow_drift.engines.contract import Engine
 from airflow_drift.gate.idle import require_limits_apply
 from airflow_drift.measures.duplicates import fingerprint, twins
 from airflow_drift.measures.kinds.contents import has_values
+from airflow_drift.measures.past.bands import bands
 from airflow_drift.measures.past.periods import Period
 from airflow_drift.measures.past.precedents import with_precedents
 from airflow_drift.measures.rows import segment_sizes
@@ -108,6 +109,7 @@ def compare_sides(
     details = {
         **baseline_details(baseline, tables),
         "past": details_of(past),
+        "bands": bands(tables),
         "twins": {way: list(rate) for way, rate in tables.shared(twins).items()},
     }
     return Measured(findings, engine.name, rows, kept, {key: each for key, each in details.items() if each})

@@ -111,6 +111,8 @@ class Measure:
     """How its size reads beside its limit; None for a plain fact."""
     net_scale: str = ""
     """Follows a size that is on the scale of the defaults, if that is another."""
+    sides: str = ""
+    """What its `train_value` and `test_value` are, unless they are shares."""
     plot: tuple[str, str, str] | None = None
     """If it is a main effect: the title of its forest plot, and what the left and right ends mean."""
     is_signed: bool = False

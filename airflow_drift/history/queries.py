@@ -157,24 +157,31 @@ def select_summaries(
 
 def select_features(connection: sa.Connection, history_id: int) -> dict[str | None, FeatureTrend]:
     """One run's findings, boiled down to a status and a few values for each feature."""
-    on_all_rows = findings.c.segment_column.is_(None) & findings.c.other_feature.is_(None)
-    query = (
-        sa.select(*findings.c["feature", "measure", "is_primary"], on_all_rows, *findings.c[Reading._fields])
-        .where(findings.c.history_id == history_id)
-        .order_by(findings.c.ordinal)
-    )
+    names = ("feature", "measure", "is_primary", "other_feature", "segment_column", "segment_value")
+    query = sa.select(*findings.c[(*names, *Reading._fields)]).filter_by(history_id=history_id)
     features: dict[str | None, FeatureTrend] = {}
-    for feature, measure, is_primary, is_on_all_rows, *values in connection.execute(query):
+    for feature, measure, is_primary, other, by, value, *values in connection.execute(
+        query.order_by(findings.c.ordinal)
+    ):
         reading = Reading(*values)
         if feature not in features:
             features[feature] = FeatureTrend(status=reading.status, worst_measure=measure)
         trend = features[feature]
         if WORST_FIRST.index(reading.status) < WORST_FIRST.index(trend.status):
             trend.status, trend.worst_measure = reading.status, measure
-        if is_on_all_rows:
+        trend.statuses[by, value] = min(
+            trend.statuses.get((by, value), "skipped"), reading.status, key=WORST_FIRST.index
+        )
+        if by is None and other is None:
             trend.readings[measure] = reading
             if is_primary:
                 trend.primary_measure = measure
+    of_test = {"history_id": history_id, "side": "test", "segment_column": None}
+    for feature, median in connection.execute(
+        sa.select(*schema.summaries.c["feature", "median"]).filter_by(**of_test)
+    ):
+        if feature in features:
+            features[feature].median = median
     return features
 
 

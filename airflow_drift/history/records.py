@@ -112,6 +112,10 @@ class FeatureTrend:
     primary_measure: str | None = None
     readings: dict[str, Reading] = field(default_factory=dict)
     """By measure, on all rows."""
+    statuses: dict[tuple[str | None, str | None], Status] = field(default_factory=dict)
+    """The worst in each place, by segment column and value. Both are None for all rows."""
+    median: float | None = None
+    """Of the test side."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -31,10 +31,10 @@ def summary_rows(run: Run) -> Iterator[dict[str, Any]]:
         for by, value, table in [(None, None, whole), *segments]:
             for feature, column in table.columns.items():
                 place = {"side": side, "feature": feature, "segment_column": by, "segment_value": value}
-                yield place | _summary(column)
+                yield place | summary_of(column)
 
 
-def _summary(column: ColumnProfile) -> dict[str, Any]:
+def summary_of(column: ColumnProfile) -> dict[str, Any]:
     numbers, figures, bins = column.numbers, _NO_FIGURES, []
     if numbers and (values := finite(numbers.bins)).total:
         figures, bins = _figures(numbers, values), _bins(values, numbers.origin)

@@ -16,7 +16,7 @@ from airflow_drift.stats.estimate import Estimate
 _D_MAGNITUDES = ((0.5, "large"), (0.2, "medium"), (0.0, "small"))
 _DELTA_MAGNITUDES = ((0.474, "large"), (0.33, "medium"), (0.147, "small"), (0.0, "negligible"))
 _VISIBLE_GAP = 0.08
-_EFFECT: dict[str, Any] = {"kinds": ["numeric"], "restated_by": ["constant"]}
+_EFFECT: dict[str, Any] = {"kinds": ["numeric"], "restated_by": ["constant"], "sides": "mean"}
 _PRIMARY: dict[str, Any] = {**_EFFECT, "primary_only": True, "is_signed": True, "signature": DISTRIBUTION}
 _ENDS = "higher in test", "lower in test"
 

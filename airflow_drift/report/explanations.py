@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import WORST_FIRST, Finding, Status
 from airflow_drift.core.registry import describe
+from airflow_drift.report.formats import judged, segment_name
 
 _GENERAL_ADVICE = (
     "If the source is right, re-split at random or stratify, reweight train, or add recent rows to it."
@@ -42,8 +43,8 @@ def _explain(group: list[Finding]) -> Explanation:
         places[finding.segment_column, finding.segment_value].append(finding)
     shown = [(None, None)] if (None, None) in places else list(places)[:3]
     text = "; ".join(_describe(places[place]) for place in shown)
-    if others := len(places) - len(shown):
-        text += f"; also in {formatting.plural(others, 'segment')}"
+    if others := [segment_name(places[place][0]) for place in places if place not in shown]:
+        text += f"; also where {formatting.listing(others)}"
     lead = places[shown[0]]
     advice = next((finding.advice for finding in lead if finding.advice and status != "usual"), None)
     if advice is None and status == "block" and group[0].feature_kind:
@@ -80,7 +81,10 @@ def _against_limit(finding: Finding) -> str | None:
     ):
         return None  # The fact decided, and not its size.
     scale = measure.net_scale if finding.gated_value != finding.size else ""
-    value, limit_text = formatting.change(finding.gated_value, limit).split(" -> ")
+    shown, warn_at, block_at = (each or 0 for each in judged(finding))
+    value, limit_text = formatting.change(shown, warn_at if finding.status == "warn" else block_at).split(
+        " -> "
+    )
     if finding.gated_value and finding.value == -finding.gated_value:
         value = f"-{value}"
     doubt = ", but it may be noise" if finding.status == "inconclusive" else ""

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from urllib.parse import quote
 
 from airflow_drift.core.findings import Finding
+from airflow_drift.core.registry import describe
 
 
 def number(value: float | None) -> str:
@@ -20,6 +21,24 @@ def moment(time: datetime) -> str:
 
 def clip(text: str, length: int = 300) -> str:
     return text if len(text) <= length else f"{text[: length - 1]}…"
+
+
+def short_name(name: str, length: int = 80) -> str:
+    """Cut in the middle, since long names tend to differ at their ends."""
+    return name if len(name) <= length else f"{name[: length // 3]}…{name[length // 3 + 1 - length :]}"
+
+
+def judged(finding: Finding) -> list[float | None]:
+    """Its size, warning limit and block limit, turned over if it is a ratio that fell, to match its value."""
+    sizes = [finding.gated_value, finding.warn_at, finding.block_at]
+    has_fallen = describe(finding.measure).unchanged == 1 and 0 < (finding.value or 0) < 1
+    return [size and 1 / size for size in sizes] if has_fallen else sizes
+
+
+def side_label(finding: Finding) -> str:
+    """What its train and test values are."""
+    measure = describe(finding.measure)
+    return measure.sides or ("share" if measure.largest == 1 or measure.unchanged == 1 else "")
 
 
 def segment_name(finding: Finding) -> str:

@@ -74,6 +74,15 @@ class Group:
         return [finding for finding in self.findings if not _is_own(finding)]
 
     @property
+    def in_segments(self) -> list[Finding]:
+        """The worst finding of each segment that is flagged."""
+        places: dict[tuple[str, str | None], Finding] = {}
+        for finding in self.findings:
+            if finding.segment_column is not None:
+                places.setdefault((finding.segment_column, finding.segment_value), finding)
+        return list(places.values())
+
+    @property
     def on_all_rows(self) -> list[Finding]:
         return list(filter(_is_own, self.findings))
 
@@ -95,6 +104,18 @@ def by_segment(findings: Sequence[Finding]) -> list[Group]:
         if finding.segment_column is not None:
             found[finding.segment_column, finding.segment_value].append(finding)
     return sorted((Group(worst_first(each)) for each in found.values()), key=_rank)
+
+
+def pairs_by_measure(findings: Sequence[Finding]) -> dict[str, list[Finding]]:
+    """Those that are flagged, and then the largest. Sizes of two measures do not compare."""
+    pairs = [each for each in findings if each.other_feature is not None and each.segment_column is None]
+    found = defaultdict(list)
+    for finding in sorted(
+        pairs,
+        key=lambda each: (WORST_FIRST.index(each.status if each.is_flagged else "pass"), -(each.size or 0)),
+    ):
+        found[finding.measure].append(finding)
+    return dict(found)
 
 
 def explained(findings: Sequence[Finding]) -> list[tuple[Explanation, Finding]]:

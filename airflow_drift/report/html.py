@@ -14,9 +14,9 @@ from airflow_drift.report.explanations import summarise_effects
 from airflow_drift.report.forest import forests
 from airflow_drift.report.formats import moment
 from airflow_drift.report.model import confusion_tables, model_charts
-from airflow_drift.report.pages import Link, in_frame, render_page
+from airflow_drift.report.pages import Link, render_page
 from airflow_drift.report.suggestions import suggested_acceptance, suggested_waivers
-from airflow_drift.report.trends import Past
+from airflow_drift.report.trends import Trend
 
 TREND_RUNS = 30
 
@@ -24,9 +24,10 @@ TREND_RUNS = 30
 _MOST = {
     "reasons": 20,
     "reasons_with_charts": 3,
-    "features": 2000,
-    "features_with_details": 60,
-    "findings_elsewhere": 3,
+    "features": 5000,
+    "features_unpacked": 20,
+    "findings_elsewhere": 30,
+    "segment_charts": 6,
     "segments": 300,
     "findings_per_segment": 2,
     "table_findings": 40,
@@ -37,10 +38,6 @@ _MOST = {
 def render_html(run: Run, trend: Sequence[TrendRun] | None = None) -> str:
     """The report of a run; with a `trend`, it also shows the runs before it."""
     return _render(run, trend or (), links=None, notices=())
-
-
-def render_for_notebook(run: Run, trend: Sequence[TrendRun] | None = None) -> str:
-    return in_frame(render_html(run, trend))
 
 
 def render_stored(
@@ -100,8 +97,9 @@ def _render(
         links=links,
         notices=notices if is_accepted else [*notices, *filter(None, [why_no_baseline(run)])],
         most=_MOST,
-        past=Past.of(run, trend),
+        past=Trend.of(run, trend),
         reasons=reasons,
+        reason_for={each.feature: each for each, _ in reasons},
         acceptance=None if is_accepted else suggested_acceptance(run),
         waivers=None if is_accepted else suggested_waivers(run),
         baseline=baseline_used(run),
@@ -112,7 +110,7 @@ def _render(
         distributions=partial(distribution_charts, run),
         segments=grouping.by_segment(run.findings),
         table_findings=grouping.worst_first(each for each in on_all_rows if each.feature is None),
-        pairs=grouping.worst_first(each for each in on_all_rows if each.other_feature is not None),
+        pairs=grouping.pairs_by_measure(run.findings),
         curves=model_charts(run),
         confusions=confusion_tables(run),
         policy=run.policy and yaml.safe_dump(run.policy.to_dict(), sort_keys=False, allow_unicode=True),

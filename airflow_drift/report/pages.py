@@ -2,6 +2,8 @@
 
 import base64
 import hashlib
+import json
+import zlib
 from functools import cache
 from html import escape
 from importlib.resources import files
@@ -14,6 +16,12 @@ from airflow_drift.core import formatting
 from airflow_drift.core.findings import WORST_FIRST
 from airflow_drift.report import formats
 from airflow_drift.report.grouping import share_of_limit, worst_first
+
+
+def _packed(parts: list[str]) -> str:
+    """Markup for page.js to unpack when it is wanted. Thousands of features then still make a small page."""
+    return base64.b64encode(zlib.compress(json.dumps(parts).encode())).decode()
+
 
 _TEMPLATES = Environment(
     loader=PackageLoader(__package__),
@@ -29,7 +37,11 @@ _TEMPLATES.filters |= {
     "listing": formatting.listing,
     "moment": formats.moment,
     "number": formats.number,
+    "judged": formats.judged,
+    "packed": _packed,
     "plural": formatting.plural,
+    "short_name": formats.short_name,
+    "side_label": formats.side_label,
     "segment_name": formats.segment_name,
 }
 _TEMPLATES.globals |= {

@@ -8,6 +8,8 @@ import yaml
 from airflow_drift.core.findings import RUN_ERROR, Run
 
 WAIVER_DAYS = 14
+MOST_WAIVERS = 1000
+"""With more blocks than this, the table is not one to bear with."""
 
 
 def suggested_acceptance(run: Run) -> str | None:
@@ -20,7 +22,7 @@ def suggested_acceptance(run: Run) -> str | None:
 def suggested_waivers(run: Run) -> str | None:
     """The policy's whole `waivers` key as YAML: those in force, then one for each block."""
     blocks = [each for each in run.findings if each.status == "block" and each.measure != RUN_ERROR]
-    if not blocks:
+    if not 0 < len(blocks) <= MOST_WAIVERS:
         return None
     today, has_segments = run.checked_at.date(), bool(run.policy and run.policy.segments)
     waivers: list[dict[str, Any]] = [

@@ -1,27 +1,29 @@
 """What earlier runs say: since when a feature has been flagged, and how it stood against its limits."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import takewhile
 
 from airflow_drift.core.findings import Finding, Run, Status, TaskAttempt, is_flagged
 from airflow_drift.core.formatting import plural
-from airflow_drift.history import Reading, TrendRun
+from airflow_drift.core.registry import describe
+from airflow_drift.history import FeatureTrend, Reading, TrendRun
+from airflow_drift.history.summaries import summary_of
 from airflow_drift.report.distributions import Chart
 from airflow_drift.report.formats import moment, number
 from airflow_drift.report.grouping import status_of
 
 
 @dataclass(frozen=True)
-class Past:
+class Trend:
     """A run, and the runs of its check that came before it, oldest first."""
 
     run: Run
     earlier: list[TrendRun]
 
     @classmethod
-    def of(cls, run: Run, trend: Sequence[TrendRun]) -> "Past":
+    def of(cls, run: Run, trend: Sequence[TrendRun]) -> "Trend":
         def is_earlier(other: TrendRun) -> bool:
             if other.run.history_id == run.history_id or _same_instance(other.run.task, run.task):
                 return False
@@ -30,12 +32,14 @@ class Past:
         return cls(run, list(filter(is_earlier, trend)))
 
     def statuses(self, finding: Finding) -> list[tuple[datetime, Status | None]]:
-        """The status in each run of the finding's feature, or of its measure if it has no feature."""
+        """The status in each run of the finding's feature in its segment, or of its measure if it has no
+        feature.
+        """
         if finding.feature is None:
             before = [reading.status if reading else None for reading in self._readings(finding)]
         else:
             features = (each.features.get(finding.feature) for each in self.earlier)
-            before = [status_of(feature) if feature else None for feature in features]
+            before = [_status_in_place(feature, finding) if feature else None for feature in features]
         return list(zip(self._times, [*before, finding.status], strict=True))
 
     def since(self, finding: Finding) -> str | None:
@@ -44,16 +48,53 @@ class Past:
         if len(known) < 2 or not is_flagged(finding.status):
             return None
         blocks = finding.status == "block"
-        streak = list(takewhile(lambda run: run[1] == "block" if blocks else is_flagged(run[1]), known[::-1]))
+        flagged = _last_spell(
+            known, lambda status: is_flagged(status) and (status == "usual") == (finding.status == "usual")
+        )
+        streak = _last_spell(known, "block".__eq__) if blocks else flagged
         word = "Blocked" if blocks else "Flagged"
         if len(streak) == 1:
-            return f"New in this run: not {word.lower()} on {moment(known[-2][0])}."
-        if len(streak) == len(known):
-            return f"{word} in all {len(streak)} runs shown, back to {moment(streak[-1][0])}."
-        start = streak[-1][0]
-        return (
-            f"{word} in {len(streak)} runs in a row, since {moment(start)}{self._at_first(finding, start)}."
-        )
+            told = f"New in this run: not {word.lower()} on {moment(known[-2][0])}."
+        elif len(streak) == len(known):
+            told = f"{word} in all {len(streak)} runs shown, back to {moment(streak[0])}."
+        else:
+            start = moment(streak[0]) + self._at_first(finding, streak[0])
+            told = f"{word} in {len(streak)} runs in a row, since {start}."
+        return told if flagged == streak else f"{told} It has been flagged since {moment(flagged[0])}."
+
+    def telling_chart(self, finding: Finding) -> Chart | None:
+        return (is_of_values(finding) and self.band(finding)) or self.chart(finding)
+
+    def band(self, finding: Finding) -> Chart | None:
+        """The feature's typical value period by period, the range of the good ones, and this period on it."""
+        stored, name = self.run.details.get("bands", {}), finding.feature
+        if found := stored.get("features", {}).get(name):
+            times, values, apart = (
+                [*stored["periods"], self.run.details["past"]["test"]],
+                found["values"],
+                found["apart"],
+            )
+        else:
+            features = [each.features.get(name) for each in self.earlier]
+            times, values = (
+                self.labels,
+                [*(each and each.median for each in features), _median(self.run, name)],
+            )
+            apart = [at for at, each in enumerate(features) if each and each.status in ("block", "waived")]
+        good = [value for at, value in enumerate(values[:-1]) if value is not None and at not in apart]
+        if len(good) < 2 or values[-1] is None or finding.segment_column is not None:
+            return None
+        return {
+            "type": "trend",
+            "title": f"{found['name'] if found else 'median'} over time",
+            "times": times,
+            "values": [value and float(f"{value:.6g}") for value in values],
+            "band": [float(f"{end:.6g}") for end in (min(good), max(good))],
+            "statuses": [
+                *("warn" if at in apart else "pass" for at in range(len(values) - 1)),
+                finding.status if is_of_values(finding) else "pass",
+            ],
+        }
 
     def record(self, finding: Finding) -> str | None:
         """How the measure stood in earlier runs, by which to tell whether its limit is sensible."""
@@ -105,7 +146,31 @@ class Past:
         if finding.segment_column is not None or finding.other_feature is not None:
             return [None] * len(self.earlier)
         features = (each.features.get(finding.feature) for each in self.earlier)
-        return [feature.readings.get(finding.measure) if feature else None for feature in features]
+        readings = [feature.readings.get(finding.measure) if feature else None for feature in features]
+        if not describe(finding.measure).primary_only:
+            return readings
+        # It was measured also in the runs whose primary effect was the other one.
+        return [each and each._replace(gated_value=each.value and abs(each.value)) for each in readings]
+
+
+def is_of_values(finding: Finding) -> bool:
+    """Whether it is about where the values lie, which is what a band shows."""
+    signature = describe(finding.measure).signature
+    return bool(signature and not (signature.is_fault or signature.aspect or finding.other_feature))
+
+
+def _status_in_place(feature: FeatureTrend, finding: Finding) -> Status | None:
+    status = feature.statuses.get((finding.segment_column, finding.segment_value))
+    return status_of(replace(feature, status=status)) if status else None
+
+
+def _last_spell(known: list[tuple[datetime, Status]], holds: Callable[[Status], bool]) -> list[datetime]:
+    return [time for time, _ in takewhile(lambda run: holds(run[1]), reversed(known))][::-1]
+
+
+def _median(run: Run, feature: str | None) -> float | None:
+    column = run.profiles["test"].columns.get(feature or "") if "test" in run.profiles else None
+    return summary_of(column)["median"] if column else None
 
 
 def _same_instance(one: TaskAttempt | None, other: TaskAttempt | None) -> bool:

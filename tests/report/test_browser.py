@@ -63,7 +63,7 @@ def test_every_chart_draws_without_a_request(page, show, report):
     assert set(draw_everything(page)) == {"histogram", "quantiles", "levels", "trend"}
     scores = pd.DataFrame({"y": [0, 1] * 100, "s": np.linspace(0, 0.6, 200) + [0, 0.4] * 100})
     show(page, evaluate(scores, scores, label="y", score="s").to_html())
-    assert draw_everything(page) == ["roc"]
+    assert draw_everything(page) == ["roc", "calibration"]
     assert page.requested == [page.url] * 2
 
 
@@ -95,6 +95,26 @@ def test_search(page, show, report):
         page.get_by_label("Search features").fill(query)
         assert names(page) == found
     expect(page.get_by_text("Nothing matches the search.")).to_be_visible()
+
+
+def test_every_one_of_hundreds_of_features_opens_has_its_reason_and_is_found_by_its_whole_name(page, show):
+    labels = [f"{'x' * 100}_sensor_{number}_{'y' * 100}_{number}" for number in range(120)]
+    train, test = (
+        pd.DataFrame(np.random.default_rng(seed).normal(2 * seed, 1, (150, 120)), columns=labels)
+        for seed in (0, 1)
+    )
+    page.set_viewport_size({"width": 390, "height": 800})
+    show(page, compare(train, test).to_html())
+    expect(page.get_by_label("Search features")).to_be_in_viewport()
+    last = page.locator("#features tbody[id]").last
+    number = last.locator(".name").inner_text().rpartition("_")[2]
+    page.get_by_label("Search features").fill(f"sensor_{number}_")
+    assert len(names(page)) == 1
+    expect(last.locator("th .note")).to_be_in_viewport()
+    expect(last.locator("th .note")).to_contain_text("median")
+    last.get_by_role("button").click()
+    wait_until_drawn(last.locator("canvas").first)
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
 
 
 def test_markup_in_names_levels_segments_and_sources_stays_text(page, show, sqlite_url):

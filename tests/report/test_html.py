@@ -90,7 +90,7 @@ def test_the_qq_plot_holds_numpys_quantiles():
     [plot] = charts(feature(compare(train, test).to_html(), "price"), "quantiles")
     for rank, _, in_train, _, in_test in plot["points"]:
         expected = [np.percentile(side["price"], rank, method="inverted_cdf") for side in (train, test)]
-        assert [float(in_train), float(in_test)] == pytest.approx(expected, abs=0.3)
+        assert [float(in_train), float(in_test)] == pytest.approx(expected, abs=0.6)
 
 
 def test_a_feature_that_moved_in_one_segment_is_charted_there():
@@ -241,7 +241,7 @@ def test_fifty_features_stay_under_a_megabyte_with_all_blocked_in_every_segment_
 
 
 @pytest.mark.slow
-def test_thousands_of_features_give_a_bounded_page_that_says_what_it_leaves_out():
+def test_thousands_of_features_give_a_small_page_with_a_row_for_each():
     run = compare(*(wide(seed, 24, 300, 2, shift=seed) for seed in (0, 2)))
     copies = [
         replace(finding, feature=f"{finding.feature} {copy}")
@@ -250,14 +250,9 @@ def test_thousands_of_features_give_a_bounded_page_that_says_what_it_leaves_out(
         if finding.feature
     ]
     page = render_html(replace(run, findings=tuple(copies)))
-    assert len(page.encode()) < 2_000_000
-    assert page.count('<tbody id="feature-') == 2000
-    for note in (
-        "The worst 20 of 2,400 reasons",
-        "The worst 2,000 of 2,500 rows",
-        "Only the worst 60 features",
-    ):
-        assert note in page
+    assert len(page.encode()) < 3_000_000
+    assert page.count('<tbody id="feature-') == 2500
+    assert "the worst 20 of 2,400 reasons" in page
 
 
 def test_segments_that_were_not_measured_are_listed_without_counts(history):

@@ -52,7 +52,13 @@ class Assessment:
 
     def in_words(self) -> str:
         if (self.novelty or 0) > 1:
-            return f"unlike any of the last {formatting.plural(len(self.periods), self.noun)}"
+            # Beside slices, earlier runs are mostly the same periods again.
+            count = (
+                sum(period.data_time is None for period in self.periods)
+                if self.noun != "run"
+                else len(self.periods)
+            )
+            return f"unlike any of the last {formatting.plural(count, self.noun)}"
         if self.train_novelty > 1:
             return (
                 f"train is unlike either side of the last {formatting.plural(len(self.periods), self.noun)}"

@@ -152,15 +152,21 @@ class _Place:
 )
 def broken_period(tables: TablePair) -> Iterator[Finding]:
     """A period of train that is unlike the others warns. It blocks if test is like that period."""
-    for name, column in tables.compared.items() if tables.past.is_sliced else ():
-        blank = Finding(measure="broken_period", feature=name)
-        assessments = (
-            _Place(tables, blank, each, {}).assessment(with_runs=False) for each in _signatures(column)
-        )
-        broken = [each for each in assessments if each and each.is_broken.any()]
+    for name, assessments in tables.shared(reviews).items():
+        column, broken = tables.columns[name], [each for each in assessments if each.is_broken.any()]
         if broken and not follows_calendar(tables, name):
             worst = max(broken, key=lambda each: each.is_like_broken)
             yield replace(broken_finding(worst), feature=name, feature_kind=column.kind.name)
+
+
+def reviews(tables: TablePair) -> dict[str, list[Assessment]]:
+    """Train's own periods, for each feature by each of its signatures."""
+    found = {}
+    for name, column in tables.compared.items() if tables.past.is_sliced else ():
+        blank = Finding(measure="broken_period", feature=name)
+        places = (_Place(tables, blank, signature, {}) for signature in _signatures(column))
+        found[name] = [each for place in places if (each := place.assessment(with_runs=False))]
+    return found
 
 
 def _signatures(column: ColumnPair) -> list[Signature]:

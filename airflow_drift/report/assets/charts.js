@@ -123,8 +123,9 @@ const CHARTS = {
     },
   }),
 
-  trend: ({ values, statuses, warn = [], block = [] }, colours) => {
-    const times = JSON.parse(document.querySelector("[data-times]").dataset.times);
+  trend: ({ values, statuses, warn = [], block = [], band, times }, colours) => {
+    times ??= JSON.parse(document.querySelector("[data-times]").dataset.times);
+    const isHourly = new Set(times.map((time) => time.slice(0, 10))).size < times.length;
     const warned = ["triangle", 4.5, colours.warn];
     const looks = { block: ["rectRot", 5.5, colours.block], warn: warned, waived: warned, usual: warned, inconclusive: warned };
     const look = (part) => statuses.map((status) => (looks[status] ?? ["circle", 2.5, colours.test])[part]);
@@ -137,6 +138,11 @@ const CHARTS = {
           { data: values, borderColor: colours.test, borderWidth: 1.5, clip: false, ...points },
           { ...guide(warn, colours.warn, [2, 3]), stepped: "middle" },
           { ...guide(block, colours.block, [7, 4]), stepped: "middle" },
+          ...(band ?? []).map((end, upper) => ({
+            ...guide(times.map(() => end), colours.train),
+            fill: upper ? "-1" : false,
+            backgroundColor: colours.line,
+          })),
         ],
       },
       options: {
@@ -145,9 +151,9 @@ const CHARTS = {
         scales: {
           x: {
             grid: { display: false },
-            ticks: { maxRotation: 0, autoSkipPadding: 16, callback: (index) => times[index].slice(0, 10) },
+            ticks: { maxRotation: 0, autoSkipPadding: 16, callback: (index) => times[index].slice(0, isHourly ? 16 : 10) },
           },
-          y: { beginAtZero: true, border: { display: false }, ticks: { maxTicksLimit: 5 } },
+          y: { beginAtZero: !band, grace: "5%", border: { display: false }, ticks: { maxTicksLimit: 5 } },
         },
         plugins: tooltip({ label: (item) => `${item.raw} (${statuses[item.dataIndex]})` }),
       },
@@ -179,7 +185,8 @@ const watcher = new IntersectionObserver(
   },
   { rootMargin: "2000px" },
 );
-for (const canvas of document.querySelectorAll("[data-chart]")) watcher.observe(canvas);
+const watchCharts = (within) => within.querySelectorAll("[data-chart]").forEach((canvas) => watcher.observe(canvas));
+watchCharts(document);
 
 const redraw = () => Object.values(Chart.instances).forEach((chart) => draw(chart.canvas));
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);

@@ -33,15 +33,29 @@ function sortBy(header) {
   table.append(...keyed.map(({ body }) => body));
 }
 
+// While there is a query, the page shows only the sections that it searches.
 function search(input) {
-  const section = input.closest("section");
   const words = input.value.toLowerCase().split(/\s+/);
-  const bodies = [...section.querySelector("table").tBodies];
+  root.classList.toggle("searching", input.value.trim() !== "");
+  const bodies = [...document.querySelectorAll("[data-searched] > div > table > tbody")];
   for (const body of bodies) {
-    const text = [...body.rows[0].cells].map((cell) => cell.textContent).join(" ").toLowerCase();
+    const cells = [...body.rows[0].cells].map((cell) => cell.textContent);
+    const text = [body.dataset.name, ...cells].join(" ").toLowerCase();
     body.hidden = !words.every((word) => text.includes(word));
   }
-  section.querySelector(".no-match").hidden = bodies.some((body) => !body.hidden);
+  document.querySelector(".no-match").hidden = bodies.some((body) => !body.hidden);
+}
+
+let unpacking;
+async function unpack(holder) {
+  const place = holder.dataset.packed;
+  delete holder.dataset.packed;
+  if (!unpacking) {
+    const bytes = Uint8Array.from(atob(document.getElementById("packed").content.textContent), (c) => c.charCodeAt(0));
+    unpacking = new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
+  }
+  holder.innerHTML = (await unpacking)[place]; // our own templates wrote it, and escaped the data in it
+  watchCharts(holder);
 }
 
 function unfold(body, open) {
@@ -49,13 +63,14 @@ function unfold(body, open) {
   if (!button) return;
   button.ariaExpanded = open;
   body.rows[1].hidden = !open;
+  if (open) body.querySelectorAll("[data-packed]").forEach(unpack);
 }
 
 function reveal(id) {
   const body = document.getElementById(id);
   if (!body) return;
   body.hidden = false;
-  unfold(body, true);
+  if (body.rows) unfold(body, true);
   body.scrollIntoView();
 }
 
