@@ -129,4 +129,6 @@ def _of_level(column: ColumnPair, name: str) -> Share:
 
 def _of_number(column: ColumnPair, value: float, digits: int) -> Share:
     train, test = (Rate(count_of(side.bins, value), side.bins.total) for side in column.numbers)
-    return formatting.number(float(value), column.numbers[1].origin, digits), train, test
+    is_rare = max(train.hits, test.hits) < formatting.MIN_NAMED_ROWS
+    name = formatting.number(float(value), column.numbers[1].origin, digits)
+    return formatting.RARE_VALUE if is_rare else name, train, test

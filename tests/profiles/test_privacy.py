@@ -168,7 +168,7 @@ def test_a_few_rows_are_not_described():
         )
     )
 
-    for report in [reports[1], *reports[3:]]:
+    for report in reports:
         told = [
             (each.feature, each.message, each.advice)
             for each in report.findings
