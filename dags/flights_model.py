@@ -42,13 +42,10 @@ def _fit(flights, name, max_depth=5):
 
 
 def write_predictions(month, table):
-    """Score a month with the challenger and the champion. The first champion is the delay at take-off."""
+    """Score a month with the challenger and the champion. Until one is promoted, its scores are NULL."""
     flights = _read("month = :month", month=month)
     flights["challenger"] = _score("challenger", flights)
-    if (MODELS / "champion").exists():
-        flights["champion"] = _score("champion", flights)
-    else:
-        flights["champion"] = (flights["dep_delay"] > 15).astype(float)
+    flights["champion"] = _score("champion", flights) if (MODELS / "champion").exists() else float("nan")
     flights[["late", "challenger", "champion"]].to_sql(table, _warehouse(), if_exists="replace", index=False)
 
 

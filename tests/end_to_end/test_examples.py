@@ -31,20 +31,27 @@ def test_drift_starts_retraining_in_another_dag(api):
     assert retraining.wait().xcom("retrain") == {"model": "retrained", "rows": 28293}
 
 
-def test_a_good_model_is_promoted_and_an_overfitted_one_is_not(api, airflow, history):
-    champion = airflow.home / "models" / "champion"
-    good = api.trigger("flights_promote", max_depth=5).wait()
-    assert (good.task("promote")["state"], good.task("keep_champion")["state"]) == ("success", "skipped")
-    overfitted = api.trigger("flights_promote", max_depth=50).wait()
-    assert (overfitted.task("promote")["state"], overfitted.task("keep_champion")["state"]) == (
-        "skipped",
+def test_only_a_good_model_is_promoted_and_moves_the_baseline(api, airflow, history):
+    good = api.trigger("flights_promote", month=1, max_depth=5).wait()
+    assert set(good.states().values()) == {"success"}
+    assert "there is no champion yet" in good.xcom("model_gate")["text"]
+    january = good.xcom("data_gate")["history_id"]
+
+    overfitted = api.trigger("flights_promote", month=FEBRUARY, max_depth=50).wait()
+    states = overfitted.states()
+    assert [states[name] for name in ("train", "promote", "move_baseline")] == [
         "success",
-    )
-    findings = history.load(overfitted.xcom("model_gate")["history_id"]).findings
-    assert [(each.reason, each.status) for each in findings if each.measure == "fit"] == [
-        ("high_variance", "block")
+        "skipped",
+        "skipped",
     ]
-    assert pickle.loads(champion.read_bytes()).max_depth == 5
+    assert {"fit", "roc_auc_vs_champion"} <= set(overfitted.xcom("model_gate")["blocking_features"])
+    assert pickle.loads((airflow.home / "models" / "champion").read_bytes()).max_depth == 5
+
+    # February passed its data gate, but July is still compared with what the champion learnt from.
+    drifted = api.trigger("flights_promote", month=JULY).wait()
+    assert (drifted.states()["data_gate"], drifted.states()["train"]) == ("failed", "upstream_failed")
+    assert history.load(drifted.xcom("data_gate")["history_id"]).details["baseline_id"] == january
+    assert history.summary(january).is_pinned
 
 
 def test_a_rejection_holds_retraining_and_an_approval_frees_it(api, history):
