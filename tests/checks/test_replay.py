@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from airflow_drift import Baseline, Table, compare, replay
@@ -70,11 +71,14 @@ def test_every_finding_is_that_of_compare_on_the_same_window(policy, memory_limi
     table["embedding"] = list(rng.normal(size=(len(table), 4)))
     table.loc[week_of(table) == 10, "price"] *= 100
     table = pd.concat([table[week_of(table) != 11], table[week_of(table) == 13]])
+    weeks, table = week_of(table), pa.Table.from_pandas(table, preserve_index=False)  # typed, even if empty
     with History(sqlite_url) as history:
         result = replay(table, period="week", window=8, policy=policy, history=history)
         assert list(verdicts(result)) == ["W09", "W10", "W11", "W12", "W13"]
         for week, run in enumerate(result.runs, start=9):
-            sides = table[week_of(table).between(week - 8, week - 1)], table[week_of(table) == week]
+            sides = (
+                table.filter(weeks.between(*ends).to_numpy()) for ends in ((week - 8, week - 1), (week, week))
+            )
             expected = compare(*sides, policy=policy | {"time": "at", "period": "week"})
             assert stored_findings(history, run) == expected.findings
             assert (run.verdict, run.blocking_features) == (expected.verdict, expected.blocking_features)
