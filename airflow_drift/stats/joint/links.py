@@ -71,7 +71,7 @@ class Link:
             return None
         good = self.good_periods
         new_lows = np.minimum.accumulate(good)[:-1] - good[1:]
-        usual = _ROOM * max(new_lows.max(initial=0), sqrt(self.test_variance), 0.02)
+        usual = _ROOM * max(new_lows.max(initial=0), 2 * sqrt(self.test_variance), 0.02)
         return max(float(good.min()) - self.test, 0) / usual
 
 
