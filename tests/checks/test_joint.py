@@ -63,6 +63,14 @@ def test_a_fault_in_its_second_week_is_no_precedent(title, column):
     assert compare(train, test, policy=CASES[title].policy).blocking_features == [column]
 
 
+def test_the_turn_of_a_month_loosens_no_calendar_feature():
+    times = pd.Series(pd.date_range("2026-01-05", "2026-04-05 23:59", periods=6500))
+    rows = pd.DataFrame({"at": times, "day": times.dt.day, "weekday": times.dt.day_of_week})
+    rows["x"] = np.random.default_rng(0).normal(size=len(rows))
+    report = compare(rows[times < "2026-03-30"], rows[times >= "2026-03-30"])
+    assert [each.status for each in of(report, "loose_column")] == ["pass"]
+
+
 def test_a_pair_alone_is_named_together():
     train, test = (each[["city", "region", "chance"]] for each in tables("A column of 120 levels shuffled"))
     assert compare(train, test).blocking_features == ["city", "region"]

@@ -7,6 +7,7 @@ from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import table_measure
 from airflow_drift.measures.joint.sampled import fields_of, joint_of, note_on, sizes_of, without_train_rows
 from airflow_drift.measures.joint.swaps import SWAP_ADVICE, may_be_swapped
+from airflow_drift.measures.past.calendar import follows_calendar
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import TablePair
 from airflow_drift.stats.joint.links import runs_in_stretches
@@ -55,6 +56,11 @@ def loose_column(tables: TablePair) -> Iterator[Finding]:
             message = f"link with {partner[0]} {change}; either may have come loose"
         elif link.lost >= _WARN and not is_in_place:
             message = f"has come loose: {message}"
+        fields = fields_of(link, loose_column) | sizes_of(rows)
+        if link.lost >= loose_column.noticeable and any(
+            follows_calendar(tables, each) for each in (name, *partner)
+        ):
+            fields |= {"novelty": 0, "precedent": "it follows from the time column"}
         yield measured(
             "loose_column",
             link.loss(),
@@ -65,5 +71,5 @@ def loose_column(tables: TablePair) -> Iterator[Finding]:
             at_most="warn" if is_in_place else None,
             message=message,
             advice=advice if link.lost >= _WARN and not is_in_place else None,
-            **fields_of(link, loose_column) | sizes_of(rows),
+            **fields,
         )

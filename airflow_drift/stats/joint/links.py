@@ -66,13 +66,14 @@ class Link:
 
     @property
     def novelty(self) -> float | None:
-        """How far test is below the weakest good period, where 1 is the most that is usual."""
+        """How far test is below the weakest good period, or their trend: 1 is the most that is usual."""
         if len(self.periods) < _FEWEST_PERIODS:
             return None
         good = self.good_periods
         new_lows = np.minimum.accumulate(good)[:-1] - good[1:]
         usual = _ROOM * max(new_lows.max(initial=0), 2 * sqrt(self.test_variance), 0.02)
-        return max(float(good.min()) - self.test, 0) / usual
+        by_trend = np.polyval(np.polyfit(np.arange(len(good)), good, 1), len(good))
+        return max(float(min(good.min(), by_trend)) - self.test, 0) / usual
 
 
 def runs_in_stretches(rows: Rows, column: int) -> bool:

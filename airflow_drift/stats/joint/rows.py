@@ -100,10 +100,18 @@ def arrange(
     # Not the highest bits, which set the order, nor the lowest, which mix worst.
     fold, half = ((keys >> np.uint64(bit)) % 2 == 1 for bit in (20, 21))
     by_period = np.where(is_test | (part == 0), fold, part % 2 == 1)
-    if 0.3 < by_period[~is_test].mean() < 0.7:
-        fold = by_period
     cluster = np.unique(keys, return_inverse=True)[1]
+    if _is_fair(by_period, cluster, is_test):
+        fold = by_period
     return Rows(values.take(order, axis=1), is_levels, part, is_test, fold, half, cluster, times[order])
+
+
+def _is_fair(fold: Flags, cluster: Indexes, is_test: Flags) -> bool:
+    """Whether the folds are about even, and one knows no more of the other's groups than of test's."""
+    if not 0.3 < fold[~is_test].mean() < 0.7:
+        return False
+    is_known = np.isin(cluster, cluster[~is_test & fold])
+    return bool(is_known[~is_test & ~fold].mean() < is_known[is_test].mean() + 0.25)
 
 
 def keys_of(columns: Floats) -> Keys:
