@@ -1,16 +1,20 @@
 """Columns that are mostly NULL or mostly one value, where all that matters is in the other rows."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import column_measure
+from airflow_drift.measures.causes import TOO_FEW_TO_DESCRIBE
 from airflow_drift.measures.past.signatures import (
     Readings,
     Series,
     Signature,
     of_bins,
     of_shares,
+    public_median,
     show_number,
 )
 from airflow_drift.measures.recording import measured
@@ -31,7 +35,7 @@ def background(column: ColumnPair) -> float | None:
     train = column.numbers[0].bins
     top = int(train.counts.argmax())
     is_most = train.low[top] == train.high[top] and 2 * train.counts[top] > train.total
-    return float(train.low[top]) if is_most else None
+    return float(train.low[top]) if is_most and train.counts[top] >= formatting.MIN_NAMED_ROWS else None
 
 
 def without(bins: Bins, value: float, slack: float = 0) -> Bins:
@@ -56,7 +60,11 @@ def _read_filled(series: Series) -> Readings:
 def _read_others(series: Series) -> Readings:
     """A period with no other value is taken to be like train."""
     others = [without(bins, series.column.shared(background) or 0) for bins in series.bins]
-    return of_bins([bins if bins.total else others[-2] for bins in others], series.column.numbers[0].origin)
+    train = series.column.numbers[0]
+    found = of_bins([bins if bins.total else others[-2] for bins in others], train.origin)
+    medians = [public_median(replace(train, bins=bins)) for bins in others]
+    usual = np.median([each for each in medians if each is not None] or [0])
+    return replace(found, typical=np.array([usual if each is None else each for each in medians]), name="")
 
 
 # Rain and refunds come in bursts.
@@ -88,15 +96,20 @@ def nonzero_ks(column: ColumnPair) -> Finding | None:
     if not (train.total and test.total):
         return None
     origin = column.numbers[0].origin
-    old, new = float(quantiles(train, 0.5)), float(quantiles(test, 0.5))
-    slack = max(negligible_move(train, origin), abs(old - value) / 100 if np.isfinite(old) else 0)
+    size = abs(float(quantiles(train, 0.5)) - value)
+    slack = max(negligible_move(train, origin), size / 100 if np.isfinite(size) else 0)
+    old, new = (
+        public_median(replace(side, bins=bins))
+        for side, bins in zip(column.numbers, (train, test), strict=True)
+    )
+    told = TOO_FEW_TO_DESCRIBE if old is None or new is None else f"{show_number(old)} -> {show_number(new)}"
     name = formatting.number(value, origin)
     return measured(
         "nonzero_ks",
         kolmogorov_smirnov(train, test, slack),
-        train_value=old + origin,
-        test_value=new + origin,
-        message=f"median of the values other than {name}: {formatting.change(old, new, origin)}",
+        train_value=old,
+        test_value=new,
+        message=f"median of the values other than {name}: {told}",
         advice="Look for a change of unit or of meaning in the rows that have a value.",
     )
 

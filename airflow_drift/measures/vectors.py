@@ -7,8 +7,9 @@ import numpy as np
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import column_measure
+from airflow_drift.measures.causes import TOO_FEW_TO_DESCRIBE
 from airflow_drift.measures.kinds.counters import are_whole
-from airflow_drift.measures.past.signatures import DISTRIBUTION, Readings, Series, Signature
+from airflow_drift.measures.past.signatures import DISTRIBUTION, Readings, Series, Signature, public_median
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import ColumnPair
 from airflow_drift.profiles.requests import Aspect
@@ -100,11 +101,10 @@ def norm(column: ColumnPair) -> Finding | None:
     """`ks` of the vectors' Euclidean lengths, each of which may move by 5%. New zero vectors block."""
     if not (column.shared(_is_an_embedding) and (norms := column.aspect("norm"))):
         return None
-    (train, test), (old, new) = norms.numbers, _medians(norms)
-    gap = kolmogorov_smirnov(train.bins, test.bins, 0.05 * old)
-    finding = measured(
-        "norm", gap, train_value=old, test_value=new, message=f"median norm {formatting.change(old, new)}"
-    )
+    (train, test), (old, new) = norms.numbers, map(public_median, norms.numbers)
+    gap = kolmogorov_smirnov(train.bins, test.bins, 0.05 * _medians(norms)[0])
+    told = TOO_FEW_TO_DESCRIBE if old is None or new is None else f"median norm {formatting.change(old, new)}"
+    finding = measured("norm", gap, train_value=old, test_value=new, message=told)
     before, after = (Rate(count_of(side.bins, 0), side.bins.total) for side in (train, test))
     if after.share < 3 * before.share + _ZEROS:
         return finding

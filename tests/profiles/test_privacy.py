@@ -1,12 +1,14 @@
 """No one's number can be read back from anything that is stored or shown."""
 
 import json
+import sqlite3
+from contextlib import closing
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
 from airflow_drift import Baseline, compare, evaluate
@@ -29,34 +31,41 @@ def stored_check(train, test, folder, **policy):
     url = f"sqlite:///{folder / 'history.db'}"
     report = compare(train, test, policy={"features": {"pay": {"kind": "numeric"}}, **policy}, history=url)
     with History(url) as history:
-        return history.load(report.history_id)
+        run = history.load(report.history_id)
+    with closing(sqlite3.connect(folder / "history.db")) as connection:
+        in_views = [
+            connection.execute(f"SELECT * FROM {view}").fetchall() for view in ("drift_stats", "drift_bins")
+        ]
+    return run, [json.dumps(run.to_dict()), render_html(run), str(report), str(in_views)]
 
 
-def all_shown(run):
-    return json.dumps(run.to_dict()), render_html(run)
-
-
-@settings(derandomize=True, max_examples=25, deadline=None, database=None)
+@settings(
+    derandomize=True, max_examples=25, deadline=None, database=None, phases=[Phase.explicit, Phase.generate]
+)
 @given(
     shapes=st.lists(st.sampled_from(list(SHAPES)), min_size=1, max_size=2),
     rows=st.tuples(*[st.sampled_from([3, 11, 35, 201, 1001, 7001])] * 2),
     offices=st.sampled_from([0, 0, 2, 20]),
     seed=st.integers(0, 999),
 )
+@example(shapes=["zeros"], rows=(201, 35), offices=0, seed=1)
+@example(shapes=["sparse"], rows=(1001, 201), offices=2, seed=1)
 def test_no_rare_number_is_stored_or_shown(tmp_path_factory, shapes, rows, offices, seed):
     sides = {
         "train": staff(shapes[0], rows[0], offices or 1, seed),
         "test": staff(shapes[-1], rows[1], offices or 1, seed + 1),
     }
 
-    run = stored_check(*sides.values(), tmp_path_factory.mktemp("run"), segments=["office"] * bool(offices))
+    run, shown = stored_check(
+        *sides.values(), tmp_path_factory.mktemp("run"), segments=["office"] * bool(offices)
+    )
 
     for side, data in sides.items():
         profile = run.profiles[side]
         assert_private(profile.columns["pay"].numbers, data.pay, data.pay)
         for office, part in profile.segments.get("office", {}).items():
             assert_private(part.columns["pay"].numbers, data.pay[data.office == office], data.pay)
-    assert_nothing_rare_in(all_shown(run), pd.concat(sides.values()).pay)
+    assert_nothing_rare_in(shown, pd.concat(sides.values()).pay)
 
 
 @settings(derandomize=True, max_examples=60, deadline=None, database=None)
@@ -81,11 +90,11 @@ def test_the_bounds_against_a_stored_profile_are_honest(shape, rows, has_segment
 def test_fifty_thousand_salaries_in_fifty_offices(tmp_path):
     data = staff("salaries", 50_000, 50, 0)
 
-    run = stored_check(data, data, tmp_path, segments=["office"])
+    run, shown = stored_check(data, data, tmp_path, segments=["office"])
 
     for office, part in run.profiles["test"].segments["office"].items():
         assert_private(part.columns["pay"].numbers, data.pay[data.office == office], data.pay)
-    assert_nothing_rare_in(all_shown(run), data.pay)
+    assert_nothing_rare_in(shown, data.pay)
 
 
 def test_the_medians_of_past_periods_are_nobodys():

@@ -13,10 +13,10 @@ from airflow_drift.core.findings import Finding
 from airflow_drift.measures.kinds.contents import levels_of
 from airflow_drift.measures.past.periods import Period
 from airflow_drift.measures.subjects import ColumnPair, TablePair
-from airflow_drift.profiles.disclosure import shown, with_public_moments
+from airflow_drift.profiles.disclosure import is_too_few, shown, with_public_moments
 from airflow_drift.profiles.tables import ColumnProfile, TableProfile
 from airflow_drift.stats.dependence import spearman
-from airflow_drift.stats.distributions import Bins, Floats, Levels
+from airflow_drift.stats.distributions import Bins, Floats, Levels, Numbers
 from airflow_drift.stats.ordered import finite, quantiles
 from airflow_drift.stats.shape import Fences
 
@@ -262,13 +262,22 @@ def _new_levels(series: Series) -> Readings:
     return of_shares([*shares, 0, found], [each.total for each in levels])
 
 
+def public_median(numbers: Numbers) -> float | None:
+    """Among distinct values the median is someone's, so this is a round number near it."""
+    if is_too_few(numbers):
+        return None
+    return shown(numbers, float(quantiles(finite(numbers.bins), 0.5))) + numbers.origin
+
+
 def _distribution(series: Series) -> Readings:
     origin = series.column.train.numbers.origin if series.column.train.numbers else 0
     found, sides = of_bins(series.bins, origin), [each.numbers for each in series.columns if each.numbers]
     if found.name == "mean":
-        typical = [rounded(with_public_moments(each).mean + each.origin) for each in sides]
-    else:  # In a period of distinct values, the median is someone's.
-        typical = [shown(each, float(quantiles(finite(each.bins), 0.5))) + each.origin for each in sides]
+        typical = [
+            0 if is_too_few(each) else rounded(with_public_moments(each).mean + each.origin) for each in sides
+        ]
+    else:
+        typical = [public_median(each) or 0 for each in sides]
     return replace(found, typical=np.array(typical))
 
 
