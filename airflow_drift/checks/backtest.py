@@ -14,6 +14,8 @@ from airflow_drift.gate.idle import require_limits_apply, require_metrics_exist
 from airflow_drift.gate.judge import judge
 from airflow_drift.history import History, RunSummary
 from airflow_drift.measures.coverage import NOTHING_COMPARED
+from airflow_drift.measures.creep import creep
+from airflow_drift.measures.volume import volume
 from airflow_drift.policy import Policy, PolicyLike, load_policy
 from airflow_drift.policy.columns import checked_columns, names_by_key, require_known_columns, resolved
 from airflow_drift.policy.patterns import find_column, matching
@@ -80,7 +82,7 @@ def backtest(
 
 def _rejudge(summary: RunSummary, run: Run, policy: Policy) -> Rejudged:
     old = run.policy or Policy()
-    columns = {*_measured_columns(run), *old.segments, *old.keys}
+    columns = {*_measured_columns(run), *old.segments, *old.keys, *([old.group] if old.group else [])}
     try:
         old, new = resolved(old, columns), resolved(policy, columns)
         findings = judge(_still_measured(run, policy, new), new, run.kind, run.checked_at.date())
@@ -90,6 +92,7 @@ def _rejudge(summary: RunSummary, run: Run, policy: Policy) -> Rejudged:
     judged = replace(run, findings=findings)
     gaps = [*_segment_gaps(old, new), *_measure_gaps(run, old, new)]
     gaps += (*_column_gaps(run, old, policy, new), *_setting_gaps(old, new)) if run.kind == "drift" else ()
+    gaps += _creep_gaps(run, old, new)
     return Rejudged(summary, judged.verdict, tuple(judged.blocking_features), tuple(gaps))
 
 
@@ -139,7 +142,7 @@ def _measured_columns(run: Run) -> set[str]:
 def _possible_columns(run: Run, new: Policy) -> set[str]:
     """The columns that the run's table had, and those in the new policy that the old one would hide."""
     old = run.policy or Policy()
-    known = {*_measured_columns(run), *old.keys, *old.segments}
+    known = {*_measured_columns(run), *old.keys, *old.segments, *([old.group] if old.group else [])}
     return known | set(_hidden_by(old, [name for name in _names_in(new) if find_column(name, known) is None]))
 
 
@@ -182,11 +185,30 @@ def _column_gaps(run: Run, old: Policy, written: Policy, new: Policy) -> Iterato
             yield f"{name!r}: this `{key}` was never measured"
 
 
+def _creep_gaps(run: Run, old: Policy, new: Policy) -> list[str]:
+    """Creep is stored in block limits, so it is out of date once a limit changes on which it can block."""
+    features = {finding.feature for finding in run.findings if finding.measure == creep.name}
+    changed = [
+        name
+        for name, measure in built_in("drift").items()
+        if (measure.is_lasting_fault or measure is volume)
+        and any(_limits_on(name, feature, old) != _limits_on(name, feature, new) for feature in features)
+    ]
+    return [f"creep was measured with other limits on {_listed(changed)}"] if changed else []
+
+
+def _limits_on(measure: str, feature: str | None, policy: Policy) -> list[object]:
+    written = (each.get(measure) for each in (policy.rules_for(feature).thresholds, policy.thresholds))
+    return [limits and limits.block for limits in written]
+
+
 def _setting_gaps(old: Policy, new: Policy) -> Iterator[str]:
     if set(new.keys) != set(old.keys):
         yield "overlap and the key columns were measured with other `keys`"
     if new.time is not False and (new.time, new.period) != (old.time, old.period):
         yield "precedents were looked for with another `time` or `period`"
+    if new.group != old.group:
+        yield "the noise of each finding was taken with another `group`"
     if new.target != old.target:
         yield "leakage and the target column were measured with another `target`"
     if new.normality_test != old.normality_test:

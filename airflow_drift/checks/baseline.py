@@ -2,15 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from datetime import datetime
 from typing import Any
 
+from airflow_drift.checks.past import as_period
 from airflow_drift.checks.runner import OpenCheck
 from airflow_drift.core.findings import FIT_ROWS, Run
 from airflow_drift.core.specs import Baseline
 from airflow_drift.errors import MissingSourceError, UsageError, did_you_mean
-from airflow_drift.history import RunSummary, baselines
+from airflow_drift.history import History, RunSummary, baselines
+from airflow_drift.measures.past.periods import Landmarks
 from airflow_drift.measures.subjects import TablePair
 from airflow_drift.profiles.merging import merge
+from airflow_drift.profiles.redaction import with_private_numbers
 from airflow_drift.profiles.tables import ColumnProfile, TableProfile
 
 
@@ -21,6 +25,7 @@ class BaselineRun(Run):
     is_fit: bool
     choice: dict[str, Any]
     """How it was chosen, for the details of the run that is compared with it."""
+    landmarks: Landmarks
 
     def is_outgrown(self, check_name: str, rows: int) -> bool:
         """A tiny batch stands in while a check has nothing better, and only for batches like it."""
@@ -51,6 +56,7 @@ def find_baseline(source: Baseline, check: OpenCheck) -> BaselineRun | None:
     stored["profiles"] = {"test": _merged(profiles)}
     return BaselineRun(
         **stored,
+        landmarks=_landmarks(history, good, window, run.data_time),
         is_fit=window[0].is_fit,
         choice={
             "name": source.name,
@@ -66,6 +72,20 @@ def baseline_details(baseline: BaselineRun | None, tables: TablePair) -> dict[st
     """What a run stores of the baseline that it met, and why it may not be the next one."""
     details = {"baseline_id": baseline.history_id, "baseline": baseline.choice} if baseline else {}
     return details | {"unfit_reason": _unfit_reason(baseline, tables)}
+
+
+def _landmarks(
+    history: History, good: list[RunSummary], window: list[RunSummary], time: datetime
+) -> Landmarks:
+    anchors = baselines.anchors(good)
+    if not anchors or (len(window) == 1 and window[0] in anchors):
+        return Landmarks()  # The baseline has not moved, so the comparison with it says all.
+    return Landmarks(
+        *(
+            [as_period(each) for each in history.with_profiles(runs)]
+            for runs in (anchors, baselines.survey(good, time))
+        )
+    )
 
 
 def _chosen_as(chosen: RunSummary, good: list[RunSummary], run: Run) -> str:
@@ -84,13 +104,14 @@ def _merged(profiles: Sequence[TableProfile]) -> TableProfile:
         own = chosen.columns.get(name)
         return own is not None and (not own.numbers, not own.levels) == (not other.numbers, not other.levels)
 
+    private = map(with_private_numbers, profiles)  # Those of the first release are not.
     parts = [
         replace(
             each.only(name for name, column in each.columns.items() if is_alike(name, column)),
             aspects={key: column for key, column in each.aspects.items() if key in chosen.aspects},
             correlations=each.correlations,
         )
-        for each in profiles
+        for each in private
     ]
     whole = merge([replace(part, segments={}) for part in parts])
     segments = {

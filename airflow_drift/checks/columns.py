@@ -40,7 +40,7 @@ def decide_kinds(plan: Plan, profiles: Profiles, baseline: Run | None) -> dict[s
 
 
 def _declared(policy: Policy, name: str) -> str | None:
-    return "identifier" if name in policy.keys else policy.rules_for(name).kind
+    return "identifier" if name in (*policy.keys, policy.group) else policy.rules_for(name).kind
 
 
 def complete(

@@ -18,10 +18,12 @@ from airflow_drift.core.specs import Baseline, as_source
 from airflow_drift.core.threads import ROWS_WORTH_THREADS, ThreadGroup
 from airflow_drift.engines.contract import Engine
 from airflow_drift.gate.idle import require_limits_apply
+from airflow_drift.measures.correlation import correlations
 from airflow_drift.measures.duplicates import fingerprint, twins
+from airflow_drift.measures.groups import Grouping, findings_of, grouping
 from airflow_drift.measures.kinds.contents import has_values
 from airflow_drift.measures.past.bands import bands
-from airflow_drift.measures.past.periods import Period
+from airflow_drift.measures.past.periods import Landmarks, Period
 from airflow_drift.measures.past.precedents import with_precedents
 from airflow_drift.measures.rows import segment_sizes
 from airflow_drift.measures.subjects import ColumnPair, TablePair
@@ -97,6 +99,7 @@ def compare_sides(
         is_first_run,
         past,
         baseline.details if baseline else {},
+        baseline.landmarks if baseline else Landmarks(),
     )
     findings = with_precedents(tables, list(_findings(tables, measures.values(), monitor)), measures)
     rows = {side: profile.rows for side, profile in profiles.items()}
@@ -104,8 +107,10 @@ def compare_sides(
         return Measured(findings, engine.name, rows)
     kind_of = {name: column.kind.name for name, column in columns.items()}
     kept = {side: with_private_numbers(profile) for side, profile in stored.items()}
-    kept |= {side: safe_to_keep(profile, kind_of, plan.policy) for side, profile in read.items()}
-    kept["test"] = replace(kept["test"], fingerprint=tables.shared(fingerprint))
+    kept |= {
+        side: safe_to_keep(_for_later_runs(tables, side, profile), kind_of, plan.policy)
+        for side, profile in read.items()
+    }
     details = {
         **baseline_details(baseline, tables),
         "past": details_of(past),
@@ -115,10 +120,22 @@ def compare_sides(
     return Measured(findings, engine.name, rows, kept, {key: each for key, each in details.items() if each})
 
 
+def _for_later_runs(tables: TablePair, side: Side, profile: TableProfile) -> TableProfile:
+    """With what only the rows can tell, as a baseline or a precedent will have none."""
+    groups = tables.shared(grouping)
+    return replace(
+        profile,
+        fingerprint=tables.shared(fingerprint) if side == "test" else None,
+        correlations=tables.shared(correlations).get(side),
+        groups=groups.by_side.get(side) if groups else None,
+    )
+
+
 def _findings(tables: TablePair, measures: Collection[Measure], monitor: Monitor) -> Iterator[Finding]:
     of_columns = [measure for measure in measures if measure.scope == "column"]
     of_tables = [measure for measure in measures if measure.scope == "table"]
-    jobs = {name: partial(_of_column, column, of_columns) for name, column in tables.columns.items()}
+    groups = tables.shared(grouping)
+    jobs = {name: partial(_of_column, column, of_columns, groups) for name, column in tables.columns.items()}
     workers = 2 if max(tables.train.rows, tables.test.rows) >= ROWS_WORTH_THREADS else 1
     yield from chain.from_iterable(ThreadGroup(monitor).run(jobs, workers, "measuring columns").values())
     yield from (finding for measure in of_tables for finding in measure.findings(tables))
@@ -127,7 +144,9 @@ def _findings(tables: TablePair, measures: Collection[Measure], monitor: Monitor
             yield from _of_segments(tables, by, of_columns, monitor)
 
 
-def _of_column(column: ColumnPair, measures: list[Measure], **place: str | None) -> list[Finding]:
+def _of_column(
+    column: ColumnPair, measures: list[Measure], groups: Grouping | None, **place: str | None
+) -> list[Finding]:
     stamp: dict[str, Any] = {"feature": column.name, "feature_kind": column.kind.name, **place}
     counted = stamp | {"n_train": column.counts[0], "n_test": column.counts[1]}
     # A kind whose values we do not compare may still have measures of its own.
@@ -136,7 +155,7 @@ def _of_column(column: ColumnPair, measures: list[Measure], **place: str | None)
         replace(finding, **counted if measure.kinds else stamp)
         for measure in measures
         if not measure.kinds or (is_comparable and measure.applies_to(column.kind))
-        for finding in measure.findings(column)
+        for finding in findings_of(measure, column, groups)
     ]
 
 
@@ -151,4 +170,6 @@ def _of_segments(tables: TablePair, by: str, measures: list[Measure], monitor: M
         for name, column in tables.columns.items():
             if not (size.reason or column.obstacle or name == by):
                 part = replace(column.between(train[value], test[value]), in_segment=True)
-                yield from _of_column(part, measures, segment_column=by, segment_value=value)
+                yield from _of_column(
+                    part, measures, tables.shared(grouping), segment_column=by, segment_value=value
+                )

@@ -40,19 +40,26 @@ def earlier_runs(history: History | None, run: Run) -> list[Period]:
         return set() if each.is_good else names or {None}
 
     return [
-        Period(
-            f"run {each.summary.history_id} ({each.summary.data_time:%Y-%m-%d})",
-            each.summary.test_rows or 0,
-            each.profile,
-            is_accepted=each.is_accepted,
+        replace(
+            as_period(each),
             rejected=rejected(each),
-            is_pinned=each.summary.is_pinned,
-            data_time=each.summary.data_time,
             is_of_this_time=each.is_own or each.summary.data_time == run.data_time,
-            details=each.details,
         )
         for each in found
     ]
+
+
+def as_period(run: PastRun) -> Period:
+    summary = run.summary
+    return Period(
+        f"run {summary.history_id} ({summary.data_time:%Y-%m-%d})",
+        summary.test_rows or 0,
+        run.profile,
+        is_accepted=run.is_accepted,
+        is_pinned=summary.is_pinned,
+        data_time=summary.data_time,
+        details=run.details,
+    )
 
 
 def gather_past(

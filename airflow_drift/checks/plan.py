@@ -47,7 +47,12 @@ class Plan:
     def select(self, side: Side, reader: Reader) -> Selection:
         by_name, spelling = {column.name: column for column in reader.columns}, self.spellings[side]
         wanted = dict.fromkeys(
-            [*self.checked, *self.policy.segments, *self.policy.keys, *filter(None, [self.policy.time])]
+            [
+                *self.checked,
+                *self.policy.segments,
+                *self.policy.keys,
+                *filter(None, [self.policy.time, self.policy.group]),
+            ]
         )
         return Selection(reader, {name: by_name[spelling[name]] for name in wanted if name in spelling})
 

@@ -98,6 +98,10 @@ class Measure:
     """It only says why its columns block, so it does not gate unless one of them does."""
     signature: "Signature | None" = None
     """How periods are compared on what it measures. With one, a move that has a precedent is `usual`."""
+    marks: Callable[..., Iterable[Any]] | None = None
+    """Masks of the rows that it counts, if a group's rows may be less alike in that than in their values."""
+    is_lasting_fault: Callable[[Finding, Any], bool] | None = None
+    """Whether such a finding blocks even if it built up over many runs."""
     limits: Callable[..., Iterable[Any]] | None = None
     """From a finding and the policy to its `Limit`s, if they are not `gate.limits.standard_limits`."""
     restate: Callable[[Finding, Any], Iterable[Finding]] = lambda finding, _: [finding]

@@ -15,7 +15,7 @@ from airflow_drift.policy import Policy
 from airflow_drift.policy.columns import resolved
 
 FIRM_PRIMARY_VALUES = 100
-"""From this many values a side, the primary effect's default block limit needs no test against noise."""
+"""From this many independent values a side, noise is no excuse for the primary effect's block limit."""
 
 _UNDECIDED: dict[str, Any] = dict.fromkeys(
     ("gated_value", "direction", "warn_at", "block_at", "limit_origin", "waived_until", "waiver_reason")
@@ -93,7 +93,8 @@ def _outcome(finding: Finding, limit: Limit, critical: float) -> Status:
         return limit.outcome
     if finding.segment_column is not None:
         return "pass"
-    is_firm = finding.is_primary and min(finding.n_train or 0, finding.n_test or 0) >= FIRM_PRIMARY_VALUES
+    values = finding.effective_rows or min(finding.n_train or 0, finding.n_test or 0)
+    is_firm = finding.is_primary and values >= FIRM_PRIMARY_VALUES
     if is_firm and limit.level == "block":
         return limit.outcome
     if (finding.p_value or 0) >= ALPHA:

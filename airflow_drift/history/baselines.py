@@ -1,7 +1,7 @@
 """Which of a check's runs it learns from: its past, its baseline, and the anchors that creep is held to."""
 
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import takewhile
 
 import sqlalchemy as sa
@@ -16,6 +16,8 @@ PAST_RUNS = 60
 """How many runs back a check looks for what is usual."""
 ANCHORS = 12
 """How many of the latest accepted runs are anchors."""
+_SURVEYED = 40
+_SEASONS = timedelta(days=450)
 
 _IS_ENDORSED = IS_ACCEPTED | IS_PINNED
 
@@ -60,6 +62,12 @@ def anchors(good_runs: list[RunSummary]) -> list[RunSummary]:
     endorsed = [run for run in reversed(good_runs) if run.is_endorsed][:ANCHORS]
     first = sorted((run for run in good_runs if run.is_fit), key=lambda run: run.history_id)[:1]
     return list(dict.fromkeys([*endorsed, *first]))
+
+
+def survey(good_runs: list[RunSummary], time: datetime) -> list[RunSummary]:
+    """A few runs, evenly spread over the time in which each season has come once. Oldest first."""
+    recent = [run for run in good_runs if run.is_fit and timedelta(0) <= time - run.data_time <= _SEASONS]
+    return recent[:: len(recent) // _SURVEYED + 1]
 
 
 def _baseline(fit: list[RunSummary], time: datetime) -> RunSummary:

@@ -10,6 +10,7 @@ from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.formatting import MIN_NAMED_ROWS
 from airflow_drift.core.registry import column_measure
+from airflow_drift.measures.marks import frequent_values
 from airflow_drift.measures.past.signatures import LEVELS, NEW_LEVELS
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import ColumnPair
@@ -82,7 +83,15 @@ def _describe_move(table: Contingency, train: Levels, test: Levels) -> tuple[str
     return f"{name} {formatting.percent_change(before[top], after[top])}", None
 
 
-@column_measure(kinds=["categorical"], warn=0.01, block=0.05, largest=1, signature=NEW_LEVELS, rank=12)
+@column_measure(
+    kinds=["categorical"],
+    warn=0.01,
+    block=0.05,
+    largest=1,
+    signature=NEW_LEVELS,
+    marks=frequent_values,
+    rank=12,
+)
 def unseen(column: ColumnPair) -> Finding:
     """The share of rows in levels that train lacks, beyond what new rare levels explain.
 
@@ -103,10 +112,11 @@ def unseen(column: ColumnPair) -> Finding:
         test_value=found.share,
         message=_describe_new(new, test, found),
         advice="The model has never seen these levels. Map them, or train on data that has them."
-        if new
+        if new or (train.rare and excess)
         else None,
     )
-    return unless_blind(_with_respelling(finding, new, train, test))
+    finding = _with_respelling(finding, new, train, test)
+    return finding if train.rare else unless_blind(finding)
 
 
 def _describe_new(new: list[str], test: Levels, found: Rate) -> str:

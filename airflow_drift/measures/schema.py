@@ -16,6 +16,7 @@ from airflow_drift.measures.kinds.contents import (
 )
 from airflow_drift.measures.kinds.counters import are_whole
 from airflow_drift.measures.kinds.evidence import Evidence
+from airflow_drift.measures.marks import has_grown, missing_rows
 from airflow_drift.measures.past.signatures import NULLS
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import ColumnPair
@@ -141,6 +142,8 @@ def _is_emptied(finding: Finding) -> bool:
     always_gates=True,
     is_breakage=_is_emptied,
     signature=NULLS,
+    marks=missing_rows,
+    is_lasting_fault=has_grown,
     rank=2,
     net_scale=" as Cohen's h",
 )

@@ -5,6 +5,7 @@ import numpy as np
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import column_measure
+from airflow_drift.measures.marks import frequent_values, is_all_that_moved
 from airflow_drift.measures.past.signatures import SPIKES
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import ColumnPair
@@ -21,6 +22,8 @@ _TIMES_TRAIN = 3
     block=0.1,
     largest=1,
     signature=SPIKES,
+    marks=frequent_values,
+    is_lasting_fault=is_all_that_moved,
     rank=15,
     restated_by=["constant", "out_of_range"],
 )

@@ -3,6 +3,7 @@
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import column_measure
 from airflow_drift.measures.causes import cause_of_strays, describe_strays
+from airflow_drift.measures.marks import has_grown, infinite_rows, is_all_that_moved, stray_rows
 from airflow_drift.measures.past.signatures import DISTRIBUTION, STRAYS
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import ColumnPair
@@ -12,7 +13,16 @@ from airflow_drift.stats.rates import Rate, rate_change
 from airflow_drift.stats.shape import Fences
 
 
-@column_measure(kinds=["numeric"], warn=0.005, block=0.02, largest=1, signature=STRAYS, rank=10)
+@column_measure(
+    kinds=["numeric"],
+    warn=0.005,
+    block=0.02,
+    largest=1,
+    signature=STRAYS,
+    marks=stray_rows,
+    is_lasting_fault=is_all_that_moved,
+    rank=10,
+)
 def out_of_range(column: ColumnPair) -> Finding:
     """The added share of values that are far outside train's range, or are sentinels such as -9999."""
     return _strays("out_of_range", column, *column.numbers)
@@ -46,7 +56,16 @@ def _strays(measure: str, column: ColumnPair, usual: Numbers, suspect: Numbers) 
     )
 
 
-@column_measure(kinds=["numeric"], warn=0.005, block=0.02, largest=1, rank=11, restated_by=["out_of_range"])
+@column_measure(
+    kinds=["numeric"],
+    warn=0.005,
+    block=0.02,
+    largest=1,
+    marks=infinite_rows,
+    is_lasting_fault=has_grown,
+    rank=11,
+    restated_by=["out_of_range"],
+)
 def infinite(column: ColumnPair) -> Finding | None:
     """The change in the share of infinite values, if there are any. The first ones warn."""
     before, after = (Rate(s.bins.total - finite(s.bins).total, s.bins.total) for s in column.numbers)

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, TypeVar, cast
 import numpy as np
 
 from airflow_drift.core.registry import Kind, kinds
+from airflow_drift.measures.group_column import choose_group
 from airflow_drift.measures.kinds.contents import levels_of, non_numbers
-from airflow_drift.measures.past.periods import Past
+from airflow_drift.measures.past.periods import Landmarks, Past
 from airflow_drift.policy import FeatureRules, Policy
 from airflow_drift.profiles.periods import periods_of
 from airflow_drift.profiles.requests import Aspect, Field, ProfileOf, Request, SampleOf
@@ -170,6 +171,7 @@ class TablePair(_Subject):
     past: Past = field(default_factory=Past)
     train_details: Mapping[str, Any] = field(default_factory=dict)
     """Of the baseline's run."""
+    landmarks: Landmarks = field(default_factory=Landmarks)
 
     def summary(self, request: Request[Summary]) -> Summary:
         return self.engine.summarise([request])[request]
@@ -197,7 +199,29 @@ class TablePair(_Subject):
         ]
 
     def is_text(self, name: str) -> bool:
-        return self.columns[name].kind.needs_levels or self.columns[name].train.numbers is None
+        if name == self.group or not (column := self.columns[name]).kind.compared_as:
+            return True
+        return (
+            column.kind.needs_levels or (column.train if column.train.rows else column.test).numbers is None
+        )
+
+    @cached_property
+    def group(self) -> str | None:
+        """The column whose rows are not independent of each other."""
+        return choose_group(self.policy, self.train, self.test, {n: c.kind for n, c in self.columns.items()})
+
+    @cached_property
+    def described(self) -> list[str]:
+        """The columns that the sample has even without train's rows, so that a baseline can keep more."""
+        target = self.policy.target
+        features = sorted(name for name in self.content if name != target)[:MAX_PAIRWISE_FEATURES]
+        return features + [name for name in self.content if name == target]
+
+    @cached_property
+    def grouped(self) -> list[str]:
+        """The group column, and those whose likeness within a group is taken."""
+        others = (name for name in self.matchable if not self.columns[name].kind.compared_as)
+        return [self.group, *self.described, *others] if self.group else []
 
     @cached_property
     def covered(self) -> list[str]:
@@ -220,7 +244,13 @@ class TablePair(_Subject):
     def sampled(self) -> list[Field]:
         """All that `sample` holds. Drawing costs a pass over every row, so add here what a measure needs."""
         times = [self.past.timeline.seconds] if self.past.timeline else []
-        return [*self.covered, *([self.target.name] if self.target else []), *times]
+        return [
+            *self.covered,
+            *self.described,
+            *self.grouped,
+            *([self.target.name] if self.target else []),
+            *times,
+        ]
 
     @cached_property
     def sample(self) -> Sample:

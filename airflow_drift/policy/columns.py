@@ -36,6 +36,7 @@ def resolved(policy: Policy, columns: Collection[str]) -> Policy:
         update={
             "target": policy.target and spell(policy.target),
             "time": policy.time and spell(policy.time),
+            "group": policy.group and spell(policy.group),
             "keys": tuple(dict.fromkeys(map(spell, policy.keys))),
             "segments": tuple(dict.fromkeys(map(spell, policy.segments))),
             "features": features,
@@ -50,6 +51,7 @@ def names_by_key(policy: Policy) -> dict[str, list[str]]:
     return {
         "target": [policy.target] if policy.target else [],
         "time": [policy.time] if policy.time else [],
+        "group": [policy.group] if policy.group else [],
         "keys": list(policy.keys),
         "segments": list(policy.segments),
         "features": list(policy.features),

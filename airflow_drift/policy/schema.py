@@ -62,6 +62,9 @@ def _as_path(given: Any) -> Any:
 LevelName: TypeAlias = Annotated[str, BeforeValidator(_as_level)]
 _Edge: TypeAlias = Annotated[Annotated[int, Field(gt=2**53)] | Number, Field(union_mode="left_to_right")]
 """A float would round a long identifier."""
+_ColumnOrOff: TypeAlias = Annotated[
+    Literal[False] | str | None, BeforeValidator(lambda name: False if is_off(name) else name)
+]
 EXPECTATIONS = ("min", "max", "values", "unique")
 
 
@@ -143,12 +146,11 @@ class Policy(Section):
 
     target: str | None = None
     keys: Names = ()
+    group: _ColumnOrOff = None
     ignore: Names = ()
     columns: Annotated[Names, Field(min_length=1)] | None = None
     segments: Names = ()
-    time: Annotated[
-        Literal[False] | str | None, BeforeValidator(lambda name: False if is_off(name) else name)
-    ] = None
+    time: _ColumnOrOff = None
     period: Literal["hour", "day", "week", "month", "quarter", "year"] | None = None
     min_rows: Annotated[int, Field(ge=1)] = 30
     normality_test: Literal["shapiro", "anderson"] = "shapiro"

@@ -121,6 +121,8 @@ def _levels(parts: list[Levels]) -> Levels:
             min(part.unnamed_rows, part.uncounted + part.unnamed_ceiling * (len(counts) - len(part.counts)))
             for part in parts
         ),
+        # Joined, the sieves would let everything through. One part's says what is new to that part.
+        rare=None if cut else parts[0].rare,
     )
 
 

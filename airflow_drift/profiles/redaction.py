@@ -13,7 +13,8 @@ from airflow_drift.profiles.private_numbers import private
 from airflow_drift.profiles.requests import Aspect, Field
 from airflow_drift.profiles.tables import ColumnProfile, RankCorrelations, TableProfile
 from airflow_drift.stats.binning import exact_bins
-from airflow_drift.stats.distributions import MAX_BIN_SHARE, Levels, Numbers
+from airflow_drift.stats.distributions import MAX_BIN_SHARE, Levels, Numbers, RareLevels
+from airflow_drift.stats.membership import Sieve, hashes_of
 from airflow_drift.stats.normality import assess_normality
 
 _SEGMENT_BINS = 500_000
@@ -112,8 +113,12 @@ def _unnamed(column: ColumnProfile) -> Levels | None:
 
 def _frequent(levels: Levels) -> Levels:
     rare = [count for count in levels.counts.values() if count < MIN_NAMED_ROWS]
+    sieve = Sieve.of(hashes_of(name for name, count in levels.counts.items() if count < MIN_NAMED_ROWS))
+    # A sieve must hold every level that is not named, and be open enough to stop some that are new.
+    can_sieve = rare and not levels.unnamed_rows and sieve.miss_rate >= 0.25
     return replace(
         levels,
+        rare=RareLevels(sieve, levels.singletons, levels.total) if can_sieve else None,
         counts={name: count for name, count in levels.counts.items() if count >= MIN_NAMED_ROWS},
         unnamed_rows=levels.unnamed_rows + sum(rare),
         unnamed_ceiling=max([levels.unnamed_ceiling, *rare]),

@@ -6,6 +6,7 @@ that it does not know, so a new one needs no new version. A change in what a key
 
 import json
 import zlib
+from base64 import b64decode, b64encode
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
 
@@ -14,8 +15,9 @@ import numpy as np
 from airflow_drift.errors import UsageError
 from airflow_drift.profiles.fingerprints import Fingerprint
 from airflow_drift.profiles.requests import Aspect
-from airflow_drift.profiles.tables import ColumnProfile, RankCorrelations, TableProfile
-from airflow_drift.stats.distributions import Bins, Levels, Normality, Numbers
+from airflow_drift.profiles.tables import ColumnProfile, Groups, RankCorrelations, TableProfile
+from airflow_drift.stats.distributions import Bins, Levels, Normality, Numbers, RareLevels
+from airflow_drift.stats.membership import Sieve
 
 VERSION = 2
 Node: TypeAlias = dict[str, Any]
@@ -66,6 +68,7 @@ def _write_table(table: TableProfile) -> Node:
             "sums": trace.sums,
         },
         correlations=matrix and _write_correlations(matrix),
+        groups=_maybe(_write_groups, table.groups),
     )
 
 
@@ -81,6 +84,7 @@ def _read_table(node: Node) -> TableProfile:
             trace["family"], tuple(trace["columns"]), trace["distinct"], np.array(trace["sums"], np.int64)
         ),
         _maybe(_read_correlations, node.get("correlations")),
+        _maybe(_read_groups, node.get("groups")),
     )
 
 
@@ -159,6 +163,7 @@ def _write_levels(levels: Levels) -> Node:
         "singletons": levels.singletons,
         "unnamed_rows": levels.unnamed_rows,
         "unnamed_ceiling": levels.unnamed_ceiling,
+        **_present(rare=_maybe(_write_rare, levels.rare)),
         "uncounted": levels.uncounted,
     }
 
@@ -171,7 +176,37 @@ def _read_levels(node: Node) -> Levels:
         node["unnamed_rows"],
         node["unnamed_ceiling"],
         node.get("uncounted", 0),
+        _maybe(_read_rare, node.get("rare")),
     )
+
+
+def _write_rare(rare: RareLevels) -> Node:
+    return {"sieve": _write_sieve(rare.sieve), "singletons": rare.singletons, "rows": rare.rows}
+
+
+def _read_rare(node: Node) -> RareLevels:
+    return RareLevels(_read_sieve(node["sieve"]), node["singletons"], node["rows"])
+
+
+def _write_groups(groups: Groups) -> Node:
+    return {
+        "column": groups.column,
+        "concentration": groups.concentration,
+        "likeness": groups.likeness,
+        "members": _write_sieve(groups.members),
+    }
+
+
+def _read_groups(node: Node) -> Groups:
+    return Groups(node["column"], node["concentration"], node["likeness"], _read_sieve(node["members"]))
+
+
+def _write_sieve(sieve: Sieve) -> Node:
+    return {"size": sieve.size, "bits": b64encode(sieve.bits).decode()}
+
+
+def _read_sieve(node: Node) -> Sieve:
+    return Sieve(node["size"], b64decode(node["bits"]))
 
 
 def _write_correlations(matrix: RankCorrelations) -> Node:

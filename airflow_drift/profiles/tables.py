@@ -10,6 +10,7 @@ from typing import Literal, TypeAlias
 from airflow_drift.profiles.fingerprints import Fingerprint
 from airflow_drift.profiles.requests import Aspect, Field
 from airflow_drift.stats.distributions import Floats, Levels, Numbers
+from airflow_drift.stats.membership import Sieve
 
 Side: TypeAlias = Literal["train", "test"]
 ValueType: TypeAlias = Literal["integer", "float", "boolean", "text", "time", "other"]
@@ -84,6 +85,18 @@ class RankCorrelations:
 
 
 @dataclass(frozen=True, eq=False)
+class Groups:
+    """How the rows of one side come in groups, such as customers."""
+
+    column: str
+    concentration: float
+    """The chance that two rows share a group."""
+    likeness: dict[str, float]
+    """Of a group's rows in each column that varies, from 0 to 1."""
+    members: Sieve
+
+
+@dataclass(frozen=True, eq=False)
 class TableProfile:
     """One side, or one segment or period of it. An engine fills in the first four fields."""
 
@@ -94,6 +107,7 @@ class TableProfile:
     aspects: dict[Aspect, ColumnProfile] = field(default_factory=dict)
     fingerprint: Fingerprint | None = None
     correlations: RankCorrelations | None = None
+    groups: Groups | None = None
 
     @classmethod
     def of(cls, rows: int, profiled: Profiled) -> "TableProfile":

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from airflow_drift.stats.distributions import Floats, Levels
+from airflow_drift.stats.distributions import Floats, Levels, RareLevels
 from airflow_drift.stats.estimate import Z_95, Estimate
+from airflow_drift.stats.membership import hashes_of
 from airflow_drift.stats.rates import Rate, rate_change, rates_p_value
 
 
@@ -117,6 +118,8 @@ def unseen_rates(train: Levels, test: Levels, table: Contingency) -> tuple[Rate,
 
     The expectation is Good-Turing's: the train rows whose level would be unknown without that row.
     """
+    if train.rare and not test.unnamed_rows:
+        return _sifted_rates(train, train.rare, test, table)
     rare = train.unnamed_rows + sum(
         count for count in train.counts.values() if count <= train.unnamed_ceiling + 1
     )
@@ -131,3 +134,18 @@ def unseen_rates(train: Levels, test: Levels, table: Contingency) -> tuple[Rate,
             rare, unknown, clump = min(train.unnamed_ceiling, rare), frequent, 1
     expected, found = Rate(rare, train.total), Rate(unknown, test.total)
     return expected, found, rate_change(expected.in_clumps_of(clump), found.in_clumps_of(clump))
+
+
+def _sifted_rates(
+    train: Levels, rare: RareLevels, test: Levels, table: Contingency
+) -> tuple[Rate, Rate, Estimate]:
+    """Train's sieve stops a known part of the new rare levels, and those stand for all of them."""
+    unnamed = {name: count for name, count in test.counts.items() if name not in train.counts}
+    frequent = sum(unnamed.pop(name, 0) for name in table.names)  # These cannot have been rare in train.
+    counts, stops = np.array(list(unnamed.values())), rare.sieve.miss_rate
+    stopped = float(counts[rare.sieve.misses(hashes_of(unnamed))].sum())
+    sifted = min(stopped / stops, float(counts.sum()))
+    expected, found = Rate(rare.singletons, rare.rows), Rate(frequent + round(sifted), test.total)
+    # As evidence, only the rows that were seen to be new count, and not those that they stand for.
+    worth = (frequent + stopped) / (frequent + sifted) if frequent + sifted else stops
+    return expected, found, rate_change(expected, Rate(round(found.hits * worth), round(found.total * worth)))

@@ -7,6 +7,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from airflow_drift.stats.membership import Sieve
+
 Floats: TypeAlias = NDArray[np.float64]
 Counts: TypeAlias = NDArray[np.int64]
 
@@ -101,6 +103,16 @@ class Numbers:
     """In a segment: the rows of tiny segments that its mean would give away, if taken from the whole's."""
 
 
+@dataclass(frozen=True)
+class RareLevels:
+    """What a stored profile keeps of the levels that it may not name."""
+
+    sieve: Sieve
+    singletons: int
+    rows: int
+    """With `singletons`, of the whole column that it was made from, which a merged one is not."""
+
+
 @dataclass(frozen=True, eq=False)
 class Levels:
     """The most frequent values, compared byte for byte; ties go to the lower value."""
@@ -115,6 +127,7 @@ class Levels:
     """No unnamed value occurs more often than this."""
     uncounted: int = 0
     """In a merged profile, at most this many of the unnamed rows have a named value after all."""
+    rare: RareLevels | None = None
 
     @cached_property
     def total(self) -> int:

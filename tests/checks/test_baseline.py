@@ -1,6 +1,7 @@
 """Comparing with a stored profile."""
 
 import uuid
+import zlib
 from functools import partial
 
 import numpy as np
@@ -9,6 +10,8 @@ import pytest
 
 from airflow_drift import Baseline, DriftError, accept, compare
 from airflow_drift.history import History
+from airflow_drift.profiles.stored_format import pack
+from airflow_drift.stats.membership import hashes_of
 from tests.support.findings import find
 
 
@@ -41,7 +44,6 @@ def test_the_first_run_records_one_and_says_so(daily):
     second = daily(day(1))
     assert (second.verdict, second.details["baseline_id"]) == ("pass", first.history_id)
     assert second.feature_kinds == compare(day(0), day(1)).feature_kinds
-    assert [find(second, measure).status for measure in ("overlap", "correlation_shift")] == ["skipped"] * 2
 
 
 def test_values_from_a_stored_profile_are_within_their_bounds(daily):
@@ -115,13 +117,6 @@ def test_kinds_follow_the_data_from_one_baseline_to_the_next(daily):
         ("level", "not_in_baseline")
     ]
     assert daily(table("BROKEN", rooms)).blocking_features == ["level"]
-
-
-def test_what_a_baseline_cannot_see_does_not_read_as_a_pass(daily):
-    daily(day(0))
-    report = daily(day(1).assign(tail=lambda table: table["tail"].str.replace("c", "d"), id=0))
-    assert find(report, "total_variation", "tail").status == "skipped"
-    assert find(report, "repetition", "id").status == "block"
 
 
 def labelled(seed, rows=2000, x=0.0):
@@ -199,3 +194,54 @@ def test_a_window_starts_anew_at_an_accepted_block_and_follows_the_newest_column
     assert (last.verdict, last.details["baseline"]["runs"]) == ("pass", [5, 4])
     with pytest.raises(DriftError, match="from 1 to 1,000, not 0"):
         compare(Baseline("w", window=0), labelled(0), history=url)
+
+
+def test_what_a_baseline_cannot_see_does_not_read_as_a_pass(daily):
+    daily(day(0))
+    assert find(daily(day(1)), "total_variation", "tail").status == "skipped"
+
+
+def with_levels(seed, names, rows):
+    rng = np.random.default_rng(seed)
+    return pd.DataFrame({"level": rng.choice(names, rows), "x": rng.normal(size=rows)})
+
+
+SHOPS = [f"shop {number}" for number in range(300)]
+STATES = [f"State {number}" for number in range(50)]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "rows"),
+    [
+        (SHOPS, SHOPS + [f"new {name}" for name in SHOPS], 1500),
+        (STATES, [name.upper() for name in STATES], 200),
+    ],
+    ids=["half move to new ones", "respelt"],
+)
+@pytest.mark.parametrize("window", [1, 3])
+def test_levels_too_rare_to_name_are_still_seen_to_change(tmp_path, before, after, rows, window):
+    check = partial(compare, Baseline("rare", window), history=f"sqlite:///{tmp_path}/history.sqlite")
+    _, *same = (check(with_levels(seed, before, rows)) for seed in range(4))
+    assert [find(run, "unseen", "level").status for run in same] == ["pass"] * 3
+    assert check(with_levels(9, after, rows)).blocking_features == ["level"]
+
+
+def test_no_rare_level_can_be_read_back(daily):
+    stored = daily(with_levels(0, SHOPS, 900).assign(level=SHOPS * 3)).profiles["test"]
+    assert b"shop" not in zlib.decompress(pack(stored))
+    strangers = hashes_of(f"shop {number}" for number in range(300, 5300))
+    assert 0.4 < stored.columns["level"].levels.rare.sieve.misses(strangers).mean() < 0.6
+
+
+def test_a_join_that_misaligns_rows_blocks_as_it_does_against_the_rows(daily):
+    def table(seed):
+        x, noise = np.random.default_rng(seed).normal(size=(2, 2000))
+        return pd.DataFrame({"x": x, "y": x + noise / 2})
+
+    daily(table(0))
+    shuffled = table(1).assign(y=table(2).y)
+    stored, direct = (
+        find(run, "correlation_shift", "x") for run in (daily(shuffled), compare(table(0), shuffled))
+    )
+    assert stored.status == direct.status == "block"
+    assert stored.train_value == pytest.approx(table(0).corr("spearman").x.y, abs=stored.error_bound)

@@ -88,3 +88,13 @@ class Past:
     @property
     def noun(self) -> str:
         return self.timeline.unit if self.timeline and self.is_sliced else "run"
+
+
+@dataclass(frozen=True)
+class Landmarks:
+    """The runs that hold a moving baseline in place."""
+
+    anchors: Sequence[Period] = ()
+    """The accepted runs, newest first, and then the first good one."""
+    survey: Sequence[Period] = ()
+    """Good runs spread over the last year and a bit, oldest first, to find an earlier season in."""

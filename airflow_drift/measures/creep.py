@@ -1,0 +1,187 @@
+"""Change in steps too small to block, which a baseline that follows its runs would otherwise adopt."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+from airflow_drift.core.findings import Finding
+from airflow_drift.core.registry import Measure, built_in, describe, measures_for, table_measure
+from airflow_drift.gate.limits import ALPHA, Limit, standard_limits
+from airflow_drift.measures.groups import findings_of, grouping
+from airflow_drift.measures.past.calendar import follows_calendar
+from airflow_drift.measures.past.periods import Period
+from airflow_drift.measures.subjects import ColumnPair, TablePair
+from airflow_drift.measures.volume import volume
+from airflow_drift.policy import Policy
+from airflow_drift.profiles.tables import TableProfile
+from airflow_drift.stats.estimate import normal_p_value
+
+_HOME = 0.75
+"""Under this share of a limit a feature is back at an anchor, and not just wavering around the limit."""
+
+
+@dataclass(frozen=True)
+class _Distance:
+    """One measure of a feature, taken against one earlier run."""
+
+    reach: float
+    """In block limits. It is under 1 if the limit is not passed, or only by noise."""
+    finding: Finding
+    run: Period
+    is_fault: bool
+
+
+def _limits(measure: Measure, finding: Finding, policy: Policy) -> Iterator[Limit]:
+    always_gates = describe(finding.reason or "").always_gates
+    return standard_limits(replace(measure, always_gates=always_gates), finding, policy)
+
+
+@table_measure(
+    warn=1,
+    block=1,
+    limited_in="features",
+    limits=_limits,
+    yields_to="any",
+    rank=60,
+    limit_text="{size} times the block limit of {reason}",
+)
+def creep(tables: TablePair) -> Iterator[Finding]:
+    """How far a feature is from the nearest anchor, in block limits. Only what no trend excuses blocks."""
+    if not (anchors := tables.landmarks.anchors):
+        return
+    yield from _of_rows(tables, anchors)
+    ours = built_in("drift")
+    measures = [
+        measure
+        for measure in measures_for("drift", tables.policy.measures).values()
+        if measure.scope == "column" and (measure.signature or measure.marks or measure.name not in ours)
+    ]
+    for column in tables.columns.values():
+        if not column.obstacle and (finding := _Feature(tables, column, measures).creep()):
+            yield finding
+
+
+def _of_rows(tables: TablePair, anchors: Sequence[Period]) -> Iterator[Finding]:
+    """Growth is a trend like any other, but a table that dwindles has lost rows."""
+    anchor, rows = min(anchors, key=lambda run: run.rows), tables.test.rows
+    steps = (each for each in volume.findings(tables) if each.measure == volume.name)
+    if not rows or any((_reach(volume, step, tables.policy) or 0) >= 1 for step in steps):
+        return  # One large step is for `volume` to judge.
+    lost = Finding(measure=volume.name, size=max(anchor.rows / rows, 1))
+    p_value = normal_p_value(math.log(anchor.rows / rows), 1 / rows + 1 / anchor.rows)
+    if (reach := _reach(volume, lost, tables.policy)) is not None:
+        yield Finding(
+            measure="creep",
+            value=reach,
+            size=reach,
+            p_value=p_value,
+            reason=volume.name,
+            train_value=anchor.rows,
+            test_value=rows,
+            message=f"since {anchor.label}: {anchor.rows:,} -> {rows:,} rows",
+            advice="The table has dwindled. Find the lost rows, or accept this run if it is right.",
+        )
+
+
+class _Feature:
+    def __init__(self, tables: TablePair, column: ColumnPair, measures: list[Measure]) -> None:
+        self._tables, self._column = tables, column
+        self._measures = [measure for measure in measures if measure.applies_to(column.kind)]
+        self._from = cache(lambda run: self._distances(run, tables.test))
+
+    def creep(self) -> Finding | None:
+        anchors = self._anchors()
+        fault, move = (self._nearest(anchors, is_fault) for is_fault in (True, False))
+        worst = fault if fault and (fault.reach >= 1 or not move or move.reach < fault.reach) else move
+        if worst is None:
+            return None
+        found, excuse = worst.finding, self._excuse(worst, anchors) if worst.reach >= 1 else None
+        return Finding(
+            measure="creep",
+            feature=self._column.name,
+            feature_kind=self._column.kind.name,
+            value=worst.reach,
+            size=worst.reach,
+            p_value=found.p_value,
+            at_most="pass" if excuse else None if worst.is_fault else "warn",
+            reason=found.measure,
+            train_value=found.train_value,
+            test_value=found.test_value,
+            message="; ".join(
+                filter(None, (f"since {worst.run.label}: {found.message or 'no change'}", excuse))
+            ),
+            advice=None
+            if worst.reach < 1
+            else "It got here in small steps. If that is right, accept this run; if not, look at the source.",
+        )
+
+    def _anchors(self) -> Sequence[Period]:
+        """A column that came later than every anchor goes by the oldest run that has it."""
+        landmarks = self._tables.landmarks
+        if any(map(self._from, landmarks.anchors)):
+            return landmarks.anchors
+        return next(([run] for run in landmarks.survey if self._from(run)), [])
+
+    def _nearest(self, anchors: Sequence[Period], is_fault: bool) -> _Distance | None:
+        """The worst measure against the nearest anchor, or against the first that is near enough."""
+        nearest = None
+        for run in filter(self._from, anchors):
+            own = (each for each in self._from(run) if each.is_fault == is_fault)
+            if (worst := max(own, key=lambda each: each.reach, default=None)) is None:
+                return None
+            nearest = worst if nearest is None or worst.reach < nearest.reach else nearest
+            if nearest.reach < 1:
+                break
+        return nearest
+
+    def _excuse(self, worst: _Distance, anchors: Sequence[Period]) -> str | None:
+        timeline, name = self._tables.past.timeline, self._column.name
+        if worst.finding.measure != "missing" and timeline and follows_calendar(self._tables, name):
+            return f"it follows from {timeline.column}"
+        season = None if worst.is_fault else self._earlier_season(anchors)
+        return f"it was like this at {season.label}, and came back" if season else None
+
+    def _earlier_season(self, anchors: Sequence[Period]) -> Period | None:
+        """A run like today's and as far from the anchors, after which the feature returned to one."""
+        has_returned = False
+        for run in reversed(self._tables.landmarks.survey):
+            if not (profile := run.load("test")):
+                continue
+            away = min(_furthest(self._distances(each, profile)) for each in anchors)
+            if has_returned and 1 <= away < math.inf and _furthest(self._from(run)) < 1:
+                return run
+            has_returned |= away < _HOME
+        return None
+
+    def _distances(self, run: Period, later: TableProfile) -> list[_Distance]:
+        earlier, name = run.load("test"), self._column.name
+        if not (earlier and name in earlier.columns and name in later.columns):
+            return []
+        column = self._column.between(earlier, later)
+        groups = self._tables.shared(grouping)
+        groups = groups and groups.against(earlier)
+        distances = []
+        for measure in self._measures:
+            if measure.kinds and column.why_not_compared == "no_values":
+                continue
+            for finding in findings_of(measure, column, groups):
+                finding = replace(finding, feature=name)
+                if (reach := _reach(measure, finding, self._tables.policy)) is not None:
+                    is_fault = bool(measure.is_lasting_fault and measure.is_lasting_fault(finding, column))
+                    distances.append(_Distance(reach, finding, run, is_fault))
+        return distances
+
+
+def _furthest(distances: list[_Distance]) -> float:
+    return max((each.reach for each in distances), default=math.inf)
+
+
+def _reach(measure: Measure, finding: Finding, policy: Policy) -> float | None:
+    """None if the finding has no block limit."""
+    for limit in (measure.limits or standard_limits)(measure, finding, policy):
+        if limit.level == "block" and limit.direction == "above" and limit.at and limit.size is not None:
+            reach = max(limit.size - measure.unchanged, 0) / max(limit.at - measure.unchanged, 1e-9)
+            is_passed = limit.outcome != "pass" and (finding.p_value or 0) < ALPHA
+            return max(reach, 1) if is_passed else min(reach, 0.99)
+    return None
