@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 import sqlalchemy as sa
 
@@ -10,7 +10,7 @@ from airflow_drift.core.findings import TaskAttempt
 from airflow_drift.history import queries
 from airflow_drift.history.queries import IS_ACCEPTED, IS_PINNED, Condition, runs, select_summaries
 from airflow_drift.history.records import RunSummary
-from airflow_drift.history.schema import instance_key_of
+from airflow_drift.history.schema import acceptances, instance_key_of
 
 PAST_RUNS = 60
 """How many runs back a check looks for what is usual."""
@@ -27,7 +27,7 @@ def past(
 ) -> list[RunSummary]:
     """The last runs that have a verdict, and any older ones that a person endorsed. Oldest first."""
     among = queries.of_check(check_name), queries.up_to(until), runs.c.kind == "drift"
-    recent = select_summaries(connection, *among, _counts(asking), limit=last)
+    recent = select_summaries(connection, *among, _counts(connection, check_name, asking), limit=last)
     endorsed = select_summaries(connection, *among, _IS_ENDORSED, limit=last)
     return sorted({*recent, *endorsed}, key=_age)
 
@@ -35,7 +35,10 @@ def past(
 def good(connection: sa.Connection, check_name: str, asking: TaskAttempt | None) -> list[RunSummary]:
     """All of a check's good runs that kept a profile, oldest first."""
     found = select_summaries(
-        connection, queries.of_check(check_name), _counts(asking), queries.HAS_TEST_PROFILE
+        connection,
+        queries.of_check(check_name),
+        _counts(connection, check_name, asking),
+        queries.HAS_TEST_PROFILE,
     )
     return [run for run in reversed(found) if run.is_good]
 
@@ -98,14 +101,26 @@ def _up_to_a_break(oldest_first: list[RunSummary]) -> list[RunSummary]:
     return list(takewhile(lambda run: not _is_a_break(run), oldest_first))
 
 
-def _counts(asking: TaskAttempt | None) -> Condition:
+def _counts(connection: sa.Connection, check_name: str, asking: TaskAttempt | None) -> Condition:
     # A later attempt counts once it has finished, so that nothing depends on what else is running.
     is_judged = (runs.c.verdict != "error") & ~queries.HAS_LATER_RUN
     # A retry that met its own earlier attempt would compare the data with itself.
     if asking:
         is_judged &= runs.c.instance_key.is_distinct_from(instance_key_of(asking))
-    # Unless that was accepted: accepting a block and clearing its task must let the task pass.
+    # These may have passed only thanks to an acceptance, and would keep it alive after it was undone.
+    for start, end in _undone(connection, check_name):
+        is_judged &= ~runs.c.checked_at.between(start, end)
+    # An accepted attempt always counts: accepting a block and clearing its task must let the task pass.
     return is_judged | _IS_ENDORSED
+
+
+def _undone(connection: sa.Connection, check_name: str) -> list[tuple[datetime, datetime]]:
+    """From when to when each block was accepted that no longer is."""
+    was_faulty = (runs.c.verdict == "block") | runs.c.waived_features.is_not(None)
+    undone = sa.select(runs.c.history_id).where(queries.of_check(check_name), was_faulty, ~_IS_ENDORSED)
+    decisions = acceptances.select().where(acceptances.c.history_id.in_(undone))
+    in_order = connection.execute(decisions.order_by(acceptances.c.history_id, acceptances.c.acceptance_id))
+    return [(first.decided_at, second.decided_at) for first, second in pairwise(in_order) if first.accepted]
 
 
 def _age(run: RunSummary) -> tuple[datetime, datetime, int]:

@@ -55,6 +55,11 @@ def test_the_offered_command_moves_the_baseline_loosens_nothing_and_can_be_undon
     assert "accepted as the new normal, by ann on" in page
     assert "airflow-drift accept" not in page
 
+    # The runs that passed thanks to it go with it.
+    run_command(command, "--undo")
+    again = daily(batch(6, x=2))
+    assert (again.blocking_features, again.details["baseline_id"]) == (["x"], first.history_id)
+
 
 def test_a_task_that_is_cleared_after_its_block_was_accepted_passes(daily, url):
     daily(batch(0), data_time="2024-01-01")
