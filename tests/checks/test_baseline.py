@@ -233,7 +233,7 @@ def test_no_rare_level_can_be_read_back(daily):
     assert 0.4 < stored.columns["level"].levels.rare.sieve.misses(strangers).mean() < 0.6
 
 
-def test_a_join_that_misaligns_rows_blocks_as_it_does_against_the_rows(daily):
+def test_a_join_that_misaligns_rows_blocks_against_a_baseline_too(daily):
     def table(seed):
         x, noise = np.random.default_rng(seed).normal(size=(2, 2000))
         return pd.DataFrame({"x": x, "y": x + noise / 2})
@@ -243,5 +243,5 @@ def test_a_join_that_misaligns_rows_blocks_as_it_does_against_the_rows(daily):
     stored, direct = (
         find(run, "correlation_shift", "x") for run in (daily(shuffled), compare(table(0), shuffled))
     )
-    assert stored.status == direct.status == "block"
+    assert (stored.status, stored.value) == ("block", pytest.approx(direct.value, abs=stored.error_bound))
     assert stored.train_value == pytest.approx(table(0).corr("spearman").x.y, abs=stored.error_bound)

@@ -56,6 +56,8 @@ def _places(tables: TablePair, sizes: list[int]) -> tuple[Floats, Floats, Floats
     if tables.past.timeline:
         periods[: sizes[0]] = tables.sample_periods
         times[:] = np.concatenate([tables.sample_times(side) for side in _SIDES])
+    if tables.group and all(tables.group in tables.sample.by_side[side] for side in _SIDES):
+        groups[:] = np.concatenate([tables.sample.by_side[side][tables.group] for side in _SIDES])
     return periods, times, groups
 
 
