@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from airflow_drift.core.specs import Baseline, Query, Table
+from airflow_drift.core.specs import Baseline, File, Query, Table
 from airflow_drift.core.version import __version__
 from airflow_drift.errors import DriftError
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Baseline",
     "DriftError",
+    "File",
     "Policy",
     "Query",
     "ReplayReport",

@@ -79,8 +79,8 @@ def compare(
 
     A block is a verdict, not an exception: `DriftError` means that there is none.
 
-    :param train: A table name, `Table` or `Query` in `db`; a DataFrame, Arrow table or 2-D array; or a
-        `Baseline` in `history`.
+    :param train: A table name, `Table` or `Query` in `db`; a `File`; a DataFrame, Arrow table or 2-D array;
+        or a `Baseline` in `history`.
     :param test: Any of those but a `Baseline`.
     :param db: A SQLAlchemy URL or engine.
     :param test_db: Another database for the test side.

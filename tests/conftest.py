@@ -1,5 +1,6 @@
 """Databases for every test. A server starts when it is first needed, and stops when the session ends."""
 
+import json
 import os
 import sqlite3
 import tempfile
@@ -7,10 +8,20 @@ import tempfile
 import duckdb
 import pytest
 
-from tests.support.databases import SampleDatabase
-from tests.support.servers import MariaDbServer, NotInstalledError, PostgresServer, TrinoServer
+from tests.support.databases import Folder, SampleDatabase
+from tests.support.servers import (
+    MariaDbServer,
+    MySqlServer,
+    NotInstalledError,
+    PostgresServer,
+    S3Emulator,
+    SnowflakeEmulator,
+    TrinoServer,
+)
 
-MYSQL = pytest.param("mysql", marks=pytest.mark.slow)
+MYSQL, MARIADB, SNOWFLAKE = (
+    pytest.param(name, marks=pytest.mark.slow) for name in ("mysql", "mariadb", "snowflake")
+)
 TRINO = pytest.param("trino", marks=pytest.mark.slow)
 
 
@@ -48,7 +59,17 @@ def postgres_server():
 
 @pytest.fixture(scope="session")
 def mysql_server():
+    yield from _running(MySqlServer)
+
+
+@pytest.fixture(scope="session")
+def mariadb_server():
     yield from _running(MariaDbServer)
+
+
+@pytest.fixture(scope="session")
+def snowflake_server():
+    yield from _running(SnowflakeEmulator)
 
 
 @pytest.fixture(scope="session")
@@ -69,8 +90,42 @@ def mysql_url(mysql_server):
 
 
 @pytest.fixture
+def mariadb_url(mariadb_server):
+    return mariadb_server.create_database()
+
+
+@pytest.fixture
+def snowflake_url(snowflake_server):
+    return snowflake_server.create_database()
+
+
+@pytest.fixture
 def trino_url(trino_server):
     return trino_server.create_database()
+
+
+@pytest.fixture(scope="session")
+def s3_server():
+    yield from _running(S3Emulator)
+
+
+@pytest.fixture
+def s3_url(s3_server, monkeypatch):
+    monkeypatch.setenv("AIRFLOW_CONN_LAKE", json.dumps(s3_server.connection))
+    root, client = s3_server.create_database(), s3_server.client
+    bucket = root.removeprefix("s3://")
+    return Folder(
+        root, lambda name, content: client.put_object(Bucket=bucket, Key=name, Body=content), "lake"
+    )
+
+
+@pytest.fixture
+def parquet_url(tmp_path):
+    def put(name, content):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(content)
+
+    return Folder(str(tmp_path), put)
 
 
 @pytest.fixture
@@ -85,12 +140,12 @@ def duckdb_url(tmp_path):
     return f"duckdb:///{tmp_path / 'data.duckdb'}"
 
 
-@pytest.fixture(params=["sqlite", "postgres", "duckdb", MYSQL, TRINO])
+@pytest.fixture(params=["sqlite", "postgres", "duckdb", MYSQL, MARIADB, SNOWFLAKE, TRINO])
 def database(request):
     """Each database in turn. Narrow it with ``parametrize("database", [...], indirect=True)``."""
     return SampleDatabase(request.param, request.getfixturevalue(f"{request.param}_url"))
 
 
-@pytest.fixture(params=["sqlite", "postgres", MYSQL])
+@pytest.fixture(params=["sqlite", "postgres", MYSQL, MARIADB])
 def history_url(request):
     return request.getfixturevalue(f"{request.param}_url")

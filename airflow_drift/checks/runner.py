@@ -4,7 +4,9 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import Any, TypeAlias, TypeGuard
+from functools import cached_property
+from os import PathLike
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard
 
 from numpy.typing import ArrayLike
 from sqlalchemy import URL
@@ -13,7 +15,7 @@ from sqlalchemy import Engine as SqlEngine
 from airflow_drift.core.findings import CheckKind, Finding, Run, TaskAttempt
 from airflow_drift.core.monitor import Monitor
 from airflow_drift.core.options import parse_memory_limit, require_engine
-from airflow_drift.core.specs import Baseline, Query, SourceLike, Table, as_source
+from airflow_drift.core.specs import Baseline, File, Query, SourceLike, Table, as_source
 from airflow_drift.engines.choice import open_engine
 from airflow_drift.engines.contract import Engine, Selection
 from airflow_drift.errors import UsageError
@@ -24,6 +26,9 @@ from airflow_drift.policy import PolicyLike, load_policy
 from airflow_drift.profiles.tables import Side, TableProfile
 from airflow_drift.sources.contract import Reader
 from airflow_drift.sources.database import Database
+
+if TYPE_CHECKING:
+    from airflow_drift.sources.files import Files
 
 DatabaseLike: TypeAlias = str | URL | SqlEngine | Database
 Data: TypeAlias = SourceLike | ArrayLike
@@ -78,12 +83,22 @@ class OpenCheck:
         source = as_source(data)
         if isinstance(source, Baseline):
             raise UsageError("A Baseline can only be the train side of a drift check.")
+        if isinstance(source, File):
+            return self._opened.enter_context(self._files.open(source, self.monitor))
         db = (self._options.test_db if side == "test" else None) or self._options.db
         if db is None:
-            raise UsageError(f"The {side} side is in a database, so pass `db`: a SQLAlchemy URL or engine.")
+            raise UsageError(
+                f"The {side} side is in a database, so pass `db` or `conn_id`. For a file, use File."
+            )
         if db not in self._databases:  # One for both sides, which in SQLite must share a connection.
             self._databases[db] = db if isinstance(db, Database) else self._opened.enter_context(Database(db))
         return self._opened.enter_context(self._databases[db].open(source, self.monitor))
+
+    @cached_property
+    def _files(self) -> "Files":
+        from airflow_drift.sources.files import Files  # Spares other checks importing DuckDB.
+
+        return self._opened.enter_context(Files())
 
     def engine(self, selections: dict[Side, Selection]) -> Engine:
         return self._opened.enter_context(
@@ -92,7 +107,7 @@ class OpenCheck:
 
 
 def is_source(data: object) -> TypeGuard[SourceLike]:
-    return isinstance(data, str | Mapping | Table | Query | Baseline)
+    return isinstance(data, str | Mapping | PathLike | Table | Query | File | Baseline)
 
 
 def run_check(
@@ -148,5 +163,5 @@ def describe_source(data: Data | None) -> str | None:
 def default_name(train: Data | None, test: Data) -> str:
     for data, form in ((train, Baseline), (test, Table)):
         if is_source(data) and isinstance(source := as_source(data), form):
-            return source.name
+            return source.shown_name if isinstance(source, Table) else source.name
     return "check"

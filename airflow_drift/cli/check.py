@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Callable
-from contextlib import redirect_stdout
+from contextlib import nullcontext, redirect_stdout
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial, wraps
@@ -29,13 +29,20 @@ class SharedOptions:
     conn_id: common.ConnId = None
     test_db: Annotated[str | None, Option(metavar="URL", help="Another database for the test side.")] = None
     test_conn_id: Annotated[str | None, Option(help="An Airflow connection, for --test-db.")] = None
-    train: Annotated[str | None, Option(metavar="TABLE", help="The train table or view.")] = None
-    test: Annotated[str | None, Option(metavar="TABLE", help="The test table or view.")] = None
+    train: Annotated[
+        str | None, Option(metavar="TABLE", help="The train table, or with no database a path.")
+    ] = None
+    test: Annotated[
+        str | None, Option(metavar="TABLE", help="The test table, or with no database a path.")
+    ] = None
     train_where: Annotated[str | None, Option(metavar="SQL", help="A filter on --train.")] = None
     test_where: Annotated[str | None, Option(metavar="SQL", help="A filter on --test.")] = None
     train_sql: Annotated[str | None, Option(metavar="SQL", help="A query, for --train.")] = None
     test_sql: Annotated[str | None, Option(metavar="SQL", help="A query, for --test.")] = None
     param: common.Params = None
+    file_conn_id: common.FileConnId = None
+    format: common.FileFormat = None
+    csv: common.CsvOptions = None
     policy: common.PolicyFile = None
     engine: Annotated[str, Option(help="auto, stream or pushdown.")] = "auto"
     memory_limit: common.MemoryLimit = DEFAULT_MEMORY_LIMIT
@@ -54,7 +61,10 @@ class SharedOptions:
     def source(self, side: str) -> Source | None:
         table, where, sql = (getattr(self, f"{side}{suffix}") for suffix in ("", "_where", "_sql"))
         flags = f"--{side}", f"--{side}-where", f"--{side}-sql"
-        return common.source_of(table, where, sql, self.param, flags)
+        source = common.source_of(table, where, sql, self.param, flags)
+        if self.db or self.conn_id or (side == "test" and (self.test_db or self.test_conn_id)):
+            return source
+        return source and common.as_file(source, self.file_conn_id, self.format, self.csv)
 
 
 def _with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -139,8 +149,6 @@ def _measure(measure: Callable[..., "Report"], shared: SharedOptions) -> "Report
 
     keep_arrow_from_loading_pandas()
     db = common.open_database(shared.db, shared.conn_id, "--db and --conn-id")
-    if db is None:
-        raise UsageError("Say where the tables are, with --db URL or --conn-id.")
     history = None
     if place := shared.history or shared.history_conn_id:
         create = may_create(place, [shared.db, shared.conn_id, shared.test_db, shared.test_conn_id])
@@ -148,7 +156,7 @@ def _measure(measure: Callable[..., "Report"], shared: SharedOptions) -> "Report
     test_db = None
     if (shared.test_db, shared.test_conn_id) != (shared.db, shared.conn_id):
         test_db = common.open_database(shared.test_db, shared.test_conn_id, "--test-db and --test-conn-id")
-    with db, TerminalProgress(shared.explain) as progress:
+    with db or nullcontext(), TerminalProgress(shared.explain) as progress:
         report = measure(
             db=db,
             test_db=test_db,

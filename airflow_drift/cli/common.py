@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, ParamSpec
 
 import typer
 
-from airflow_drift.core.specs import Query, Source, Table
+from airflow_drift.core.specs import File, Query, Source, Table
 from airflow_drift.errors import DriftError, UsageError
 
 if TYPE_CHECKING:
@@ -35,6 +35,16 @@ HistoryConnId = Annotated[
 ]
 HistorySchema = Annotated[
     str | None, typer.Option("--history-schema", help="The schema of the history's tables.")
+]
+FileConnId = Annotated[str | None, typer.Option("--file-conn-id", help="An Airflow connection for files.")]
+FileFormat = Annotated[
+    str | None, typer.Option("--format", help="parquet or csv, if the ending does not say.")
+]
+CsvOptions = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--csv", metavar="NAME=VALUE", help="delimiter, decimal, day_first or encoding. Repeatable."
+    ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
@@ -75,9 +85,7 @@ def source_of(
 ) -> Source | None:
     """`flags` names the first three options, for the messages."""
     table_flag, where_flag, sql_flag = flags
-    if malformed := [pair for pair in pairs or () if "=" not in pair]:
-        raise UsageError(f"Write --param as NAME=VALUE, not {malformed[0]!r}.")
-    params = dict(pair.split("=", 1) for pair in pairs or ())
+    params = _pairs(pairs, "--param")
     if table is not None and sql is not None:
         raise UsageError(f"Give only one of {table_flag} and {sql_flag}.")
     if where is not None and table is None:
@@ -85,6 +93,23 @@ def source_of(
     if sql is not None:
         return Query(sql, params)
     return None if table is None else Table(table, where, params)
+
+
+def as_file(source: Source, conn_id: str | None, format: str | None, csv: list[str] | None) -> Source:
+    """With no database, what names a table is a path."""
+    if isinstance(source, Query):
+        raise UsageError(
+            "A query needs a database: give --db URL or --conn-id. For SQL on files, use duckdb://."
+        )
+    if not isinstance(source, Table):
+        return source
+    return File(source.name, conn_id, source.where, source.params, format, _pairs(csv, "--csv"))
+
+
+def _pairs(pairs: list[str] | None, flag: str) -> dict[str, str]:
+    if any("=" not in pair for pair in pairs or ()):  # it is not repeated, as it may be a secret
+        raise UsageError(f"Write {flag} as NAME=VALUE.")
+    return dict(pair.split("=", 1) for pair in pairs or ())
 
 
 def require_folder_for(page: Path | None) -> None:

@@ -20,10 +20,13 @@ def replay(
     *,
     db: common.DbUrl = None,
     conn_id: common.ConnId = None,
-    table: Annotated[str | None, Option(metavar="TABLE", help="The table or view.")] = None,
+    table: Annotated[str | None, Option(metavar="TABLE", help="The table, or else a path.")] = None,
     where: Annotated[str | None, Option(metavar="SQL", help="A filter on --table.")] = None,
     sql: Annotated[str | None, Option(metavar="SQL", help="A query, for --table.")] = None,
     param: common.Params = None,
+    file_conn_id: common.FileConnId = None,
+    format: common.FileFormat = None,
+    csv: common.CsvOptions = None,
     time: Annotated[str | None, Option(metavar="COL", help="The rows' time. Found if left out.")] = None,
     period: Annotated[
         str | None,
@@ -51,8 +54,7 @@ def replay(
     keep_arrow_from_loading_pandas()
     # With --json, stdout holds the one object and nothing that Airflow or --explain may print.
     with redirect_stdout(sys.stderr if as_json else sys.stdout), ExitStack() as opened:
-        if (database := common.open_database(db, conn_id, "--db and --conn-id")) is None:
-            raise UsageError("Say where the table is, with --db URL or --conn-id.")
+        database = common.open_database(db, conn_id, "--db and --conn-id")
         store = None
         if place := history or history_conn_id:
             create = may_create(place, [db, conn_id])
@@ -60,8 +62,8 @@ def replay(
                 common.open_history(history, history_conn_id, history_schema, create)
             )
         result = api.replay(
-            source,
-            db=opened.enter_context(database),
+            source if database else common.as_file(source, file_conn_id, format, csv),
+            db=database and opened.enter_context(database),
             time=time,
             period=period,
             window=window,

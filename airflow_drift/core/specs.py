@@ -1,13 +1,22 @@
 """What a user writes to name one side of a check."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from os import PathLike
 from typing import Any, ClassVar, TypeAlias
 
 from airflow_drift.core.secrecy import Redacted, redact_source, redact_sql
 from airflow_drift.errors import UsageError, did_you_mean
 
 MAX_WINDOW = 1000
+_URL_SECRETS = r"(?<=://)[^/@]*:[^@]*(?=@)|(?<=\?)[^/=]*=.*"
+_CSV_OPTIONS = {
+    "delimiter": (r'[^\w"\r\n]', "one character"),
+    "decimal": ("[.,]", "a dot or a comma"),
+    "day_first": ("(?i)true|false", "true or false"),
+    "encoding": ("utf-8|utf-16|latin-1", "utf-8, utf-16 or latin-1"),
+}
 
 # Not frozen: Airflow renders `template_fields` in place.
 
@@ -59,6 +68,51 @@ class Query(_Described):
         return redact_source(str(self.sql), self.params or {})
 
 
+@dataclass(repr=False)
+class File(_Described):
+    """Parquet or CSV: a file, a folder or a pattern, on disk or in the object store of an Airflow connection.
+
+    >>> File("s3://lake/features/day={{ ds }}/*.parquet", conn_id="aws_default")
+
+    `where` and `params` filter the rows, in DuckDB's SQL. `format` is for names that do not end in it. `csv`
+    may set `delimiter`, `decimal`, `day_first` and `encoding`, where a file leaves them in doubt.
+    """
+
+    path: str | PathLike[str]
+    conn_id: str | None = None
+    where: str | None = None
+    params: dict[str, Any] = field(default_factory=dict)
+    format: str | None = None
+    csv: dict[str, Any] = field(default_factory=dict)
+
+    template_fields: ClassVar[tuple[str, ...]] = ("path", "conn_id", "where", "params")
+
+    def __post_init__(self) -> None:
+        if isinstance(self.path, PathLike) or hasattr(
+            self.path, "conn_id"
+        ):  # Airflow's ObjectStoragePath has one
+            self.conn_id = self.conn_id or getattr(self.path, "conn_id", None)
+            self.path = str(self.path).replace(f"://{self.conn_id}@", "://")
+        if self.format not in (None, "parquet", "csv"):
+            raise UsageError(f"A File's format is parquet or csv, not {self.format!r}.")
+        for option, value in self.csv.items():
+            if option not in _CSV_OPTIONS:
+                raise UsageError(f"There is no csv option {option!r}.{did_you_mean(option, _CSV_OPTIONS)}")
+            pattern, allowed = _CSV_OPTIONS[option]
+            if not re.fullmatch(pattern, str(value)):
+                raise UsageError(f"The csv option {option} must be {allowed}, not {value!r}.")
+
+    @property
+    def shown_name(self) -> str:
+        """The path, without a URL's login or signature."""
+        return re.sub(_URL_SECRETS, "***", str(self.path))
+
+    def redacted(self) -> Redacted:
+        rest = redact_source(f"WHERE {self.where}" if self.where else "", self.params or {})
+        hidden = (*re.findall(_URL_SECRETS, str(self.path)), *rest.values)
+        return Redacted(f"{self.shown_name} {rest.shown}".rstrip(), hidden, rest.comments)
+
+
 @dataclass
 class Baseline:
     """As a train side: the profile that the named check stored in the history."""
@@ -81,32 +135,34 @@ class Baseline:
         return f"baseline {self.name}"
 
 
-Source: TypeAlias = Table | Query | Baseline
-SourceLike: TypeAlias = Source | str | Mapping[str, Any]
+Source: TypeAlias = Table | Query | File | Baseline
+SourceLike: TypeAlias = Source | str | PathLike[str] | Mapping[str, Any]
 
 
 def as_source(source: SourceLike) -> Source:
-    """Read a table name, or a dict with the fields of `Table` or `Query`, or ``{"baseline": name}``.
+    """Read a table name, or a dict with the fields of a source, or ``{"baseline": name}``.
 
     The last may have a ``window``.
     """
-    if isinstance(source, Table | Query | Baseline):
+    if isinstance(source, Source):
         return source
     if isinstance(source, str):
         return Table(source)
+    if isinstance(source, PathLike):
+        return File(source)
     if not isinstance(source, Mapping):
         raise UsageError(
-            f"A source is a table name, a Table, a Query or a dict, not {type(source).__name__}."
+            f"A source is a table name, a Table, a Query, a File or a dict, not {type(source).__name__}."
         )
     if "baseline" in source:
         if unknown := sorted(map(str, set(source) - {"baseline", "window"})):
             raise UsageError(f"A baseline has no field {unknown[0]!r}.{did_you_mean(unknown[0], ['window'])}")
         return Baseline(source["baseline"], source.get("window", 1))
-    form = Query if "sql" in source else Table
+    form = Query if "sql" in source else File if "path" in source else Table
     allowed = [option.name for option in fields(form)]
     for key in source:
         if key not in allowed:
             raise UsageError(f"A {form.__name__} has no field {key!r}.{did_you_mean(str(key), allowed)}")
     if allowed[0] not in source:
-        raise UsageError("A source given as a dict needs 'name' (a table), 'sql' (a query) or 'baseline'.")
+        raise UsageError("A source given as a dict needs 'name' (a table), 'sql', 'path' or 'baseline'.")
     return form(**source)

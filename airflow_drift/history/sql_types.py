@@ -104,10 +104,13 @@ def insert_many(connection: sa.Connection, table: sa.Table, rows: list[dict[str,
 
 
 def read_exactly(connection: sa.Connection) -> None:
-    """Undo, for this transaction, a server's settings that round doubles or respell times."""
+    """Undo, for this transaction, a server's settings that round doubles, respell times or fail a sort."""
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql("SET LOCAL extra_float_digits = 3")
         connection.exec_driver_sql("SET LOCAL DateStyle = ISO")
+    elif connection.dialect.name in _MYSQL and not getattr(connection.dialect, "is_mariadb", False):
+        # MySQL sorts whole rows, and gives up on long ones. It takes this memory only as it needs it.
+        connection.exec_driver_sql(f"SET SESSION sort_buffer_size = {64 << 20}")
 
 
 def erase_replaced_rows(connection: sa.Connection) -> None:

@@ -12,7 +12,7 @@ from airflow.sdk import Context
 from airflow_drift.core.findings import CheckKind, Run
 from airflow_drift.core.monitor import Monitor
 from airflow_drift.core.options import DEFAULT_MEMORY_LIMIT, as_time, parse_memory_limit, require_engine
-from airflow_drift.core.specs import SourceLike, Table, as_source
+from airflow_drift.core.specs import File, SourceLike, Table, as_source
 from airflow_drift.errors import UsageError
 from airflow_drift.hooks.connections import database_for
 from airflow_drift.links import DriftReportLink
@@ -56,7 +56,7 @@ class CheckOperator(HoldingTemplateErrors):
     def __init__(
         self,
         *,
-        conn_id: str,
+        conn_id: str | None = None,
         train: SourceLike | None,
         test: SourceLike,
         test_conn_id: str | None = None,
@@ -112,7 +112,7 @@ class CheckOperator(HoldingTemplateErrors):
 
     def name_of_mapped(self) -> str:
         """What tells this instance of a mapped check from the others, if it was given no `name`."""
-        if not isinstance(test := as_source(self.test), Table):
+        if not isinstance(test := as_source(self.test), Table | File):
             raise UsageError(
                 "A mapped check is named after its test table, and a query has none. Pass `name`."
             )
@@ -193,11 +193,10 @@ class CheckOperator(HoldingTemplateErrors):
         warn_of_tasks_that_a_failure_lets_run(self)
         self.find_sources(context)
         with ExitStack() as opened:
-            db = opened.enter_context(database_for(self.conn_id))
-            test_conn_id = self.test_conn_id or self.conn_id
-            test_db = (
-                None if test_conn_id == self.conn_id else opened.enter_context(database_for(test_conn_id))
-            )
+            db = opened.enter_context(database_for(self.conn_id)) if self.conn_id else None
+            test_db = None
+            if self.test_conn_id and self.test_conn_id != self.conn_id:
+                test_db = opened.enter_context(database_for(self.test_conn_id))
             options = {
                 "policy": self._load_policy(),
                 "db": db,

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from typing import Any
+from urllib.parse import urlsplit
 
 from airflow.providers.openlineage.extractors import OperatorLineage
 from airflow.providers.openlineage.sqlparser import DatabaseInfo, SQLParser
@@ -11,13 +12,13 @@ from openlineage.client.facet_v2 import data_quality_assertions_dataset as quali
 from openlineage.common.sql import parse
 
 from airflow_drift.core.findings import WARNING_STATUSES, WORST_FIRST, Run
-from airflow_drift.core.specs import Query, Table, as_source
+from airflow_drift.core.specs import File, Query, Table, as_source
 from airflow_drift.errors import DriftError
 
 MAX_ASSERTIONS = 1000
 """An event must stay small. Those that failed come first."""
 
-Side = tuple[str, Any]
+Side = tuple[str | None, Any]
 """A connection's id, and a source in it."""
 
 
@@ -56,13 +57,18 @@ def _assertions(run: Run) -> list[quality.Assertion]:
     return list(worst.values())[:MAX_ASSERTIONS]
 
 
-def _datasets(conn_id: str, source: Any) -> list[tuple[str, str]]:
+def _datasets(conn_id: str | None, source: Any) -> list[tuple[str, str]]:
     """The namespace and name of each table, as the SQL operators that fill it would give them."""
     try:
         source = as_source(source)
     except DriftError:  # there is none, or it is a DataFrame
         return []
-    if not isinstance(source, Table | Query):
+    if isinstance(source, File):
+        place = urlsplit(source.shown_name)
+        return [
+            (f"{place.scheme}://{place.netloc}", place.path[1:]) if place.netloc else ("file", place.path)
+        ]
+    if not conn_id or not isinstance(source, Table | Query):
         return []
     database, dialect, schema = _describe(conn_id)
     names = []

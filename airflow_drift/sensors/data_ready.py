@@ -26,7 +26,7 @@ class DataReadySensor(PollingSensor, HoldingTemplateErrors):
     def __init__(
         self,
         *,
-        conn_id: str,
+        conn_id: str | None = None,
         sources: SourceLike | Sequence[SourceLike],
         min_rows: int = 1,
         time_column: str | None = None,

@@ -9,7 +9,6 @@ from airflow.sdk import BaseSensorOperator, Context, PokeReturnValue, conf
 from airflow.sdk.exceptions import AirflowFailException, AirflowSensorTimeout
 
 from airflow_drift.core.monitor import Monitor
-from airflow_drift.hooks.connections import database_for
 from airflow_drift.tasks.running import retrying_only_outages, run_cancellably
 from airflow_drift.triggers.polling import PollingTrigger
 
@@ -35,7 +34,7 @@ class PollingSensor(BaseSensorOperator):
         self._monitor = monitor = self._monitor or Monitor()
         with retrying_only_outages():
             trigger = self.condition(context)
-            database = database_for(trigger.conn_id)
+            database = trigger.connect()
             answer = run_cancellably(lambda: trigger.look(database, monitor), monitor)
         self.log.info("%s", answer.reason)
         if self.deferrable and not answer.ready:

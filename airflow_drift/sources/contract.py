@@ -17,6 +17,8 @@ class Column:
     """Dynamic if each value has its own type, as in SQLite; the engine then finds it from the data."""
     type_name: str
     single_precision: bool = False
+    stored_name: str | None = None
+    """As the database spells it, if that is not `name`."""
 
     @property
     def is_vector(self) -> bool:

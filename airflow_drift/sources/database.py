@@ -3,21 +3,20 @@
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
-from datetime import UTC, date, datetime, time
+from datetime import datetime
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import sqlalchemy as sa
 
 from airflow_drift.core.monitor import Monitor
-from airflow_drift.core.specs import Query, Table
-from airflow_drift.errors import UsageError
+from airflow_drift.core.specs import File, Query, Table
 from airflow_drift.sources.backends import backend_for
 from airflow_drift.sources.backends.base import Backend, Session
 from airflow_drift.sources.failures import translated
+from airflow_drift.sources.freshness import has_row_since
 from airflow_drift.sources.reader import SqlReader
 from airflow_drift.sources.secrets import checking_settings
-from airflow_drift.sources.statement import Statement
 
 
 class Database:
@@ -52,8 +51,10 @@ class Database:
         return self._db if isinstance(self._db, Backend) else backend_for(self._db)
 
     @contextmanager
-    def open(self, source: Table | Query, monitor: Monitor) -> Iterator[SqlReader]:
+    def open(self, source: Table | Query | File, monitor: Monitor) -> Iterator[SqlReader]:
         """Open one side, read-only. `monitor.cancel` stops its queries on the server."""
+        if isinstance(source, File):
+            raise TypeError("A File is opened by `Files`.")
         monitor.raise_if_cancelled()
         with ExitStack() as stack:
             with checking_settings(self._backend.secrets), translated(self._backend, None, monitor):
@@ -65,29 +66,15 @@ class Database:
                 )
             yield reader
 
-    def count_rows(self, source: Table | Query, monitor: Monitor, at_most: int) -> int:
+    def count_rows(self, source: Table | Query | File, monitor: Monitor, at_most: int) -> int:
         """Count a source's rows, stopping at `at_most`."""
         with self.open(source, monitor) as reader:
-            first = self._backend.limit(reader.statement.inside("SELECT 1 AS one FROM"), at_most)
-            return int(_only_value(reader, first.inside("SELECT count(*) FROM")))
+            return reader.count(at_most)
 
-    def newest(self, source: Table | Query, column: str, monitor: Monitor) -> datetime | None:
-        """Return a column's latest time, or None if it has none. A time without a zone is taken as UTC."""
+    def is_fresh(self, source: Table | Query | File, column: str, since: datetime, monitor: Monitor) -> bool:
+        """Whether a row's time lies between `since` and now. A time without a zone is taken as UTC."""
         with self.open(source, monitor) as reader:
-            found = reader.column(column)
-            value = _only_value(
-                reader, reader.statement.inside(f"SELECT max({self._backend.value(found)}) FROM")
-            )
-        try:
-            value = datetime.fromisoformat(value) if isinstance(value, str) else value
-        except ValueError:
-            raise UsageError(f"The text in {column!r} is not a time like 2024-01-31 08:00:00.") from None
-        if value is None:
-            return None
-        if not isinstance(value, date):
-            raise UsageError(f"{column!r} does not hold dates or timestamps. Name a column that does.")
-        moment = value if isinstance(value, datetime) else datetime.combine(value, time())
-        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+            return has_row_since(reader, column, since)
 
     def history_engine(self, create: bool) -> sa.Engine:
         """Return an engine that may write. A missing database file is made only if `create`."""
@@ -120,7 +107,3 @@ def _interruptible(session: Session, monitor: Monitor) -> Iterator[None]:
     finally:
         with turn:
             closed.set()
-
-
-def _only_value(reader: SqlReader, query: Statement) -> Any:
-    return reader.fetch(query)[0][0][0].as_py()

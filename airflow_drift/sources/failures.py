@@ -54,7 +54,8 @@ def _explain(backend: Backend, failure: Failure, source: Table | Query | None) -
             f"{backend.name} met a value that it cannot use: {opening}."
             " Check the source's casts and parameters. The value is not shown, as it may be data."
         )
-    if failure.kind == "table":
+    # A schema that is missing at the login is a mistake in the connection.
+    if failure.kind == "table" or (failure.kind == "schema" and source):
         return MissingSourceError(
             f"{backend.name} has no table or view {_table(backend, failure.name, source)}"
         )
@@ -69,6 +70,8 @@ def _table(backend: Backend, name: str, source: Table | Query | None) -> str:
         return f"{name!r}."
     if isinstance(source, Table) and name.rpartition(".")[2].lower() in source.name.lower():
         name = source.shown_name
+    if not name:
+        return "that the query names."
     if re.match(r"(?i)\s*(select|with)\s", name):
         return f"{_shown(name, source, [])} If that is SQL, give it as a Query."
     spelt = {}
@@ -77,8 +80,10 @@ def _table(backend: Backend, name: str, source: Table | Query | None) -> str:
     bare = name.rpartition(".")[2]
     advice = did_you_mean(bare, spelt)
     # With its schema if it was given one, or if that is what it lacks.
-    if nearest := get_close_matches(bare, spelt, n=1, cutoff=0.5):
-        advice = f" Did you mean {spelt[nearest[0]] if '.' in name or nearest == [name] else nearest[0]!r}?"
+    by_lower = {table.lower(): table for table in spelt}
+    for lower in get_close_matches(bare.lower(), by_lower, n=1, cutoff=0.5):
+        nearest = by_lower[lower]
+        advice = f" Did you mean {spelt[nearest] if '.' in name or nearest == name else nearest!r}?"
     return _shown(name, source, spelt) + advice
 
 
@@ -92,7 +97,7 @@ def _column(backend: Backend, name: str, source: Table | Query | None) -> str:
             column.name
             for parts in session.tables()
             if re.search(rf"(?i)(?<!\w){re.escape(parts[1])}(?!\w)", sql)
-            for column in session.describe(Statement(f"SELECT * FROM {'.'.join(map(backend.quote, parts))}"))
+            for column in session.describe(Statement(f"SELECT * FROM {session.table(parts)}"))
         ]
     return _shown(name, source, known) + did_you_mean(name.rpartition(".")[2], known)
 

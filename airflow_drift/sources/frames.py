@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from enum import Enum
 from numbers import Real
-from typing import Any, Literal
+from typing import Any
 from uuid import UUID
 
 import numpy as np
@@ -13,8 +13,8 @@ import pandas as pd
 import pyarrow as pa
 
 from airflow_drift.errors import UsageError
-from airflow_drift.profiles.tables import ValueType
 from airflow_drift.profiles.type_names import is_vector
+from airflow_drift.sources.arrow import MIXED, readable
 from airflow_drift.sources.contract import Column
 
 _BATCH_ROWS = 65_536
@@ -32,7 +32,7 @@ class FrameReader:
         for name, type_name, array in named:
             if type_name == "object" and (pa.types.is_duration(array.type) or is_vector(str(array.type))):
                 type_name = str(array.type)
-            value_type, self._arrays[name] = _readable(array)
+            value_type, self._arrays[name] = readable(array)
             is_single = self._arrays[name].type == pa.float32()
             self.columns.append(Column(name, value_type, type_name, is_single))
         if len(self._arrays) < len(self.columns):
@@ -55,6 +55,8 @@ def _columns_of(data: Any) -> tuple[int, list[tuple[str, str, pa.Array]]]:
                 "For a single feature, pass array.reshape(-1, 1)."
             )
         data = pd.DataFrame(data) if data.dtype.names else pd.DataFrame(data).add_prefix("feature_")
+    if hasattr(data, "collect_schema") and hasattr(data, "collect"):  # a LazyFrame of Polars
+        data = data.collect()
     if isinstance(data, pd.DataFrame):
         return len(data), [(str(name), str(cells.dtype), _to_arrow(cells)) for name, cells in data.items()]
     if isinstance(data, pd.Series) or not hasattr(data, "__arrow_c_stream__"):
@@ -126,7 +128,7 @@ def _from_objects(cells: "np.ndarray[Any, Any]") -> pa.Array:
     text = pa.array(encoded, pa.string())
     if numbers.null_count == len(numbers):
         return text
-    return pa.StructArray.from_arrays([numbers, text], ["number", "text"]).view(_MIXED)
+    return pa.StructArray.from_arrays([numbers, text], ["number", "text"]).view(MIXED)
 
 
 def _from_lists(lists: "np.ndarray[Any, Any]", missing: "np.ndarray[Any, Any]") -> pa.Array | None:
@@ -144,43 +146,3 @@ def _from_lists(lists: "np.ndarray[Any, Any]", missing: "np.ndarray[Any, Any]") 
     return pa.LargeListArray.from_arrays(
         sizes.cumsum(), _from_pandas(pd.Series(numbers)), mask=pa.array(missing)
     )
-
-
-# The metadata tells it from a user's own struct with the same fields.
-_MIXED = pa.struct([pa.field("number", pa.float64(), metadata={"mixed": ""}), ("text", pa.string())])
-
-
-def _readable(array: pa.Array) -> tuple[ValueType | Literal["dynamic"], pa.Array]:
-    """The column's type, and its values as `Reader.batches` promises them."""
-    kind, types = array.type, pa.types
-    if types.is_dictionary(kind):
-        values = kind.value_type
-        return ("text", array) if _is_text(values) else _readable(array.cast(values))
-    if types.is_decimal(kind):
-        return "float", array.cast(pa.string()).cast(pa.float64())  # the direct cast is not rounded right
-    if types.is_duration(kind) or types.is_interval(kind):
-        return "float", _seconds(array)
-    if types.is_floating(kind):
-        return "float", array.cast(pa.float32()) if types.is_float16(kind) else array
-    if types.is_null(kind) or kind.equals(_MIXED, check_metadata=True):
-        return "dynamic", array
-    if types.is_integer(kind):
-        return "integer", array
-    if types.is_boolean(kind):
-        return "boolean", array
-    if _is_text(kind):
-        return "text", array.cast(pa.large_string()) if types.is_string_view(kind) else array
-    return "time" if types.is_temporal(kind) else "other", array
-
-
-def _seconds(durations: pa.Array) -> pa.Array:
-    if pa.types.is_duration(durations.type):
-        return pa.array(durations.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s"), from_pandas=True)
-    spans = durations.to_pylist()  # of months, days and nanoseconds
-    return pa.array(
-        [each and (each[0] * 30 + each[1]) * 86_400 + each[2] / 1e9 for each in spans], pa.float64()
-    )
-
-
-def _is_text(kind: pa.DataType) -> bool:
-    return kind in (pa.string(), pa.large_string(), pa.string_view())

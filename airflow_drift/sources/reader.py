@@ -41,7 +41,7 @@ class SqlReader:
         self.statement = session.prepare(self._bind(source))
         self.columns: Sequence[Column] = session.describe(self.statement)
         self._by_name = {column.name: column for column in self.columns}
-        self._names.update(self._by_name)
+        self._names.update(column.stored_name or column.name for column in self.columns)
         hidden.update(value.strip("'") for value in source.redacted().values)
         self._refuse_unnamed_columns()
         for name, count in Counter(column.name for column in self.columns).items():
@@ -61,12 +61,22 @@ class SqlReader:
     def batches(self, names: Sequence[str]) -> Iterator[pa.RecordBatch]:
         values, unpack = self.backend.select(list(map(self.column, names)))
         selected = ", ".join(f"{value} AS c{i}" for i, value in enumerate(values))
-        for batch in self._start(self.statement.inside(f"SELECT {selected or '1'} FROM")):
+        for batch in self.stream(self.statement.inside(f"SELECT {selected or '1'} FROM")):
             yield unpack(batch).rename_columns(names) if names else batch.select([])
 
     def fetch(self, query: Statement) -> list[pa.RecordBatch]:
         """Run a query with a small result, in this side's snapshot."""
-        return list(self._start(query))
+        return list(self.stream(query))
+
+    def stream(self, query: Statement) -> Batches:
+        self.close()  # a connection runs one query at a time
+        self._running = self._read(query)
+        return self._running
+
+    def count(self, at_most: int) -> int:
+        """Count the rows, and have the database stop at `at_most`."""
+        first = self._session.first(self.statement, at_most, "1 AS one")
+        return int(self.fetch(first.inside("SELECT count(*) FROM"))[0][0][0].as_py())
 
     def limit_memory(self, size: int) -> None:
         with translated(self.backend, self._source, self._monitor):
@@ -83,9 +93,10 @@ class SqlReader:
             given = repr(text) if isinstance(text, str | None) else f"a {type(text).__name__}"
             raise UsageError(f"A source needs a table name or a query, and this one has {given}.")
         if isinstance(source, Table):
-            parts = self._session.table(name_parts(text))
-            self._names.update(parts if text == source.shown_name else ())
-            table = ".".join(map(self.backend.quote, parts))
+            parts = name_parts(text)
+            if text == source.shown_name:
+                self._names.update(parts, map(str.lower, parts), map(str.upper, parts))
+            table = self._session.table(parts)
             text = f"SELECT * FROM {table}" + (f" WHERE {source.where}" if source.where else "")
         return bind(text, source.params or {}, self.backend.syntax, self.backend.placeholder)
 
@@ -102,11 +113,6 @@ class SqlReader:
                     f"The column {redacted.shown} is named after its SQL, which may hold a secret."
                     " Give it a name with AS."
                 )
-
-    def _start(self, query: Statement) -> Batches:
-        self.close()  # a connection runs one query at a time
-        self._running = self._read(query)
-        return self._running
 
     def _read(self, query: Statement) -> Batches:
         self._monitor.raise_if_cancelled()

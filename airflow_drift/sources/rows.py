@@ -1,7 +1,7 @@
 """Arrow batches from the drivers that give rows of Python objects."""
 
 from collections.abc import Callable, Iterator, Sequence
-from datetime import timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -15,13 +15,16 @@ def row_batches(
     fetchmany: Callable[[int], Sequence[Any]], types: Sequence[pa.DataType | None]
 ) -> Iterator[pa.RecordBatch]:
     """Drain a cursor. Where a column's type is None, each batch takes it from the values."""
-    names = [str(position) for position in range(len(types))]
     while rows := fetchmany(max(500, _BATCH_CELLS // len(types))):
-        arrays = [
-            _typed_array(values, arrow_type) if arrow_type else _dynamic_array(values)
-            for values, arrow_type in zip(zip(*rows, strict=True), types, strict=True)
-        ]
-        yield pa.record_batch(arrays, names=names)
+        yield batch_of(rows, types)
+
+
+def batch_of(rows: Sequence[Any], types: Sequence[pa.DataType | None]) -> pa.RecordBatch:
+    arrays = [
+        _typed_array(values, arrow_type) if arrow_type else _dynamic_array(values)
+        for values, arrow_type in zip(zip(*rows, strict=True), types, strict=True)
+    ]
+    return pa.record_batch(arrays, names=[str(position) for position in range(len(types))])
 
 
 def _typed_array(values: Sequence[Any], arrow_type: pa.DataType) -> pa.Array:
@@ -35,7 +38,7 @@ def _dynamic_array(values: Sequence[Any]) -> pa.Array:
     kinds = set(map(type, values)) - {type(None)}
     if kinds == {timedelta}:
         return pa.array([None if value is None else value.total_seconds() for value in values], pa.float64())
-    if len(kinds) <= 1 and kinds <= {int, float, str, bytes}:
+    if len(kinds) <= 1 and kinds <= {int, float, str, bytes, date, datetime}:
         try:
             return pa.array(values)
         except OverflowError:  # whole numbers past 64 bits go on as floats

@@ -7,7 +7,7 @@ from typing import Any
 
 from airflow.sdk import conf, get_current_context
 
-from airflow_drift.core.specs import Baseline, Query, Table
+from airflow_drift.core.specs import Baseline, File, Query, Table, as_source
 from airflow_drift.errors import UsageError, did_you_mean
 
 
@@ -17,7 +17,9 @@ def plain_source(source: Any) -> Any:
     Airflow renders an object in place, so that two tasks would share one's values, and overlooks an
     XComArg inside it. It copies a dict, and looks inside.
     """
-    if isinstance(source, Table | Query):
+    if isinstance(source, PathLike):
+        source = as_source(source)
+    if isinstance(source, Table | Query | File):
         return dict(vars(source))
     if isinstance(source, Baseline):
         return {"baseline": source.name, "window": source.window}

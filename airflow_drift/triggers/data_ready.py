@@ -1,11 +1,12 @@
 """Whether tables are there, full enough and fresh."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from airflow_drift.core.monitor import Monitor
-from airflow_drift.core.specs import Baseline, Query, Table, as_source
+from airflow_drift.core.specs import Baseline, File, Query, Table, as_source
 from airflow_drift.errors import UsageError
 from airflow_drift.triggers.polling import Answer, PollingTrigger
 
@@ -23,19 +24,25 @@ class DataReadyTrigger(PollingTrigger):
     since: datetime | None = None
 
     def examine(self, database: "Database", monitor: Monitor) -> Answer:
+        from airflow_drift.sources.files import Files
+
         for source in map(as_source, self.sources):
             if isinstance(source, Baseline):
-                raise UsageError("A baseline is not data to wait for. Name a table or a query.")
-            if lack := self._lack(source, database, monitor):
+                raise UsageError("A baseline is not data to wait for. Name a table, a query or a file.")
+            with Files() if isinstance(source, File) else nullcontext(database) as place:
+                lack = self._lack(source, place, monitor)
+            if lack:
                 return Answer(ready=False, reason=f"{source} {lack}.")
         return Answer(ready=True, reason="The data is ready.")
 
-    def _lack(self, source: Table | Query, database: "Database", monitor: Monitor) -> str | None:
+    def _lack(self, source: Table | Query | File, database: "Database", monitor: Monitor) -> str | None:
         rows = database.count_rows(source, monitor, at_most=self.min_rows)
         if rows < self.min_rows:
             return f"has {rows:,} of {self.min_rows:,} rows"
-        if self.time_column and self.since:
-            newest = database.newest(source, self.time_column, monitor)
-            if newest is None or newest.replace(tzinfo=newest.tzinfo or UTC) < self.since:
-                return f"has no {self.time_column} since {self.since.isoformat(timespec='seconds')}"
+        if (
+            self.time_column
+            and self.since
+            and not database.is_fresh(source, self.time_column, self.since, monitor)
+        ):
+            return f"has no {self.time_column} since {self.since.isoformat(timespec='seconds')}"
         return None

@@ -28,11 +28,17 @@ class Answer:
 class PollingTrigger(BaseTrigger):
     """The fields are all that crosses to the triggerer, so they hold plain values."""
 
-    conn_id: str
+    conn_id: str | None
     poke_interval: float
 
     def __post_init__(self) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
+
+    def connect(self) -> "Database":
+        """With no connection, there are only files."""
+        from airflow_drift.sources.files import Files
+
+        return database_for(self.conn_id) if self.conn_id else Files()
 
     @abstractmethod
     def examine(self, database: "Database", monitor: Monitor) -> Answer:
@@ -65,7 +71,7 @@ class PollingTrigger(BaseTrigger):
 
     async def _look_off_the_loop(self) -> Answer:
         # Only asgiref's threads reach Airflow's connections. By default it has one for all triggers.
-        database = await sync_to_async(database_for, thread_sensitive=False)(self.conn_id)
+        database = await sync_to_async(self.connect, thread_sensitive=False)()
         monitor = Monitor()
         # Shielded, as asgiref would wait for the query to end before it passed a cancellation on.
         looking = asyncio.shield(sync_to_async(self.look, thread_sensitive=False)(database, monitor))

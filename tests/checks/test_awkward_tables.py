@@ -29,6 +29,10 @@ MARKUP = "<script>{{ x }}[red]'; --"
             for name in (
                 "duckdb-stream",
                 "mysql-stream",
+                "snowflake-stream",
+                "parquet-stream",
+                "parquet-pushdown",
+                "s3-stream",
                 "postgres-pushdown",
                 "duckdb-pushdown",
                 "trino-pushdown",
@@ -158,7 +162,7 @@ def test_the_same_values_under_other_types_are_no_drift(gate, database):
     test = test.assign(
         real=tenths, decimal=tenths, whole=whole.astype(float), flag=(whole > 3).astype(int), constant=0.1
     )
-    if database.name == "sqlite":  # Its REAL is a double.
+    if database.name in ("sqlite", "snowflake"):  # Their REAL is a double.
         train = train.assign(real=tenths, constant=0.1)
     report = gate(train, test)
     assert report.verdict == "pass"
@@ -303,7 +307,7 @@ def test_too_few_rows_block_and_missing_things_are_named(gate, database, setting
         report = compare("train", Table("test", "n < :rows", {"rows": rows}), **options)
         assert (find(report, "rows").status, report.test_rows) == ("block", rows)
         assert report.history_id is not None
-    with pytest.raises(DriftError, match=r"Did you mean '(\w+\.)*train'"):
+    with pytest.raises(DriftError, match=r"Did you mean '(\w+\.)*train(\.parquet)?'"):
         compare("trian", "test", **options)
 
 

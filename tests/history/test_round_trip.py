@@ -120,6 +120,8 @@ def test_names_are_exact_at_any_length(history, history_url):
         (finding,) = run.findings
         assert {run.check_name, run.task.task_id, finding.feature, finding.message} == {name}
     assert len(history.checks()) == len(AWKWARD_NAMES)
+    if history_url.startswith("mysql"):  # as the manual advises
+        history_url += "?init_command=SET sort_buffer_size = 67108864"
     assert column(history_url, "SELECT history_id FROM drift_history WHERE feature = 'price'") == [1]
     assert column(history_url, "SELECT count(*) FROM drift_latest") == [len(AWKWARD_NAMES)]
     assert column(history_url, "SELECT max(streak) FROM drift_trend") == [1]

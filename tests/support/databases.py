@@ -1,16 +1,26 @@
 """Writing test tables, the same way to every database."""
 
+import io
 import math
 import sqlite3
+import tempfile
 from contextlib import closing, contextmanager
 
 import duckdb
 import pandas as pd
 import psycopg
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pymysql
+import pytest
 import sqlalchemy as sa
 import trino
+
+from airflow_drift import File, Query
+from airflow_drift.sources.database import Database
+from airflow_drift.sources.files import Files
+from airflow_drift.sources.statement import name_parts
+from tests.support.servers import connect_to_snowflake
 
 # By Arrow type, then in the order of `_NAMES`.
 _NAMES = ("sqlite", "postgres", "mysql", "trino")
@@ -28,10 +38,10 @@ _TYPES = {
 
 
 class SampleDatabase:
-    """An empty database to put tables in. `name` is sqlite, postgres, mysql, duckdb or trino."""
+    """An empty database to put tables in. `name` is its kind; parquet and s3 are folders of files."""
 
     def __init__(self, name, url):
-        self.name = name
+        self.name = name = "mysql" if name == "mariadb" else name
         self.url = url
         self.has_infinities = name != "mysql"
         self.pushes_down = name in ("postgres", "duckdb", "trino")
@@ -54,6 +64,13 @@ class SampleDatabase:
         elsewhere. MySQL has no infinities, and Trino puts column names in lower case.
         """
         table = pa.Table.from_pandas(data, preserve_index=False) if isinstance(data, pd.DataFrame) else data
+        if isinstance(self.url, Folder):
+            pq.write_table(table, content := io.BytesIO())
+            self.url.put(f"{table_name}.parquet", content.getvalue())
+            return
+        if self.name == "snowflake":
+            self._write_snowflake(table_name, table)
+            return
         name = self.quote(table_name)
         self.execute(f"DROP TABLE IF EXISTS {name}")
         with self._connect() as connection:
@@ -72,6 +89,14 @@ class SampleDatabase:
             cursor.execute(f"CREATE TABLE {name} ({columns})")
             if table.num_rows:
                 getattr(self, f"_insert_{self.name}")(cursor, name, table, types)
+
+    def _write_snowflake(self, table_name, table):
+        """The emulator is DuckDB inside, so it loads a file much sooner than rows."""
+        columns = [column.cast(_in_snowflake(column.type)) for column in table]
+        with tempfile.NamedTemporaryFile(suffix=".parquet") as file:
+            pq.write_table(pa.table(columns, names=table.column_names), file.name)
+            rows = f"SELECT * FROM read_parquet('{file.name}')"
+            self.execute(f"CREATE OR REPLACE TABLE {self.quote(table_name)} AS {rows}")
 
     def _sql_type(self, arrow_type):
         if pa.types.is_dictionary(arrow_type):
@@ -125,12 +150,40 @@ class SampleDatabase:
             "duckdb": lambda: duckdb.connect(url.database),
             "postgres": lambda: psycopg.connect(**address, dbname=url.database, autocommit=True),
             "mysql": lambda: pymysql.connect(**address, database=url.database, autocommit=True),
+            "snowflake": lambda: connect_to_snowflake(
+                url.port, database=url.database.split("/")[0], schema="public"
+            ),
             "trino": lambda: trino.dbapi.connect(
                 **address, catalog="memory", schema=url.database.split("/")[1]
             ),
         }[self.name]
         with closing(connect()) as connection:
             yield connection
+
+
+class Folder(Database):
+    """Stands where a database's URL would, and reads each table from the Parquet file of its name."""
+
+    def __init__(self, root, put, conn_id=None):
+        self.root, self.put, self.conn_id, self._files = root, put, conn_id, Files()
+
+    def open(self, source, monitor):
+        if isinstance(source, Query):
+            pytest.skip("A file takes no query.")
+        path = f"{self.root}/{'.'.join(name_parts(source.name))}.parquet"
+        return self._files.open(File(path, self.conn_id, source.where, source.params), monitor)
+
+    def close(self):
+        pass
+
+
+def _in_snowflake(kind):
+    """It has one type of float, of integer and of timestamp."""
+    if pa.types.is_timestamp(kind):
+        return pa.timestamp("us", kind.tz)
+    if pa.types.is_signed_integer(kind):
+        return pa.int64()
+    return {pa.null(): pa.string(), pa.float32(): pa.float64()}.get(kind, kind)
 
 
 def _rows(columns):

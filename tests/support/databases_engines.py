@@ -14,12 +14,13 @@ from airflow_drift.sources.database import Database
 from airflow_drift.sources.reader import SqlReader
 from airflow_drift.stats.distributions import FINE
 
-_SLOW = ("mysql", "trino")
+_SLOW = ("mysql", "mariadb", "snowflake", "s3", "trino")
 _PUSHING_DOWN = ("postgres", "duckdb", "trino")
 
 
 def on(*names):
-    """Run a test on these databases only."""
+    """Run a test on these databases only. MariaDB comes with MySQL."""
+    names += ("mariadb",) * ("mysql" in names)
     cases = [pytest.param(name, marks=[pytest.mark.slow] * (name in _SLOW)) for name in names]
     return pytest.mark.parametrize("database", cases, indirect=True)
 
@@ -29,7 +30,10 @@ every_engine = pytest.mark.parametrize(
     ("database", "choice"),
     [
         pytest.param(name, choice, marks=[pytest.mark.slow] * (name in _SLOW))
-        for choice, names in (("stream", ("sqlite", "mysql", *_PUSHING_DOWN)), ("pushdown", _PUSHING_DOWN))
+        for choice, names in (
+            ("stream", ("sqlite", "mysql", "snowflake", "parquet", "s3", *_PUSHING_DOWN)),
+            ("pushdown", _PUSHING_DOWN),
+        )
         for name in names
     ],
     indirect=["database"],
@@ -71,7 +75,7 @@ def counting_fetches():
 @contextmanager
 def engine_on(url, choice, monitor=None, test_url=None, **sources):
     """Open `train=` and `test=` with all their columns."""
-    monitor, database = monitor or Monitor(), Database(url)
+    monitor, database = monitor or Monitor(), url if isinstance(url, Database) else Database(url)
     with ExitStack() as stack:
         selections = {}
         for side, source in sources.items():

@@ -6,6 +6,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -13,6 +14,10 @@ from pathlib import Path
 import psycopg
 import pymysql
 import trino
+
+_TOOLS = Path(__file__).parents[2] / ".tools"
+# Cloud SDKs would otherwise ask the network's metadata services what machine this is.
+os.environ |= {"SNOWFLAKE_DISABLE_PLATFORM_DETECTION": "true", "AWS_EC2_METADATA_DISABLED": "true"}
 
 
 class NotInstalledError(Exception):
@@ -34,8 +39,8 @@ def wait_until(condition, seconds=60, what="the condition"):
     return result
 
 
-def _find(program, *folders, advice):
-    search = os.pathsep.join([os.environ["PATH"], *map(str, folders)])
+def _find(program, *folders, advice, on_path=True):
+    search = os.pathsep.join([os.environ["PATH"]] * on_path + [*map(str, folders)])
     if found := shutil.which(program, path=search):
         return Path(found).resolve()
     raise NotInstalledError(f"{program} was not found: {advice}")
@@ -178,6 +183,9 @@ class MariaDbServer(Server):
     def _install(self):
         if tls := self.certificates:
             self.settings |= {"ssl-cert": tls.cert, "ssl-key": tls.key, "ssl-ca": tls.ca}
+        self._initialise()
+
+    def _initialise(self):
         options = [*self._options(), "--auth-root-authentication-method=normal", "--skip-test-db"]
         subprocess.run([self._installer, *options], check=True, capture_output=True)
 
@@ -197,6 +205,86 @@ class MariaDbServer(Server):
             return cursor.fetchall()
 
 
+class MySqlServer(MariaDbServer):
+    """MySQL's own server. It makes a certificate for itself unless it is told to have no TLS."""
+
+    def __init__(self, has_tls=False, **settings):
+        self.has_tls = has_tls
+        self._server = _find(
+            "mysqld", _TOOLS / "mysql/bin", advice="install conda-forge's in .tools/mysql", on_path=False
+        )
+        quick = {"innodb-flush-log-at-trx-commit": 0, "innodb-doublewrite": "off", "disable-log-bin": "on"}
+        small = {"mysqlx": "off", "performance-schema": "off", "log-bin-trust-function-creators": "on"}
+        self.settings = {**quick, **small, **({} if has_tls else {"tls-version": ""}), **settings}
+
+    def _initialise(self):
+        subprocess.run(
+            [self._server, *self._options(), "--initialize-insecure"], check=True, capture_output=True
+        )
+
+
+class _Emulator(Server):
+    stop_signal = signal.SIGKILL
+
+    def _install(self):
+        pass
+
+    def _is_ready(self):
+        socket.create_connection(("127.0.0.1", self.port)).close()
+        return True
+
+
+class SnowflakeEmulator(_Emulator):
+    """fakesnow's server, which Snowflake's own connector talks to."""
+
+    container = "DATABASE"
+
+    def start(self):
+        address = ["--host", "127.0.0.1", "--port", str(self.port), "--log-level", "warning"]
+        self._launch([sys.executable, "-m", "uvicorn", *address, "fakesnow.server:app"], cwd=self.folder)
+        self._await(OSError)
+
+    def url(self, database):
+        return f"snowflake://test:test@127.0.0.1:{self.port}/{database}/public?account=test&protocol=http&network_timeout=20"
+
+    def execute(self, sql):
+        with connect_to_snowflake(self.port) as connection:
+            return connection.cursor().execute(sql).fetchall()
+
+
+def connect_to_snowflake(port, **place):
+    from snowflake import connector
+
+    login = {"account": "test", "user": "test", "password": "test", "network_timeout": 20}
+    return connector.connect(host="127.0.0.1", port=port, protocol="http", **login, **place)
+
+
+class S3Emulator(_Emulator):
+    """moto's server. `connection` is an Airflow connection to it."""
+
+    def start(self):
+        self._launch([sys.executable, "-m", "moto.server", "--host", "127.0.0.1", "--port", str(self.port)])
+        self._await(OSError)
+
+    @property
+    def connection(self):
+        extra = {"endpoint_url": f"http://127.0.0.1:{self.port}", "region_name": "us-east-1"}
+        return {"conn_type": "aws", "login": "test", "password": "test", "extra": extra}
+
+    @property
+    def client(self):
+        import boto3
+
+        return boto3.client(
+            "s3", aws_access_key_id="test", aws_secret_access_key="test", **self.connection["extra"]
+        )
+
+    def create_database(self):
+        self._databases += 1
+        self.client.create_bucket(Bucket=f"lake{self._databases}")
+        return f"s3://lake{self._databases}"
+
+
 class TrinoServer(Server):
     """A coordinator that does no work itself and a separate worker, with the `memory` and `tpch` catalogs."""
 
@@ -208,7 +296,7 @@ class TrinoServer(Server):
         # The optimising compiler pays only on long queries.
         self._compiler = f"-XX:TieredStopAtLevel={1 if is_short_lived else 4}"
         self._heap_gb = heap_gb
-        default = Path(__file__).parents[2] / ".tools" / "trino"
+        default = _TOOLS / "trino"
         prefix = Path(os.environ.get("TRINO_PREFIX", default))
         launcher = _find("trino-server", prefix / "bin", advice="install conda-forge's in .tools/trino")
         self._prefix = launcher.parents[1]

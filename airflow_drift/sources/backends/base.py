@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from datetime import date
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, ClassVar, Literal, TypeAlias
@@ -39,8 +40,8 @@ class AirflowConnection:
     login: str | None
     password: str | None
     extras: dict[str, Any]
-    hook: Callable[[], Any]
-    """Makes its hook, which needs its provider to be installed."""
+    hook: Callable[..., Any]
+    """Makes its type's hook, or the one at the import path that it is given."""
 
 
 class Connections:
@@ -62,27 +63,13 @@ class Connections:
         )
         return connection
 
-    @contextmanager
-    def minting(self) -> Iterator[None]:
-        """Around a hook's call for a token, which fails with the exceptions of some cloud's SDK."""
-        try:
-            yield
-        except DriftError:
-            raise
-        except Exception as error:
-            said = scrub(str(error), self.secrets).rstrip(". ")
-            raise SourceError(
-                f"The connection's hook could not get credentials ({type(error).__name__}: {said})."
-                " Check the connection, and the one that it takes its token from."
-            ) from None
-
 
 @dataclass(frozen=True)
 class Failure:
     """What a driver's exception means."""
 
-    kind: Literal["table", "column", "value", "outage", "refused"]
-    """A missing table or column, a value that could not be converted, an outage, or any other refusal."""
+    kind: Literal["table", "schema", "column", "value", "outage", "refused"]
+    """A missing table, schema or column, a value that could not be converted, an outage, or a refusal."""
     message: str
     name: str = ""
     """Of the missing table or column."""
@@ -91,9 +78,15 @@ class Failure:
 class Session(ABC):
     """One read-only connection. All that it reads comes from one snapshot, where the database has them."""
 
-    def table(self, parts: Sequence[str]) -> Sequence[str]:
-        """Spell a table's name as the database stores it."""
-        return parts
+    backend: "Backend"
+
+    def table(self, parts: Sequence[str]) -> str:
+        """A table's name in SQL."""
+        return ".".join(map(self.backend.quote, parts))
+
+    def first(self, source: Statement, rows: int, what: str) -> Statement:
+        """Select `what` from no more than this many of a source's rows."""
+        return source.inside(f"SELECT {what} FROM", f"LIMIT {int(rows)}")
 
     def prepare(self, source: Statement) -> Statement:
         """Adapt a bound source to the database, before it first runs."""
@@ -149,21 +142,39 @@ class Backend(ABC):
 
     def value(self, column: Column) -> str:
         """Select a column as the Arrow type that `Reader.batches` promises."""
-        name = self.quote(column.name)
+        name = self.quote(column.stored_name or column.name)
         return f"CASE WHEN {name} IS NOT NULL THEN 1 END" if column.type == "other" else name
 
     def select(self, columns: Sequence[Column]) -> tuple[list[str], Unpack]:
         """What to select to stream these columns, and what turns the result into them."""
         return list(map(self.value, columns)), lambda batch: batch
 
-    def limit(self, query: Statement, rows: int) -> Statement:
-        return Statement(f"{query.sql} LIMIT {int(rows)}", query.values)
+    def day(self, day: date) -> Statement:
+        """A constant that dates and timestamps can be compared with."""
+        return Statement(f"DATE '{day}'")
 
     def history_engine(self, create: bool) -> sa.Engine:
         raise UsageError(
             f"{self.name} cannot hold the history. Point history_conn_id (or --history) at a SQLite,"
             " PostgreSQL or MySQL database."
         )
+
+
+@contextmanager
+def logging_in(
+    secrets: Collection[str], unless: Callable[[Exception], object] = lambda _: False
+) -> Iterator[None]:
+    """Around a call to a hook, which fails with its own exceptions or with those of some cloud's SDK."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, DriftError) or unless(error):
+            raise
+        said = scrub(str(error), secrets).rstrip(". ")
+        raise SourceError(
+            f"The connection could not get credentials or log in ({type(error).__name__}: {said})."
+            " Check its settings, and any connection that it takes a token from."
+        ) from None
 
 
 def private_engine(url: sa.URL, **options: Any) -> sa.Engine:

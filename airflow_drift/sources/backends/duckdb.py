@@ -92,7 +92,7 @@ class DuckDB(Backend):
             # Or a missing table would be looked for among this package's Python variables.
             connection.execute("SET python_enable_replacements = false")
             connection.execute("SET enable_progress_bar = false")  # it would draw on standard output
-            yield _Session(connection, self._config, restore)
+            yield _Session(self, connection, self._config, restore)
 
     def value(self, column: Column) -> str:
         name, type_name = self.quote(column.name), column.type_name
@@ -132,8 +132,13 @@ class DuckDB(Backend):
 
 class _Session(Session):
     def __init__(
-        self, connection: duckdb.DuckDBPyConnection, config: dict[str, Any], restore: ExitStack
+        self,
+        backend: DuckDB,
+        connection: duckdb.DuckDBPyConnection,
+        config: dict[str, Any],
+        restore: ExitStack,
     ) -> None:
+        self.backend = backend
         self._connection = connection
         self._config = config
         self._restore = restore

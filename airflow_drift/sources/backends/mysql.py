@@ -18,6 +18,7 @@ from airflow_drift.sources.backends.base import (
     Failure,
     Session,
     duplicate_column,
+    logging_in,
     private_engine,
     refusal,
 )
@@ -54,7 +55,8 @@ _OUT_OF_RANGE, _CONNECTION_KILLED = 1690, 1927
 _TRANSIENT = {
     CR.CR_CONNECTION_ERROR, CR.CR_CONN_HOST_ERROR, CR.CR_SERVER_GONE_ERROR, CR.CR_SERVER_LOST,
     ER.SERVER_SHUTDOWN, ER.CON_COUNT_ERROR, ER.QUERY_INTERRUPTED, ER.LOCK_WAIT_TIMEOUT, ER.LOCK_DEADLOCK,
-    ER.RECORD_FILE_FULL, ER.DISK_FULL, _CONNECTION_KILLED,
+    ER.RECORD_FILE_FULL, ER.DISK_FULL, ER.TOO_MANY_USER_CONNECTIONS, ER.USER_LIMIT_REACHED,
+    _CONNECTION_KILLED,
 }  # fmt: skip
 _QUOTING_A_VALUE = {_OUT_OF_RANGE, ER.TRUNCATED_WRONG_VALUE, ER.TRUNCATED_WRONG_VALUE_FOR_FIELD, ER.DUP_ENTRY}
 
@@ -70,7 +72,7 @@ def from_connection(connections: Connections) -> Backend:
         found = connections.current()
         password, port = found.password, found.port
         if found.extras.get("iam"):
-            with connections.minting():
+            with logging_in(connections.secrets):
                 hook = found.hook()
                 password, port = hook.get_iam_token(hook.connection)
             connections.secrets.add(str(password))
@@ -145,6 +147,8 @@ class MySQL(Backend):
         is_transient = code in _TRANSIENT and not re.search("CERTIFICATE|_ALERT_|NO_SHARED_CIPHER", message)
         if is_transient or isinstance(error, pymysql.InterfaceError):
             return Failure("outage", message)
+        if code == ER.BAD_DB_ERROR:
+            return Failure("schema", message, message.partition("'")[2][:-1])
         return refusal(message, table="^Table '(.+)' doesn't exist", column="^Unknown column '(.+)' in")
 
     def history_engine(self, create: bool) -> sa.Engine:
@@ -152,8 +156,10 @@ class MySQL(Backend):
 
 
 class _Session(Session):
+    backend: MySQL
+
     def __init__(self, backend: MySQL, connection: Any) -> None:
-        self._backend = backend
+        self.backend = backend
         self._connection = connection
         self._thread_id = connection.thread_id()
         with connection.cursor() as cursor:
@@ -163,7 +169,7 @@ class _Session(Session):
 
     def prepare(self, source: Statement) -> Statement:
         literals = map(self._connection.escape, source.values)
-        return Statement(self._backend.syntax.fill(source.sql, literals))
+        return Statement(self.backend.syntax.fill(source.sql, literals))
 
     def describe(self, source: Statement) -> list[Column]:
         with self._connection.cursor(pymysql.cursors.Cursor) as cursor:
@@ -176,7 +182,7 @@ class _Session(Session):
             fields = cursor.description
             are_enums = [bool(field.flags & FLAG.ENUM) for field in cursor._result.fields]
             # Text and bytes share their type codes, and differ in their character set.
-            charsets = ", ".join(f"CHARSET(none.{self._backend.quote(field[0])})" for field in fields)
+            charsets = ", ".join(f"CHARSET(none.{self.backend.quote(field[0])})" for field in fields)
             empty = source.inside("SELECT * FROM", "LIMIT 0").sql
             cursor.execute(f"SELECT {charsets} FROM (SELECT 1) one LEFT JOIN ({empty}) none ON FALSE")
             return list(map(_column, fields, cursor.fetchone(), are_enums))
@@ -198,7 +204,7 @@ class _Session(Session):
                 cursor.close()
 
     def interrupt(self) -> None:
-        self._backend.kill_query(self._thread_id)
+        self.backend.kill_query(self._thread_id)
 
 
 def _column(field: tuple[Any, ...], charset: str, is_enum: bool) -> Column:

@@ -12,12 +12,14 @@ from psycopg.sql import Literal
 
 from airflow_drift.errors import UsageError
 from airflow_drift.profiles.type_names import is_duration
+from airflow_drift.sources.backends import redshift
 from airflow_drift.sources.backends.base import (
     Backend,
     Connections,
     Failure,
     Session,
     Unpack,
+    logging_in,
     private_engine,
     refusal,
 )
@@ -28,6 +30,7 @@ from airflow_drift.sources.contract import Column
 from airflow_drift.sources.secrets import secrets_of
 from airflow_drift.sources.statement import ESCAPED_AND_DOLLAR_QUOTES, STANDARD_QUOTES, Statement, Syntax
 
+_REDSHIFT_HOST = re.compile(r"\.redshift(-serverless)?\.amazonaws\.com")
 # libpq gives no SQLSTATE for a failed login, so these are told from an outage by their words.
 _LOGIN_REFUSED = re.compile(
     "authentication failed|no password supplied|pg_hba.conf|does not exist|permission denied|not permitted"
@@ -38,31 +41,44 @@ _TRANSIENT_STATES = ("08", "53", "57P", "58", "40", "55P03", "25P03")
 
 
 def from_url(url: sa.URL) -> Backend:
+    if _REDSHIFT_HOST.search(url.host or ""):
+        return redshift.from_url(url)
     return PostgreSQL(private_engine(_for_psycopg(url)), secrets_of(url))
 
 
 def from_connection(connections: Connections) -> Backend:
-    connections.first.hook()  # a missing provider is reported now
-    engine = private_engine(_for_psycopg(sa.URL.create("postgresql")))
-
-    @sa.event.listens_for(engine, "do_connect")
-    def connect(dialect: sa.Dialect, *_: object) -> Any:
+    def connect() -> Any:
         connection = connections.current()
         hook = connection.hook()
-        with connections.minting():
+        with logging_in(connections.secrets):
             url = hook.sqlalchemy_url
         connections.secrets.update(secrets_of(url))
         # The hook's URL lacks the extras, sslmode among them.
         ignored = {*hook.ignored_extra_options, "autocommit"}
-        extras = {key: value for key, value in connection.extras.items() if key not in ignored}
-        settings = dialect.create_connect_args(_for_psycopg(url))[1]
         # A null means "not set", except that it is how prepared statements are turned off.
-        given = {
-            key: value for key, value in extras.items() if value is not None or key == "prepare_threshold"
+        extras = {
+            key: value
+            for key, value in connection.extras.items()
+            if key not in ignored and (value is not None or key == "prepare_threshold")
         }
-        return psycopg.connect(**{**settings, **given})
+        return log_in(url, **extras)
 
-    return PostgreSQL(engine, connections.secrets)
+    first = connections.first
+    first.hook()  # a missing provider is reported now
+    if (
+        _REDSHIFT_HOST.search(first.host or "")
+        or first.extras.get("redshift")
+        or first.extras.get("redshift-serverless")
+    ):
+        return redshift.Redshift(connect, connections.secrets)
+    return PostgreSQL(
+        private_engine(sa.URL.create("postgresql+psycopg"), creator=connect), connections.secrets
+    )
+
+
+def log_in(url: sa.URL, **extras: Any) -> Any:
+    url = _for_psycopg(url)
+    return psycopg.connect(**{**url.get_dialect()().create_connect_args(url)[1], **extras})
 
 
 def _for_psycopg(url: sa.URL) -> sa.URL:
@@ -88,7 +104,7 @@ class PostgreSQL(Backend):
 
     @contextmanager
     def session(self) -> Iterator[Session]:
-        with self._engine.connect() as connection, closing(PostgresSession(connection)) as session:
+        with self._engine.connect() as connection, closing(PostgresSession(self, connection)) as session:
             yield session
 
     def placeholder(self, value: Any) -> Statement:

@@ -16,7 +16,7 @@ from psycopg import sql
 from psycopg.conninfo import make_conninfo
 
 from airflow_drift.profiles.type_names import is_duration
-from airflow_drift.sources.backends.base import TABLES, Batches, Session
+from airflow_drift.sources.backends.base import TABLES, Backend, Batches, Session
 from airflow_drift.sources.contract import Column
 from airflow_drift.sources.statement import Statement
 
@@ -43,7 +43,8 @@ WHERE name = 'client_connection_check_interval' AND setting = '0' AND version() 
 
 
 class PostgresSession(Session):
-    def __init__(self, connection: sa.Connection) -> None:
+    def __init__(self, backend: Backend, connection: sa.Connection) -> None:
+        self.backend = backend
         self._first = connection
         connection.exec_driver_sql("SET TRANSACTION READ ONLY")
         self._settings = connection.exec_driver_sql(_SETTINGS).all()
@@ -54,11 +55,11 @@ class PostgresSession(Session):
         self._closing = threading.Lock()  # a native connection must not be closed during a cancel
         self._opened = ExitStack()
 
-    def table(self, parts: Sequence[str]) -> Sequence[str]:
+    def table(self, parts: Sequence[str]) -> str:
         """Take the name as written if there is such a table, and else fold its case as SQL would."""
         lookup = sa.text("SELECT to_regclass(:name)")
         exists = self._first.scalar(lookup, {"name": sql.Identifier(*parts).as_string()})
-        return parts if exists else [part.lower() for part in parts]
+        return super().table(parts if exists else [part.lower() for part in parts])
 
     def describe(self, source: Statement) -> list[Column]:
         self._source = source
@@ -79,7 +80,7 @@ class PostgresSession(Session):
         with adbc.AdbcStatement(arrow) as statement:
             statement.set_options(**{"adbc.postgresql.batch_size_hint_bytes": str(_BATCH_BYTES)})
             statement.set_sql_query(query.sql)
-            # Arrow's own reader would drop the SQLSTATE of a failure in mid-stream.
+            # Every public reader of batches drops the SQLSTATE, which tells an outage from a mistake.
             stream, _ = statement.execute_query()
             with closing(AdbcRecordBatchReader._import_from_c(stream.address)) as batches:
                 try:

@@ -158,22 +158,20 @@ def _begin_writing(connection: sa.Connection) -> None:
 
 class _Session(Session):
     def __init__(self, backend: SQLite, connection: sqlite3.Connection) -> None:
-        self._backend = backend
+        self.backend = backend
         self._connection = connection
         self._turn = threading.Lock()  # two threads that fetch at once fight over the GIL for every row
 
     def prepare(self, source: Statement) -> Statement:
         pieces = (
-            self._backend.quote(text[1:-1].replace('""', '"'))
-            if kind == "quoted" and text[0] == '"'
-            else text
-            for kind, text in self._backend.syntax.tokens(source.sql)
+            self.backend.quote(text[1:-1].replace('""', '"')) if kind == "quoted" and text[0] == '"' else text
+            for kind, text in self.backend.syntax.tokens(source.sql)
         )
         return Statement("".join(pieces), source.values)
 
     def describe(self, source: Statement) -> list[Column]:
         # Only a view tells the declared types of a query's columns. A temporary one leaves the file alone.
-        unbound = self._backend.syntax.fill(source.inside("SELECT * FROM").sql, repeat("NULL"))
+        unbound = self.backend.syntax.fill(source.inside("SELECT * FROM").sql, repeat("NULL"))
         run = self._connection.execute
         run("PRAGMA query_only = OFF")
         try:

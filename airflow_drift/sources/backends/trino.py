@@ -113,7 +113,7 @@ class Trino(Backend):
     @contextmanager
     def session(self) -> Iterator[Session]:
         with closing(self._connect()) as connection:
-            yield _Session(connection.cursor())
+            yield _Session(self, connection.cursor())
 
     def value(self, column: Column) -> str:
         name, type_name = self.quote(column.name), column.type_name
@@ -154,7 +154,8 @@ class Trino(Backend):
 
 
 class _Session(Session):
-    def __init__(self, cursor: Any) -> None:
+    def __init__(self, backend: Trino, cursor: Any) -> None:
+        self.backend = backend
         self._cursor = cursor
 
     def prepare(self, source: Statement) -> Statement:

@@ -145,7 +145,7 @@ def test_each_type(database, choice):
     assert found["flag"].levels.counts == {"0": 7, "1": 3}
     assert list(found["whole"].levels.counts) == list("0123456789")
     assert_bins_describe(found["single"].numbers.bins, data["single"].drop_null().to_numpy())
-    assert found["single"].numbers.single_precision == (database.name != "sqlite")
+    assert found["single"].numbers.single_precision == (database.name not in ("sqlite", "snowflake"))
     assert_bins_describe(found["exact"].numbers.bins, [0.1] * 10)
     assert_bins_describe(found["spelt"].numbers.bins, [1, 2.5, 3, -5, 5, np.inf, np.inf, 0])
     assert found["digits"].numbers.variance == pytest.approx(10)

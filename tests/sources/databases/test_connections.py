@@ -19,7 +19,7 @@ from airflow_drift.history import History
 from airflow_drift.sources.database import Database
 from tests.support.databases import SampleDatabase
 from tests.support.databases_engines import on, read
-from tests.support.servers import MariaDbServer, PostgresServer, free_port
+from tests.support.servers import MySqlServer, PostgresServer, free_port
 
 PASSWORD = "p@ss/w:rd#% 'é\\+?"
 IS_ENCRYPTED = Query("SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()")
@@ -64,6 +64,7 @@ def add_reader(database):
 
 
 @pytest.mark.slow
+@on("sqlite", "postgres", "duckdb", "mysql", "trino")
 def test_each_official_connection_type(database, connect):
     database.write("t", pd.DataFrame({"n": [1]}))
     assert read(connect(**fields_of(database)), "t") == {"n": [1]}
@@ -178,7 +179,7 @@ def test_mysql_holds_to_its_tls_settings(connect, tmp_path):
         yield {"ssl-ca": ca, "ssl-mode": "required"}
         yield {"ssl": {"ca": ca}, "ssl_mode": "VERIFY_IDENTITY"}
 
-    with MariaDbServer(has_tls=True) as server:
+    with MySqlServer(has_tls=True) as server:
         database, tls = SampleDatabase("mysql", server.create_database()), server.certificates
         unverified = {"ssl_mode": "REQUIRED"}, {"ssl_mode": "PREFERRED"}, {"ssl": True}
         for settings in (*verifying(tls.ca), *unverified):
@@ -301,7 +302,7 @@ def test_the_hook_mints_a_token_for_each_login(database, connect, monkeypatch):
     assert compare("t", "t", db=by_token, history=by_token, monitor=monitor).history_id == 1
 
     tokens.clear()
-    with pytest.raises(SourceError, match=r"could not get credentials \(IndexError"):
+    with pytest.raises(SourceError, match=r"could not get credentials or log in \(IndexError"):
         read(by_token, "t")
 
 

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from airflow_drift import Query, Table
 from airflow_drift.core.monitor import Monitor
-from airflow_drift.errors import CancelledError, MissingSourceError, OutageError, UsageError
+from airflow_drift.errors import CancelledError, MissingSourceError, OutageError, SourceError, UsageError
 from airflow_drift.history.locking import migration_lock
 from airflow_drift.profiles.requests import ProfileOf
 from airflow_drift.sources.database import Database
@@ -34,13 +34,16 @@ RUNNING = {
 }
 LONG = {
     "postgres": "SELECT generate_series(1, 100000000) AS n",
-    "mysql": "SELECT seq AS n FROM seq_1_to_100000000",
+    "mysql": "WITH RECURSIVE s(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s WHERE n < 500)"
+    " SELECT 1 AS n FROM s a, s b, s c",
     "duckdb": "SELECT range AS n FROM range(1000000000000)",
 }
 
 
 @every_engine
 def test_cancelling_stops_the_query_on_the_server(database, choice):
+    if database.name not in ENDLESS:
+        pytest.skip("An emulator cancels nothing, and a file is read by DuckDB.")
     monitor = Recorder()
 
     def check():
@@ -106,7 +109,7 @@ def test_a_filtered_source_streams_and_can_be_left_unfinished(database):
 @pytest.mark.slow
 @on("postgres", "mysql")
 def test_a_restart_in_mid_read_is_an_outage(database, request):
-    server = request.getfixturevalue(f"{database.name}_server")
+    server = request.getfixturevalue(f"{request.node.callspec.params['database']}_server")
     with Database(database.url).open(Query(LONG[database.name]), Monitor()) as reader:
         batches = reader.batches(["n"])
         next(batches)
@@ -120,6 +123,34 @@ def test_a_restart_in_mid_read_is_an_outage(database, request):
 def test_a_server_that_is_down_is_an_outage(scheme):
     with pytest.raises(OutageError):
         read(f"{scheme}://someone@127.0.0.1:{free_port()}/db", "t")
+
+
+@on("postgres", "mysql")
+def test_too_many_connections_is_an_outage(database):
+    database.write("t", pd.DataFrame({"n": [1]}))
+    user = f"limited_{sa.make_url(database.url).database}"
+    if database.name == "mysql":
+        database.execute(f"CREATE USER {user}@localhost IDENTIFIED BY 'pw' WITH MAX_USER_CONNECTIONS 1")
+        database.execute(f"GRANT SELECT ON t TO {user}@localhost")
+    else:
+        database.execute(f"CREATE USER {user} PASSWORD 'pw' CONNECTION LIMIT 1")
+    url = sa.make_url(database.url).set(username=user, password="pw")
+
+    with (
+        Database(url).history_engine(create=False).connect(),
+        pytest.raises(OutageError, match="connections"),
+    ):
+        read(url, "t")
+
+
+@on("mysql")
+def test_a_missing_schema_is_waited_for_unless_it_is_the_connections_own(database):
+    for source in ("later.t", Query("SELECT * FROM later.t")):
+        with pytest.raises(MissingSourceError, match="later"):
+            read(database.url, source)
+    with pytest.raises(SourceError, match="Unknown database") as raised:
+        read(sa.make_url(database.url).set(database="later"), "t")
+    assert raised.type is SourceError
 
 
 @on("sqlite", "postgres", "mysql")

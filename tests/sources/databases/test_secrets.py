@@ -79,6 +79,7 @@ def test_no_description_holds_a_secret():
 
 
 @pytest.mark.slow
+@on("sqlite", "postgres", "duckdb", "mysql", "trino")  # the emulator has no answer to most bad SQL
 def test_nothing_stored_or_shown_holds_a_secret(database, tmp_path, caplog):
     caplog.set_level(logging.INFO)
     database.write("t", pd.DataFrame({"n": range(20), "s": "a"}))
