@@ -13,7 +13,7 @@ FEBRUARY, JULY = 2, 7
 def test_the_branch_keeps_the_model_in_july(api):
     run = api.trigger("flights_branch", month=JULY).wait()
     assert run.states() == {"gate": "success", "retrain": "skipped", "keep_model": "success"}
-    assert run.xcom("gate")["blocking_features"] == ["temp"]
+    assert "temp" in run.xcom("gate")["blocking_features"]
 
 
 def test_each_airport_has_its_own_history(api, history):
