@@ -198,7 +198,8 @@ def _tests(scored: Scored) -> int:
         for limits in by_metric.values()
     )
     each = len(DEFAULT_MARGINS.keys() & scored.test.metrics.keys()) + named + len(model.own_metrics)
-    return max(each, 1) * (model.segment_count if scored.in_segment else 1)
+    # Related metrics fail together and leave part of the allowance unused. A lone one would spend it all.
+    return max(each, 3) * (model.segment_count if scored.in_segment else 1)
 
 
 def _limits_without_champion(_: Measure, finding: Finding, policy: Policy) -> Iterator[Limit]:
