@@ -59,9 +59,11 @@ def _medians(aspect: ColumnPair) -> list[float]:
 
 def _usual_dimensions(column: ColumnPair) -> int | None:
     """None if train's lists vary in length, and so are no embeddings."""
-    if not (sizes := column.aspect("dimensions")):
+    sizes = column.aspects.get("dimensions")
+    if not (sizes and sizes.train.numbers and sizes.counts[0]):
         return None
-    usual, train = _medians(sizes)[0], sizes.numbers[0].bins
+    train = sizes.train.numbers.bins
+    usual = float(quantiles(train, 0.5))
     return int(usual) if count_of(train, usual) >= 0.95 * train.total else None
 
 
@@ -73,14 +75,14 @@ def _is_an_embedding(column: ColumnPair) -> bool:
 @column_measure(kinds=["vector"], warn=0.001, block=0.02, largest=1, rank=7)
 def dimensions(column: ColumnPair) -> Finding | None:
     """The added share of vectors that are not of train's one length."""
-    if (usual := column.shared(_usual_dimensions)) is None:
+    if (usual := column.shared(_usual_dimensions)) is None or not column.counts[1]:
         return None
     sizes = column.aspects["dimensions"]
     before, after = (
-        Rate(total - count_of(side.bins, usual), total)
-        for side, total in zip(sizes.numbers, column.counts, strict=True)
+        Rate(total - (count_of(side.numbers.bins, usual) if side.numbers and read else 0), total)
+        for side, read, total in zip((sizes.train, sizes.test), sizes.counts, column.counts, strict=True)
     )
-    now = _medians(sizes)[1]
+    now = _medians(sizes)[1] if sizes.counts[1] else usual
     return measured(
         "dimensions",
         rate_change(before, after),

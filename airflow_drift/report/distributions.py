@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from airflow_drift.core.findings import FeatureKind, Finding, Run
 from airflow_drift.core.formatting import MIN_NAMED_ROWS, percent
+from airflow_drift.core.registry import kinds
 from airflow_drift.measures.kinds.contents import levels_of
 from airflow_drift.profiles.tables import ColumnProfile, Side, TableProfile
 from airflow_drift.report.axes import choose_axis
@@ -42,13 +43,14 @@ def _column(table: TableProfile | None, finding: Finding) -> ColumnProfile | Non
 
 
 def _charts(columns: Mapping[Side, ColumnProfile], kind: FeatureKind | None) -> list[Chart]:
-    if kind in ("categorical", "boolean"):
+    compared_as = kinds()[kind].compared_as if kind in kinds() else None
+    if kind and compared_as == "categorical":
         levels = {side: found for side, each in columns.items() if (found := levels_of(each, kind)).total}
         return [_level_bars(levels)] if levels else []
     numbers = {
         side: each.numbers for side, each in columns.items() if each.numbers and each.numbers.bins.total
     }
-    return _numeric_charts(numbers) if numbers and kind == "numeric" else []
+    return _numeric_charts(numbers) if numbers and compared_as == "numeric" else []
 
 
 def _numeric_charts(sides: Mapping[Side, Numbers]) -> list[Chart]:

@@ -1,6 +1,7 @@
 """A run as plain text, for a terminal, a task log or an alert."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import NOT_COMPARED, WORST_FIRST, Finding, Run
@@ -25,6 +26,7 @@ def headline(run: Run) -> str:
     lines = [_title(run), *(f"- {_line(each)}"[:_HEADLINE_WIDTH] for each in shown[:_HEADLINE_LINES])]
     if len(shown) > _HEADLINE_LINES:
         lines.append(f"- and {len(shown) - _HEADLINE_LINES:,} more")
+    lines += [line[:_HEADLINE_WIDTH] for line in _left_out(run.findings, in_part=False)]
     return "\n".join(map(printable, lines))
 
 
@@ -52,9 +54,13 @@ def render_text(run: Run) -> str:
         ],
         *map(_table, [list(_drift_rows(findings))] if run.kind == "drift" else metric_tables(findings)),
         summarise_effects(findings),
-        list(_notes(run)),
+        [*_notes(run), *_left_out(run.findings, in_part=True)],
         _remedies(run),
-        [_title(run), *(line for each in explain(run.findings) for line in _in_full(each))],
+        [
+            _title(run),
+            *(line for each in explain(run.findings) for line in _in_full(each)),
+            *_left_out(run.findings, in_part=False),
+        ],
     ]
     return "\n\n".join("\n".join(map(printable, lines)) for lines in sections if lines)
 
@@ -78,6 +84,30 @@ def _in_full(explanation: Explanation) -> Iterator[str]:
         yield f"    {explanation.advice}"
 
 
+def _watched_by(findings: Iterable[Finding]) -> dict[str | None, list[str]]:
+    """For each column, the measures that compared something of its values."""
+    found: dict[str | None, list[str]] = defaultdict(list)
+    for each in findings:
+        measure = describe(each.measure)
+        if measure.kinds and measure.scope == "column" and each.size is not None and not each.segment_column:
+            found[each.feature].append(each.measure)
+    return found
+
+
+def _left_out(findings: Sequence[Finding], in_part: bool) -> list[str]:
+    """No verdict may look wider than what was compared."""
+    watched = _watched_by(findings)
+    names = [
+        f"{each.feature} ({', '.join(watched[each.feature]) or each.message.partition(': ')[2]})"
+        for each in findings
+        if each.measure == NOT_COMPARED and each.feature and not each.segment_column
+        if each.reason != "no_baseline" and bool(watched[each.feature]) == in_part
+    ]
+    return [f"{'Compared in part' if in_part else 'Not compared'}: {formatting.listing(names, 10)}."] * bool(
+        names
+    )
+
+
 def _remedies(run: Run, most: int | None = None) -> list[str]:
     lines = []
     if command := suggested_acceptance(run):
@@ -98,6 +128,8 @@ def _drift_rows(findings: list[Finding]) -> Iterator[list[str]]:
     for feature, own in by_feature.items():
         main = next((f for f in own if is_main(f) or f.measure == NOT_COMPARED), own[0])
         status = min((finding.status for finding in own), key=WORST_FIRST.index)
+        if main.measure == NOT_COMPARED and (watched := _watched_by(own)[feature]):
+            main = min((f for f in own if f.measure in watched), key=lambda f: WORST_FIRST.index(f.status))
         shown = "skipped" if status == "pass" and main.measure == NOT_COMPARED else status
         measure = "" if main.measure == NOT_COMPARED else main.measure
         rows.append(

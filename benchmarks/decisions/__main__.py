@@ -11,11 +11,14 @@ from pathlib import Path
 
 from airflow_drift import compare
 from benchmarks import peers
-from benchmarks.decisions import joint
+from benchmarks.decisions import columns, joint
 from benchmarks.decisions.coverage import print_coverage
 from benchmarks.decisions.scenarios import CLEAN, FAULTS, HARMLESS, caught
 
-CASES = {case.title: case for case in (CLEAN, HARMLESS, *FAULTS, *joint.FAULTS, *joint.TWINS)}
+CASES = {
+    case.title: case
+    for case in (CLEAN, HARMLESS, *FAULTS, *columns.FAULTS, *columns.TWINS, *joint.FAULTS, *joint.TWINS)
+}
 PEER_MOST_ROWS = 20_000
 
 

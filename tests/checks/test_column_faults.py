@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from airflow_drift import Baseline, Query, compare
+from airflow_drift.report.text import headline, render_text
 from benchmarks.decisions import columns
 from benchmarks.decisions.columns import FAULTS, TWINS
 from tests.support.databases_engines import every_engine, on
@@ -103,6 +104,17 @@ def test_a_column_that_only_test_has_needs_no_past():
     train, test = of_every_kind(0, rows=2000), of_every_kind(2000, rows=250)
     report = compare(train[["x", "seen_at"]], test)
     assert (report.verdict, find(report, "past_periods").reason) == ("warn", None)
+
+
+def test_the_verdict_says_what_was_not_compared():
+    report = compare(*(of_every_kind(before).assign(raw=b"1") for before in (0, 600)))
+    assert headline(report).splitlines()[1:] == ["Not compared: raw (its kind is other)."]
+    assert "review (repetition, length, characters, vocabulary)" in render_text(report)
+
+
+def test_vectors_that_become_other_json_block():
+    report = compare(of_every_kind(0), of_every_kind(600).assign(embedding='{"error": 429}'))
+    assert find(report, "dimensions", "embedding").status == "block"
 
 
 def test_a_table_of_only_text_and_vectors_is_judged():

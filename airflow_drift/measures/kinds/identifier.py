@@ -11,6 +11,8 @@ from airflow_drift.measures.kinds.evidence import Evidence
 from airflow_drift.stats.distributions import Levels, Numbers
 
 _EXACT_TYPE = re.compile("(?i)int|decimal|numeric")
+_FEW_SUBJECTS = 8
+"""So few accounts or clients are the same ones each time, like levels."""
 
 
 def _matches(column: Evidence) -> bool:
@@ -23,8 +25,10 @@ def _matches(column: Evidence) -> bool:
     if numbers and (numbers.all_distinct or abs(numbers.mean + numbers.origin) > 2**53) and hint.may_be_an_id:
         return True  # Past 2**53, a float makes neighbouring ids equal.
     levels = column.first.levels or levels_of(column.first, "categorical")
+    if hint.is_of_a_subject and levels.distinct > _FEW_SUBJECTS:
+        return True
     if numbers and not hint.is_an_id:
-        return (hint.is_of_a_subject and levels.distinct > FEW_LEVELS) or _is_a_counter(column, numbers)
+        return _is_a_counter(column, numbers)
     if hint.is_of_a_catalogue and levels.total > FEW_LEVELS:
         return levels.distinct >= 0.99 * levels.total
     if is_nearly_unique(levels):
@@ -32,7 +36,7 @@ def _matches(column: Evidence) -> bool:
     if levels.distinct <= FEW_LEVELS or not (is_shaped or hint.may_be_an_id):
         return False
     are_countless = bool(numbers and not numbers.bins.is_exact and not column.first.levels)
-    return hint.is_of_a_subject or not hint.may_be_an_id or are_countless or _come_in_groups(levels)
+    return not hint.may_be_an_id or are_countless or _come_in_groups(levels)
 
 
 def _come_in_groups(levels: Levels) -> bool:
