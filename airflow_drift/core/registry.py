@@ -44,8 +44,6 @@ class Kind:
 
     Each is profiled, stored and compared as a column of the kind given; with None, only its repeats are.
     """
-    watched_for: str = ""
-    """What is compared of it instead of its values, in words."""
     is_input: bool = False
     """Whether a model learns from it, though its values are not compared."""
     needs_levels: bool = False

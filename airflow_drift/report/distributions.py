@@ -43,7 +43,7 @@ def _column(table: TableProfile | None, finding: Finding) -> ColumnProfile | Non
 
 
 def _charts(columns: Mapping[Side, ColumnProfile], kind: FeatureKind | None) -> list[Chart]:
-    compared_as = kinds()[kind].compared_as if kind in kinds() else None
+    compared_as = kinds()[kind].compared_as if kind and kind in kinds() else None
     if kind and compared_as == "categorical":
         levels = {side: found for side, each in columns.items() if (found := levels_of(each, kind)).total}
         return [_level_bars(levels)] if levels else []
