@@ -1,6 +1,5 @@
 """One side of a check, open in a database."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -14,7 +13,7 @@ from airflow_drift.errors import SourceError, UsageError, did_you_mean
 from airflow_drift.sources.backends.base import Backend, Batches, Session, duplicate_column
 from airflow_drift.sources.contract import Column
 from airflow_drift.sources.failures import translated
-from airflow_drift.sources.secrets import is_from
+from airflow_drift.sources.secrets import holds_a_value
 from airflow_drift.sources.statement import Statement, bind, name_parts
 
 
@@ -102,15 +101,11 @@ class SqlReader:
 
     def _refuse_unnamed_columns(self) -> None:
         """Some databases name a column after the SQL that computes it, and a column's name is stored."""
-        source, mark = self._source.redacted(), re.escape(self.backend.quote("a b")[0])
-        quoted_name = re.compile(f"{mark}[^{mark}]*{mark}")
-        aliases = {value[1:-1] for value in source.values}
-        for name in self._by_name.keys() - aliases if isinstance(self._source, Query) else ():
-            redacted = redact_sql(name)
-            inside = (*redacted.values, *redacted.comments)
-            if any(is_from(value, source) for value in inside if not quoted_name.fullmatch(value)):
+        source, mark = self._source.redacted(), self.backend.quote("a b")[0]
+        for name in self._by_name if isinstance(self._source, Query) else ():
+            if holds_a_value(name, source, mark):
                 raise UsageError(
-                    f"The column {redacted.shown} is named after its SQL, which may hold a secret."
+                    f"The column {redact_sql(name).shown} is named after its SQL, which may hold a secret."
                     " Give it a name with AS."
                 )
 

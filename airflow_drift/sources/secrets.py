@@ -12,6 +12,7 @@ from airflow_drift.errors import UsageError
 
 _MAX_MESSAGE = 400
 _QUOTED = re.compile(r"""(?<!\w)(['"`])(.*?)(?:\1(?![^\s,.:;)?!\]@])|\Z)""", re.DOTALL)
+_OPENING_LENGTH = 16
 _TELLING_LENGTH = 4
 """A shorter part of a word is in many others by chance."""
 
@@ -37,12 +38,31 @@ def is_shown(name: str, source: Redacted) -> bool:
     """Whether a name that a database reports comes from the source's open text, or not from the source."""
     if re.search(rf"(?i)(?<!\w){re.escape(name)}(?!\w)", source.shown):
         return True
-    return bool(re.fullmatch(r"[\w.$ -]+", name)) and not is_from(name, source)
+    hidden = _Words([*source.values, *source.comments], source.shown)
+    return bool(re.fullmatch(r"[\w.$ -]+", name)) and not hidden.echoed_in(name, shortest=1)
 
 
-def is_from(text: str, source: Redacted) -> bool:
-    """Whether text repeats a part of what is hidden of the source."""
-    return _Words([*source.values, *source.comments], source.shown).echoed_in(text, shortest=1)
+def holds_a_value(name: str, source: Redacted, name_mark: str) -> bool:
+    """Whether a column's name has one of the source's hidden values in it, written as SQL writes values."""
+    if any(name == value[1:-1] for value in source.values):  # an alias
+        return False
+    plain = _unescaped(name)
+    for value in (*source.values, *source.comments):
+        if re.fullmatch(r"[\d.]+", value) or value in source.comments:
+            is_held = bool(
+                re.search(r"[(*/+=<>|-]", name) and re.search(rf"(?<!\w){re.escape(value)}(?!\w)", name)
+            )
+        else:  # a long name is cut short
+            quoted = _unescaped(f"'{value}'")[:_OPENING_LENGTH]
+            is_held = quoted in plain and not re.fullmatch(f"{name_mark}[^{name_mark}]*{name_mark}", value)
+        if is_held:
+            return True
+    return False
+
+
+def _unescaped(text: str) -> str:
+    """With one plain quote for any way of writing one."""
+    return re.sub(r"""(?:['"\\]|\$\w*\$)+""", "'", text)
 
 
 @contextmanager

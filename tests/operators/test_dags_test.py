@@ -16,9 +16,9 @@ from datetime import timedelta
 from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import DAG
 
-from airflow_drift import Table
+from airflow_drift import File, Table
 from airflow_drift.operators import DriftCheckOperator, VerdictBranchOperator
-from airflow_drift.sensors import DriftSensor
+from airflow_drift.sensors import DataReadySensor, DriftSensor
 
 own_rows = Table("live", where="kind = :kind", params={"kind": "{{ task.task_id }}"})
 defaults = {"conn_id": "warehouse", "train": "train", "policy": {"columns": ["x"]}}
@@ -33,6 +33,13 @@ with DAG("first", default_args=defaults):
         task_id="wait", check_name="first.each.live", wait_for="block", max_age=timedelta(hours=1), timeout=0
     )
     checks >> decide >> [EmptyOperator(task_id="retrain"), wait]
+
+    export = File("{{ dag.folder }}/{{ dag.dag_id }}.csv")
+    train = File("{{ dag.folder }}/train.parquet")
+    landed = DataReadySensor(task_id="landed", conn_id=None, sources=export, min_rows=1000, timeout=0)
+    landed >> DriftCheckOperator(
+        task_id="files", conn_id=None, train=train, test=export, history_conn_id="warehouse"
+    )
 """
 
 
@@ -51,6 +58,8 @@ def test_the_history_goes_beside_the_data(tmp_path):
         pd.DataFrame({"x": train}).to_sql("train", database, index=False)
         live = pd.DataFrame({"x": [*good, *bad], "kind": np.repeat(["good", "bad"], 1000)})
         live.to_sql("live", database, index=False)
+    pd.DataFrame({"x": good}).to_csv(dags / "first.csv", index=False)
+    pd.DataFrame({"x": train}).to_parquet(dags / "train.parquet")
     airflow = migrated_airflow(tmp_path, dags, {"AIRFLOW_CONN_WAREHOUSE": sqlite_connection(warehouse)})
 
     airflow.run("dags", "test", "first")
@@ -64,9 +73,12 @@ def test_the_history_goes_beside_the_data(tmp_path):
         "decide": "success",
         "retrain": "skipped",
         "wait": "success",
+        "landed": "success",
+        "files": "success",
     }
     assert dict(rows(warehouse, "SELECT check_name, verdict FROM drift_history")) == {
         "first.good": "pass",
         "first.bad": "block",
+        "first.files": "pass",
         "first.each.live": "block",
     }

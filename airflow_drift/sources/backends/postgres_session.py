@@ -133,6 +133,9 @@ def _conninfo(driver: Any) -> str:
     """Every setting of a live connection, whether it came from a URL, `connect_args` or a `creator`."""
     info = driver.info
     given = info.get_parameters() if isinstance(driver, psycopg.Connection) else info.dsn_parameters
+    # psycopg2 lists its defaults too, some of which ADBC's older libpq does not know.
+    usual = {each.keyword.decode(): each.val for each in psycopg.pq.Conninfo.get_defaults()}
+    given = {key: value for key, value in given.items() if value.encode() != usual.get(key)}
     fixed = {"password": info.password or None, "client_encoding": "UTF8"}
     return make_conninfo(**{"application_name": "airflow-drift", **given, **fixed})
 

@@ -119,6 +119,17 @@ def test_pushed_down_sql_is_shown_with_its_names_and_without_either_sides_secret
     assert all(statement.count("(") == statement.count(")") for statement in monitor.statements)
 
 
+@on("sqlite", "duckdb", "mysql")
+def test_only_a_column_named_after_a_hidden_value_needs_a_name(database):
+    database.write("t", pd.DataFrame({"men's (usd) 4821x": [1], "s": "a"}))
+    assert read(
+        database.url, Query("SELECT * FROM t WHERE s NOT IN ('usd', '4821', :v)", {"v": "men's (usd)"})
+    )
+    for computed in ("replace(s, 'a', 'it''s hunter2')", "length(s) + 4821"):
+        with pytest.raises(DriftError, match="name with AS"):
+            read(database.url, Query(f"SELECT {computed} FROM t"))
+
+
 def test_an_error_beside_a_secret_still_names_its_cause(database):
     database.write("t", pd.DataFrame({"n": [1], "s": "a"}))
     for mistake, cause in {
