@@ -41,7 +41,7 @@ def report_of_the_broken_week(folder: Path) -> str:
 
 
 def photograph(html: str) -> None:
-    """From the verdict down to the last reason."""
+    """From the verdict down to the end of the first reason."""
     if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
         raise SystemExit("Chromium is not on PATH; Debian's package is `chromium`.")
     with (
@@ -53,10 +53,10 @@ def photograph(html: str) -> None:
         page = browser.new_page(viewport={"width": 1120, "height": 1600}, device_scale_factor=1.4)
         page.set_content(html)
         page.wait_for_function("getComputedStyle(document.querySelector('canvas')).display === 'block'")
-        reasons = page.locator("#reasons").bounding_box()
+        reasons = page.locator("#reasons .reason").first.bounding_box()
         page.screenshot(
             path=PICTURE,
-            clip={"x": 0, "y": 0, "width": 1120, "height": reasons["y"] + reasons["height"] + 20},
+            clip={"x": 0, "y": 0, "width": 1120, "height": reasons["y"] + reasons["height"] + 8},
         )
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from airflow_drift import Baseline, Table, compare, replay
+from airflow_drift import Baseline, File, Table, compare, replay
 from airflow_drift.cli import main
 from airflow_drift.core.monitor import Monitor
 from airflow_drift.errors import CancelledError, PolicyError, UsageError
@@ -94,6 +94,12 @@ def test_a_database_is_read_once(database):
     assert [step[1:] for step in listener.steps if step[0] == "replaying weeks"] == [(0, 3), (1, 3), (2, 3)]
     assert verdicts(result) == verdicts(replay(table, period="week", window=2))
     assert [(run.train_rows, run.test_rows) for run in result.runs] == [(672, 336)] * 3
+
+
+def test_a_file_is_replayed_like_a_frame(tmp_path):
+    (table := sales(weeks=3)).to_csv(tmp_path / "sales.csv", index=False)
+    (run,) = replay(File(str(tmp_path / "sales.csv")), period="week", window=2).runs
+    assert (run.verdict, run.test_rows) == (replay(table, period="week", window=2).runs[0].verdict, 336)
 
 
 def test_text_in_a_sqlite_column_of_numbers_matters_only_where_it_is(sqlite_url):

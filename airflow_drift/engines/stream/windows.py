@@ -17,6 +17,7 @@ from airflow_drift.engines.stream.memory import Budget, Chunks, Shelf
 from airflow_drift.engines.stream.reading import StoredColumn, StoredTable
 from airflow_drift.profiles.requests import Aspect, Field, PeriodsOf
 from airflow_drift.profiles.tables import NUMBER_PATTERN, Side, TableProfile, ValueType
+from airflow_drift.sources.reader import SqlReader
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ class PeriodsEngine(StreamEngine):
     def __init__(self, selection: Selection, memory_limit: int, monitor: Monitor) -> None:
         super().__init__({"test": selection}, memory_limit, monitor)
         self._open: dict[Hashable, _Period] = {}
+        if isinstance(selection.reader, SqlReader):
+            selection.reader.limit_memory(memory_limit // 8)
 
     def __exit__(self, *_: object) -> None:
         self._close_all_but(())
