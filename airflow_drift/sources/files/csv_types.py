@@ -76,7 +76,11 @@ _FORMS = [
     _Form(_DAY, "TRY_CAST({0} AS DATE)"),
     _Form(rf"{_DAY}([T ][\d:.]+)?", "TRY_CAST({0} AS TIMESTAMP)"),
     _Form(rf"{_DAY}([T ][\d:.]+(Z| UTC|[-+][\d:]+)?)?", "TRY_CAST({0} AS TIMESTAMPTZ)"),
-    _Form(".*[A-Za-z].*", f"try_strptime({{0}}, {_NAMED_MONTHS})::DATE"),
+    _Form("[^:]*[A-Za-z][^:]*", f"try_strptime({{0}}, {_NAMED_MONTHS})::DATE"),
+    _Form(
+        ".*[A-Za-z]{3}.*",
+        f"try_strptime({{0}}, {[day + clock for day in _NAMED_MONTHS for clock in _CLOCKS]})",
+    ),
     *_local_times(day_first=True),
     *_local_times(day_first=False),
 ]

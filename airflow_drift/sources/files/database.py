@@ -81,19 +81,10 @@ class Files(Database):
         with self.translate_errors():
             self._reader.run(f"CREATE VIEW {text} AS {' UNION ALL BY NAME '.join(scans)}")
         with super().open(Table(text), monitor) as reader:
-            names = [column.name for column in reader.columns]
-            surveys = ", ".join(f"{csv_types.survey(quote(name))} AS c{i}" for i, name in enumerate(names))
-            # A sum would be taken for one more row, and a very odd one.
-            is_total = f"regexp_full_match({quote(names[0])}, {_literal(_TOTAL)})"
-            has_gap = " OR ".join(f"{quote(name)} IS NULL" for name in names)
-            totals = f"count_if({is_total}) = 1 AND bool_or({is_total} AND ({has_gap}))"
-            [found] = reader.fetch(reader.statement.inside(f"SELECT {surveys}, {totals} FROM"))
-        *bits, has_total = (cells[0].as_py() for cells in found.columns)
-        if has_total:
-            raise SourceError(f"{file.shown_name} has a row of totals. Remove it.")
+            surveyed = _survey(reader, file)
         headed = {name for layout in layouts for name in layout.names}
         # A spreadsheet saves the empty columns that were ever touched.
-        kept = {name: fit for name, fit in zip(names, bits, strict=True) if name in headed or fit is not None}
+        kept = {name: fit for name, fit in surveyed.items() if name in headed or fit is not None}
         values = csv_types.typed(kept, layouts[0].delimiter, file)
         selected = (f"{sql.format(quote(name))} AS {quote(name)}" for name, sql in values.items())
         return f"SELECT {', '.join(selected)} FROM {text}"
@@ -167,6 +158,25 @@ class _Reader(DuckDB):
                 f"{file.shown_name} is not whole Parquet. Check that its writer finished."
             ) from None
         return super().failure(error)
+
+
+def _survey(reader: SqlReader, file: File) -> dict[str, int | None]:
+    """The forms that fit each column. All cells go into one, as DuckDB is slow to plan a test for each."""
+    names = {f"c{place}": column.name for place, column in enumerate(reader.columns)}
+    cells = ", ".join(f"{reader.backend.quote(name)} AS {alias}" for alias, name in names.items())
+    is_total = f"regexp_full_match({reader.backend.quote(names['c0'])}, {_literal(_TOTAL)})"
+    rows = reader.statement.inside(f"SELECT {is_total} AS is_total, {cells} FROM")
+    totals = "count(*) FILTER (is_total), bool_or(is_total AND cell IS NULL)"
+    query = rows.inside(
+        f"SELECT name, {csv_types.survey('cell')}, {totals} FROM",
+        f"UNPIVOT INCLUDE NULLS (cell FOR name IN ({', '.join(names)})) GROUP BY name",
+    )
+    found = [tuple(row.values()) for batch in reader.fetch(query) for row in batch.to_pylist()]
+    # A sum would be taken for one more row, and a very odd one.
+    if any(totals == 1 and has_gap for _, _, totals, has_gap in found):
+        raise SourceError(f"{file.shown_name} has a row of totals. Remove it.")
+    bits = {alias: fit for alias, fit, *_ in found}
+    return {name: bits.get(alias) for alias, name in names.items()}
 
 
 def _partitions(listing: Listing) -> tuple[list[str], list[str]]:
