@@ -156,7 +156,7 @@ def test_times_are_utc_whatever_the_session_zone(history_url, noon_utc):
 
 def test_a_large_run_is_stored_in_pieces_and_comes_back_in_order(history, history_url, monkeypatch):
     monkeypatch.setattr(rows, "PART_BYTES", 1000)
-    monkeypatch.setattr(rows, "FINDINGS_AT_ONCE", 7)
+    monkeypatch.setattr(rows, "ROWS_AT_ONCE", 7)
     values = np.sort(np.random.default_rng(0).normal(size=2000))
     findings = tuple(Finding(feature=f"x{number}", measure="ks") for number in range(30))
     run = make_run(findings=findings, profiles={"train": profile_of([1]), "test": profile_of(values)})
