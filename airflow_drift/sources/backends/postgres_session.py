@@ -132,7 +132,13 @@ def _run(connection: adbc.AdbcConnection, command: str) -> None:
 def _conninfo(driver: Any) -> str:
     """Every setting of a live connection, whether it came from a URL, `connect_args` or a `creator`."""
     info = driver.info
-    given = info.get_parameters() if isinstance(driver, psycopg.Connection) else info.dsn_parameters
+    if isinstance(driver, psycopg.Connection):
+        given = info.get_parameters()
+    else:
+        # psycopg2 lists the defaults too, some of which an older libpq inside ADBC does not know.
+        defaults = {(each.keyword, each.val) for each in psycopg.pq.Conninfo.get_defaults()}
+        listed = info.dsn_parameters.items()
+        given = {name: value for name, value in listed if (name.encode(), value.encode()) not in defaults}
     # psycopg2 lists its defaults too, some of which ADBC's older libpq does not know.
     usual = {each.keyword.decode(): each.val for each in psycopg.pq.Conninfo.get_defaults()}
     given = {key: value for key, value in given.items() if value.encode() != usual.get(key)}
