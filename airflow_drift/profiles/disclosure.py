@@ -124,7 +124,7 @@ def with_public_moments(numbers: Numbers) -> Numbers:
 def public_estimate(
     estimate: Estimate, train: Numbers, test: Numbers, is_standardised: bool = False
 ) -> Estimate:
-    """A distance between the sides, cut to one digit if it would give a row away.
+    """A distance between the sides, rounded by what a row adds to it if it would give that row away.
 
     One that is in standard deviations says less. It is cut to three, if a row makes half the variance.
     """
@@ -137,6 +137,9 @@ def public_estimate(
     if all(few) or not estimate.value or not (any(few) or is_told(train) or is_told(test)):
         return estimate  # With both sides unknown, their distance says nothing of either.
     step = power_of_ten(abs(estimate.value)) / (100 if is_standardised and not any(few) else 1)
+    if not (is_standardised or any(few)):
+        added = max(exposure(side) / finite(side.bins).total for side in (train, test))
+        step = min(step, round_step(min(max(2 * added, 1e-300), 1e300)))
     low, high = estimate.interval or (0, 0)
     return replace(
         estimate,

@@ -33,9 +33,8 @@ def stored_check(train, test, folder, **policy):
     with History(url) as history:
         run = history.load(report.history_id)
     with closing(sqlite3.connect(folder / "history.db")) as connection:
-        in_views = [
-            connection.execute(f"SELECT * FROM {view}").fetchall() for view in ("drift_stats", "drift_bins")
-        ]
+        selects = ("* FROM drift_stats", "level, low, high FROM drift_bins")  # a count may equal any salary
+        in_views = [connection.execute(f"SELECT {each}").fetchall() for each in selects]
     return run, [json.dumps(run.to_dict()), render_html(run), str(report), str(in_views)]
 
 

@@ -66,12 +66,13 @@ def test_arguments_of_the_operators():
     ],
 )
 def test_the_scenario_findings_are_the_same(case):
-    found = {tuple(brief[:-2]): brief[-2:] for brief in map(record.brief, record.scenario(case).findings)}
+    found = {tuple(record.brief(each)[:-2]): each for each in record.scenario(case).findings}
     for *place, value, status in json.loads(recorded("findings.json.gz"))[case.title]:
-        assert found[tuple(place)] == [
-            value if value is None else pytest.approx(value, 1e-6, 1e-9),
-            status,
-        ], place
+        now = found[tuple(place)]
+        # A distance that would give a row away is rounded now, and its error bound says so.
+        leeway = (now.error_bound or 0) + 1e-9
+        expected = value if value is None else pytest.approx(value, 1e-6, leeway)
+        assert record.brief(now)[-2:] == [expected, status], place
 
 
 @pytest.fixture
