@@ -31,7 +31,8 @@ class Report(Run):
 
     def to_html(self) -> str:
         """One self-contained page. It shows the check's earlier runs too, if this one was stored."""
-        from airflow_drift.report.html import render_html, trend_for
+        from airflow_drift.report.html import render_html
+        from airflow_drift.report.trends import trend_for
 
         if self._history is None:
             return render_html(self)

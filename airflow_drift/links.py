@@ -1,4 +1,4 @@
-"""The button on a task's page that opens its report."""
+"""The addresses of a task's report, and the button on its page that opens it."""
 
 from typing import TYPE_CHECKING
 from urllib.parse import urlencode, urlsplit
@@ -7,6 +7,8 @@ from airflow.sdk import BaseOperator, BaseOperatorLink, conf
 
 if TYPE_CHECKING:
     from airflow.sdk.types import TaskInstanceKey
+
+    from airflow_drift.core.findings import TaskAttempt
 
 
 def airflow_path(page: str, **query: str | int) -> str:
@@ -18,16 +20,20 @@ def airflow_path(page: str, **query: str | int) -> str:
     return f"{prefix}/{page}?{urlencode(query)}" if query else f"{prefix}/{page}"
 
 
-class DriftReportLink(BaseOperatorLink):
+def instance_query(task: "TaskAttempt | TaskInstanceKey") -> str:
     """Names the task instance and not the history id, which means another run in another history."""
+    names = {"dag_id": task.dag_id, "run_id": task.run_id, "task_id": task.task_id}
+    return urlencode(names | {"map_index": -1 if task.map_index is None else task.map_index})
 
+
+def report_url(task: "TaskAttempt") -> str:
+    """For a reader who is not on Airflow's pages. The fallback is that of Airflow's own links to logs."""
+    base = conf.get("api", "base_url", fallback="") or "http://localhost:8080"
+    return f"{base.rstrip('/')}/drift/task?{instance_query(task)}"
+
+
+class DriftReportLink(BaseOperatorLink):
     name = "Drift report"
 
     def get_link(self, operator: BaseOperator, *, ti_key: "TaskInstanceKey") -> str:
-        return airflow_path(
-            "drift/task",
-            dag_id=ti_key.dag_id,
-            run_id=ti_key.run_id,
-            task_id=ti_key.task_id,
-            map_index=-1 if ti_key.map_index is None else ti_key.map_index,
-        )
+        return f"{airflow_path('drift/task')}?{instance_query(ti_key)}"

@@ -169,7 +169,8 @@ def _measure(measure: Callable[..., "Report"], shared: SharedOptions) -> "Report
             monitor=progress,
         )
     if shared.html:
-        from airflow_drift.report.html import render_html, trend_for
+        from airflow_drift.report.html import render_html
+        from airflow_drift.report.trends import trend_for
 
         common.write_page(shared.html, render_html(report, trend_for(history, report) if history else None))
     return report

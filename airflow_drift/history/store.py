@@ -95,6 +95,11 @@ class History:
         """Whether the history's tables are there."""
         return self._read(lambda _: True) or False
 
+    def require_database(self) -> None:
+        """Raise if the file or the database is not there, which the other readers take for no runs."""
+        with self._database.translate_errors():
+            self._connect(create=False).close()
+
     def load(self, history_id: int, *, with_profiles: bool = True) -> Run:
         """A whole run, as it was saved."""
         if history_id < 0:

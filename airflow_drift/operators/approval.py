@@ -5,7 +5,7 @@ from hashlib import blake2b
 from typing import Any
 
 from airflow.providers.standard.operators.hitl import ApprovalOperator
-from airflow.sdk import Context
+from airflow.sdk import Context, Param
 from airflow.sdk.exceptions import AirflowFailException
 
 from airflow_drift.core.findings import WARNING_STATUSES
@@ -45,6 +45,10 @@ class DriftApprovalOperator(ApprovalOperator, Decision):
         )
         # Added after `defaults` is checked, so that only a person can choose it.
         self.options = [self.APPROVE, self.ACCEPT, self.REJECT]
+        if not self.params:
+            self.params["reason"] = Param(
+                None, "Kept with a new normal.", type=["null", "string"], title="Why"
+            )
 
     def execute(self, context: Context) -> Any:
         with retrying_only_outages():
@@ -55,7 +59,8 @@ class DriftApprovalOperator(ApprovalOperator, Decision):
             reference = f"Reference: {_fingerprint(objections)}"
         # Indented, the data's text is a code block, and never Markdown or HTML.
         reasons = textwrap.indent(_reasons(objections), " " * 4)
-        self.body = f"{self.body or ''}\n\nThe checks found:\n\n{reasons}\n\n{reference}"
+        links = [f"[Open the report]({check['link']})" for check in objections]
+        self.body = "\n\n".join([self.body or "", "The checks found:", reasons, *links, reference])
         if not body_on_show(self, context).endswith(reference):
             raise AirflowFailException(
                 f"This task has asked about other findings before. {START_ANEW}\n{_reasons(objections)}"

@@ -1,20 +1,22 @@
 """One try of a check's task, and its place in the history."""
 
 import logging
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from airflow.sdk import Context
 
-from airflow_drift.core.findings import Run, TaskAttempt
+from airflow_drift.core.findings import Finding, Run, TaskAttempt
 from airflow_drift.core.monitor import Monitor
 from airflow_drift.errors import DriftError, UsageError
 from airflow_drift.history import History
 from airflow_drift.history.recording import Recording, failed, may_create, new_run
 from airflow_drift.hooks.connections import database_for
+from airflow_drift.links import report_url
 from airflow_drift.operators.summary import MAX_FEATURES, MAX_TEXT, Summary
-from airflow_drift.report.text import with_remedies
+from airflow_drift.report.text import alert_text
 from airflow_drift.tasks.arguments import history_place
 from airflow_drift.tasks.running import WIND_DOWN_SECONDS, run_cancellably, time_of_run
 
@@ -82,16 +84,28 @@ class Attempt:
         return failed(self._new_run(), error)
 
     def summarise(self, run: Run) -> Summary:
+        link = report_url(self.task)
         return Summary(
             check_name=run.check_name,
             verdict=run.verdict,
             is_usual=run.is_usual,
             blocking_features=run.blocking_features[:MAX_FEATURES] if run.verdict == "block" else [],
-            text=with_remedies(run, MAX_TEXT),
+            text=alert_text(run, MAX_TEXT, since=self._since(run), link=link),
+            link=link,
             history_id=run.history_id,
             history_conn_id=self._conn_id,
             history_schema=self._schema,
         )
+
+    def _since(self, run: Run) -> Callable[[Finding], str | None] | None:
+        """Tells how long a finding has stood. The verdict is stored by now, and must go out regardless."""
+        if run.verdict not in ("warn", "block"):
+            return None
+        from airflow_drift.report.trends import Trend, trend_for
+
+        with suppress(DriftError), self.history as history:
+            return Trend.of(run, trend_for(history, run)).since
+        return None
 
     def _new_run(self) -> Run:
         return new_run(self.name, self._kind, self.data_time, self.task)

@@ -88,4 +88,5 @@ def _combine(name: str, problems: list[str], checks: list[Summary]) -> dict[str,
         and {check["is_usual"] for check in checks if check["verdict"] != "pass"} == {True},
         "blocking_features": list(features)[: summaries.MAX_FEATURES],
         "text": summaries.shorten("\n".join([*problems, *(check["text"] for check in checks)])),
+        "link": checks[0]["link"] if checks else "",
     }

@@ -26,7 +26,9 @@ class Summary(TypedDict):
     """Whether it warns only of moves that have a precedent."""
     blocking_features: list[str]
     text: str
-    """The verdict and its reasons, as plain text."""
+    """The verdict, its reasons and the ways out, as plain text."""
+    link: str
+    """The address of the report."""
     history_id: int | None
     """None if the history could not be written."""
     history_conn_id: str
@@ -43,10 +45,17 @@ def publish(task: BaseOperator, context: Context, summary: Mapping[str, Any]) ->
     cast("dict[str, Any]", context)["drift"] = {
         **summary,
         "subject": " ".join(subject.split()),
-        "html": f"<pre>{html.escape(summary['text'])}</pre>",
+        "html": _as_html(summary["text"], summary["link"]),
     }
     if task.do_xcom_push:
         context["ti"].xcom_push("return_value", summary)
+
+
+def _as_html(text: str, link: str) -> str:
+    """Breaks are tags, as not every reader of markup keeps those of a `pre`, and long lines wrap."""
+    lines = "<br>".join(map(html.escape, text.splitlines()))
+    anchor = f'<p><a href="{html.escape(link)}">Open the report</a></p>' if link else ""
+    return f'<div style="white-space: pre-wrap">{lines}</div>{anchor}'
 
 
 def announce(task: BaseOperator, context: Context, summary: Mapping[str, Any]) -> None:

@@ -1,7 +1,8 @@
 """The Drift page: each check's last verdict, and its features run by run."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from datetime import UTC
 
 from airflow_drift.core.findings import WORST_FIRST, Status, is_flagged
 from airflow_drift.history import FeatureTrend, History, RunSummary, TrendRun
@@ -13,7 +14,17 @@ MAX_HEAT_MAPS = 6
 FEATURES_AMONG_OTHERS = 15
 FEATURES_ALONE = 200
 
-_VERDICTS = ("error", "block", "warn", "pass")
+STANDINGS = {
+    "error": "without a verdict",
+    "waiting": "waiting for an answer",
+    "block": "blocked",
+    "rejected": "rejected",
+    "approved": "approved",
+    "accepted": "accepted as the new normal",
+    "warn": "warned",
+    "pass": "passed",
+}
+"""Where a run stands, once people have had their say. What most needs attention comes first."""
 
 
 @dataclass(frozen=True)
@@ -31,13 +42,31 @@ class HeatMap:
     """By feature, the lately flagged first. None holds the findings on the whole table."""
     left_out: int
 
+    @property
+    def labels(self) -> list[str]:
+        """Days, or days and times if a day has more than one run."""
+        times = [run.data_time.astimezone(UTC) for run in self.runs]
+        is_daily = len({time.date() for time in times}) == len(times)
+        return [f"{time:%Y-%m-%d}" if is_daily else f"{time:%m-%d %H:%M}" for time in times]
+
 
 def dag_of(run: RunSummary) -> str | None:
     return run.task.dag_id if run.task else None
 
 
-def worst_first(checks: Sequence[RunSummary]) -> list[RunSummary]:
-    return sorted(checks, key=lambda run: (_VERDICTS.index(run.verdict), -run.data_time.timestamp()))
+def standing(run: RunSummary, waiting: Collection[int]) -> str:
+    if run.verdict == "error":
+        return "error"
+    if run.is_accepted:
+        return "accepted"
+    if run.override:
+        return "approved" if run.override.approved else "rejected"
+    return "waiting" if run.history_id in waiting else run.verdict
+
+
+def worst_first(checks: Sequence[RunSummary], waiting: Collection[int]) -> list[RunSummary]:
+    order = list(STANDINGS)
+    return sorted(checks, key=lambda run: (order.index(standing(run, waiting)), -run.data_time.timestamp()))
 
 
 def heat_maps(history: History, checks: Sequence[RunSummary]) -> list[HeatMap]:

@@ -1,24 +1,27 @@
 """The plugin's routes. Each needs a login, and shows a run only to those who may read its own DAG."""
 
+import hmac
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from functools import partial
+from typing import Annotated, Any
 from urllib.parse import quote
 
 from airflow.sdk import conf
-from fastapi import Depends, FastAPI, Request
-from fastapi.responses import HTMLResponse
+from fastapi import Depends, FastAPI, Form, Request
+from fastapi.responses import HTMLResponse, PlainTextResponse, RedirectResponse
 from starlette.exceptions import HTTPException
 
-from airflow_drift.errors import DriftError
+from airflow_drift.errors import DriftError, MissingSourceError, UsageError
 from airflow_drift.history import History, RunSummary
 from airflow_drift.hooks.connections import database_for
-from airflow_drift.links import airflow_path
+from airflow_drift.links import airflow_path, instance_query
 from airflow_drift.plugin import overview
-from airflow_drift.plugin.access import CurrentViewer, Viewer, current_try_number
+from airflow_drift.plugin.access import CurrentViewer, Viewer
+from airflow_drift.plugin.instances import Instance, awaiting_answer, find_instance
 from airflow_drift.plugin.overview import dag_of
 from airflow_drift.report.html import render_stored
-from airflow_drift.report.pages import Link, render_page
+from airflow_drift.report.pages import AcceptForm, Link, Served, render_page
 
 app = FastAPI(dependencies=[Depends(Viewer)], openapi_url=None)
 
@@ -55,17 +58,47 @@ def show_task(
     with _open_history() as history:
         runs = history.runs(dag_id=dag_id, task_id=task_id, run_id=run_id, map_index=index)
         if not runs:
+            history.require_database()
             return _page("plugin/message.html", 404, topic="no_task_run")
-        return _report(history, runs[0]) if len(runs) == 1 else _list_checks(history, runs, task_id, [])
+        if len(runs) > 1:
+            return _list_checks(history, runs, task_id, [])
+        return _report(history, runs[0], viewer)
+
+
+@app.get("/task/version")
+def show_version(
+    viewer: CurrentViewer, dag_id: str, task_id: str, run_id: str, map_index: int = -1
+) -> PlainTextResponse:
+    """An open report asks this now and then, and reloads when the answer changes."""
+    viewer.require(dag_id)
+    instance = find_instance(dag_id, task_id, run_id, map_index)
+    return PlainTextResponse(instance.version if instance else "", headers={"Cache-Control": "no-store"})
 
 
 @app.get("/runs/{history_id}")
 def show_run(viewer: CurrentViewer, history_id: int) -> HTMLResponse:
     with _open_history() as history:
-        run = history.summary(history_id)
-        if run is None or not viewer.may_read(dag_of(run)):
-            raise HTTPException(404, f"The history has no run {history_id} that you may read.")
-        return _report(history, run)
+        return _report(history, _readable(history, history_id, viewer), viewer)
+
+
+@app.post("/runs/{history_id}")
+def accept_run(
+    viewer: CurrentViewer,
+    history_id: int,
+    token: Annotated[str, Form()] = "",
+    reason: Annotated[str, Form()] = "",
+    undo: Annotated[bool, Form()] = False,
+) -> RedirectResponse:
+    with _open_history() as history:
+        if not viewer.may_edit(dag_of(_readable(history, history_id, viewer))):
+            raise HTTPException(403, "Accepting a run needs the right to edit its DAG.")
+        if not hmac.compare_digest(token.encode(), viewer.form_token(history_id).encode()):
+            raise HTTPException(403, "That did not come from this run's report. Open it, and try again.")
+        try:
+            (history.undo_acceptance if undo else history.accept)(history_id, reason, by=viewer.name)
+        except UsageError as error:
+            raise HTTPException(400, str(error)) from None
+    return RedirectResponse(airflow_path(f"drift/runs/{history_id}"), 303)
 
 
 class NotConfiguredError(Exception):
@@ -75,6 +108,11 @@ class NotConfiguredError(Exception):
 @app.exception_handler(NotConfiguredError)
 def _say_what_to_set(request: Request, error: NotConfiguredError) -> HTMLResponse:
     return _page("plugin/message.html", topic="not_configured")
+
+
+@app.exception_handler(MissingSourceError)
+def _say_what_is_missing(request: Request, error: MissingSourceError) -> HTMLResponse:
+    return _page("plugin/message.html", 404, topic="missing", detail=str(error))
 
 
 @app.exception_handler(DriftError)
@@ -102,22 +140,39 @@ def _conn_id() -> str:
     return conf.get("drift", "history_conn_id", fallback="") or ""
 
 
+def _readable(history: History, history_id: int, viewer: Viewer) -> RunSummary:
+    run = history.summary(history_id)
+    if run is None or not viewer.may_read(dag_of(run)):
+        history.require_database()
+        raise HTTPException(404, f"The history has no run {history_id} that you may read.")
+    return run
+
+
 def _list_checks(
     history: History, checks: Sequence[RunSummary], scope: str | None, links: Sequence[Link]
 ) -> HTMLResponse:
-    checks = overview.worst_first(checks)
+    if not checks:
+        history.require_database()
+    checks = overview.worst_first(checks, awaiting_answer(checks))
+    maps = overview.heat_maps(history, checks)
+    waiting = awaiting_answer([*checks, *(run for each in maps for run in each.runs)])
     return _page(
         "plugin/checks.html",
         links=links,
         scope=scope,
         checks=checks,
-        maps=overview.heat_maps(history, checks),
+        maps=maps,
+        standing=partial(overview.standing, waiting=waiting),
+        standings=overview.STANDINGS,
+        most_runs=overview.RUNS,
     )
 
 
-def _report(history: History, run: RunSummary) -> HTMLResponse:
+def _report(history: History, run: RunSummary, viewer: Viewer) -> HTMLResponse:
     links = [Link("All checks", airflow_path("drift/"))]
-    notices = []
+    notices = ["An approval request is waiting for an answer."] if awaiting_answer([run]) else []
+    form = AcceptForm(airflow_path(f"drift/runs/{run.history_id}"), viewer.form_token(run.history_id))
+    served = Served(links, form if viewer.may_edit(dag_of(run)) else None)
     if task := run.task:
         page = f"dags/{quote(task.dag_id)}/runs/{quote(task.run_id, safe='')}/tasks/{quote(task.task_id)}"
         page += f"/mapped/{task.map_index}" if task.map_index >= 0 else ""
@@ -125,16 +180,26 @@ def _report(history: History, run: RunSummary) -> HTMLResponse:
             Link("This check's runs", airflow_path("drift/", dag_id=task.dag_id, check=run.check_name)),
             Link("The task in Airflow", airflow_path(page), opens_airflow=True),
         ]
-        if not run.is_superseded and (current := current_try_number(task)) not in (None, task.try_number):
-            notices.append(
-                f"This is attempt {task.try_number}. The task is at attempt {current}, "
-                "which has stored no run in this history: see its log."
-            )
-    return _respond(render_stored(history, run, links=links, notices=notices))
+        if now := find_instance(task.dag_id, task.task_id, task.run_id, task.map_index):
+            watched = f"{airflow_path('drift/task/version')}?{instance_query(task)}"
+            served = served._replace(watch=(watched, now.version))
+            notices += [] if run.is_superseded else _why_outdated(task.try_number, now)
+    return _respond(render_stored(history, run, served, notices))
+
+
+def _why_outdated(try_number: int, now: Instance) -> list[str]:
+    if now.try_number != try_number:
+        return [
+            f"This is attempt {try_number}. The task is at attempt {now.try_number}, "
+            "which has stored no run in this history: see its log."
+        ]
+    if now.state in (None, "restarting"):
+        return ["The task has been cleared since. This is its old verdict, until it runs again."]
+    return []
 
 
 def _page(template: str, status: int = 200, *, links: Sequence[Link] = (), **context: Any) -> HTMLResponse:
-    page = render_page(template, links=links, conn_id=_conn_id(), airflow_path=airflow_path, **context)
+    page = render_page(template, Served(links), conn_id=_conn_id(), airflow_path=airflow_path, **context)
     return _respond(page, status)
 
 

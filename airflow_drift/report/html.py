@@ -14,11 +14,9 @@ from airflow_drift.report.explanations import summarise_effects
 from airflow_drift.report.forest import forests
 from airflow_drift.report.formats import moment
 from airflow_drift.report.model import confusion_tables, model_charts
-from airflow_drift.report.pages import Link, render_page
+from airflow_drift.report.pages import Served, render_page
 from airflow_drift.report.suggestions import suggested_acceptance, suggested_waivers
-from airflow_drift.report.trends import Trend
-
-TREND_RUNS = 30
+from airflow_drift.report.trends import Trend, trend_for
 
 # What keeps a page small and quick however large the run. Each list is cut from its calm end, and says so.
 _MOST = {
@@ -37,27 +35,21 @@ _MOST = {
 
 def render_html(run: Run, trend: Sequence[TrendRun] | None = None) -> str:
     """The report of a run; with a `trend`, it also shows the runs before it."""
-    return _render(run, trend or (), links=None, notices=())
+    return _render(run, trend or (), None, notices=())
 
 
 def render_stored(
-    history: History, summary: RunSummary, *, links: Sequence[Link] | None = None, notices: Sequence[str] = ()
+    history: History, summary: RunSummary, served: Served | None = None, notices: Sequence[str] = ()
 ) -> str:
     """The report of a stored run, with what has become of it since."""
     run = history.load(summary.history_id)
     return _render(
         run,
         trend_for(history, run),
-        links=links,
+        served,
         notices=[*notices, *_since_then(summary)],
         is_accepted=summary.is_accepted,
     )
-
-
-def trend_for(history: History, run: Run) -> list[TrendRun]:
-    """The check's runs up to this one, in its own DAG only: whoever may see this run may see those."""
-    dag_id = run.task.dag_id if run.task else None
-    return history.trend(run.check_name, until=run.data_time, last=TREND_RUNS, dag_ids=[dag_id])
 
 
 def _since_then(summary: RunSummary) -> list[str]:
@@ -80,8 +72,8 @@ def _since_then(summary: RunSummary) -> list[str]:
 def _render(
     run: Run,
     trend: Sequence[TrendRun],
+    served: Served | None,
     *,
-    links: Sequence[Link] | None,
     notices: Sequence[str],
     is_accepted: bool = False,
 ) -> str:
@@ -91,10 +83,11 @@ def _render(
     blocking = (each.feature or each.measure for _, each in reasons if each.status == "block")
     return render_page(
         "report.html",
+        served,
         with_charts=True,
         run=run,
         verdict=run.verdict,
-        links=links,
+        is_accepted=is_accepted,
         notices=notices if is_accepted else [*notices, *filter(None, [why_no_baseline(run)])],
         most=_MOST,
         past=Trend.of(run, trend),

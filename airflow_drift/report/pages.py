@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import zlib
+from collections.abc import Sequence
 from functools import cache
 from html import escape
 from importlib.resources import files
@@ -57,18 +58,36 @@ class Link(NamedTuple):
     text: str
     href: str
     opens_airflow: bool = False
-    """If so, it is hidden in Airflow's frame, where it would show Airflow within Airflow."""
+    """If so, it leaves Airflow's frame, where it would show Airflow within Airflow."""
 
 
-def render_page(template: str, *, with_charts: bool = False, **context: Any) -> str:
+class AcceptForm(NamedTuple):
+    action: str
+    token: str
+
+
+class Served(NamedTuple):
+    """What a page has only when Airflow serves it."""
+
+    links: Sequence[Link]
+    form: AcceptForm | None = None
+    """None if the viewer may not accept the run."""
+    watch: tuple[str, str] | None = None
+    """An address, and what it answers for as long as the page is current."""
+
+
+def render_page(
+    template: str, served: Served | None = None, *, with_charts: bool = False, **context: Any
+) -> str:
     names = ["vendor/chart.umd.min.js", "charts.js", "page.js"] if with_charts else ["page.js"]
-    scripts = [_asset(name) for name in names]
+    scripts = [_asset(name) for name in [*names, *(["served.js"] if served else [])]]
+    reach = "'self'" if served else "'none'"
     content_policy = (
-        "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src 'unsafe-inline'; "
-        f"script-src {' '.join(map(_fingerprint, scripts))}"
+        f"default-src 'none'; base-uri 'none'; form-action {reach}; connect-src {reach}; img-src data:; "
+        f"style-src 'unsafe-inline'; script-src {' '.join(map(_fingerprint, scripts))}"
     )
     return _TEMPLATES.get_template(template).render(
-        context, content_policy=content_policy, style=_asset("page.css"), scripts=scripts
+        context, served=served, content_policy=content_policy, style=_asset("page.css"), scripts=scripts
     )
 
 

@@ -81,7 +81,6 @@ def render_replay_html(replay: Replay) -> str:
     most = max(_MOST_CELLS // len(columns), 5)
     return render_page(
         "replay.html",
-        links=None,
         replay=replay,
         method=method(replay),
         outcome=outcome(replay),

@@ -1,7 +1,7 @@
 """A run as plain text, for a terminal, a task log or an alert."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import NOT_COMPARED, WORST_FIRST, Finding, Run
@@ -9,31 +9,41 @@ from airflow_drift.core.registry import describe
 from airflow_drift.report.baselines import baseline_used, why_no_baseline
 from airflow_drift.report.explanations import Explanation, explain, summarise_effects
 from airflow_drift.report.formats import clip
-from airflow_drift.report.grouping import is_main
+from airflow_drift.report.grouping import explained, is_main
 from airflow_drift.report.model import metric_tables
 from airflow_drift.report.suggestions import suggested_acceptance, suggested_waivers
 
-_HEADLINE_LINES = 10
-_HEADLINE_WIDTH = 400
+_ALERT_REASONS = 10
+_ALERT_WIDTH = 400
 _TABLE_ROWS = 200
 _VERBS = {"pass": "passed", "warn": "passed with warnings", "block": "blocked", "error": "could not run"}
 
 
-def headline(run: Run) -> str:
-    """The verdict and its reasons, short enough for a failure message or an alert."""
-    explanations = explain(run.findings)
-    shown = [each for each in explanations if each.status == "block"] or explanations
-    lines = [_title(run), *(f"- {_line(each)}"[:_HEADLINE_WIDTH] for each in shown[:_HEADLINE_LINES])]
-    if len(shown) > _HEADLINE_LINES:
-        lines.append(f"- and {len(shown) - _HEADLINE_LINES:,} more")
-    lines += [line[:_HEADLINE_WIDTH] for line in _left_out(run.findings, in_part=False)]
-    return "\n".join(map(printable, lines))
+def alert_text(
+    run: Run, length: int, since: Callable[[Finding], str | None] | None = None, link: str | None = None
+) -> str:
+    """The verdict, its reasons and the ways out, cut to a length at the reasons' expense."""
+    ending = [*([f"Report: {link}"] if link else []), *_remedies(run, most=length // 3)]
+    last = "\n".join(map(printable, ending))
+    first = "\n".join(printable(line[:_ALERT_WIDTH]) for line in _headline(run, since))
+    return "\n\n".join(filter(None, (clip(first, length - len(last) - 2), last)))
 
 
-def with_remedies(run: Run, length: int) -> str:
-    """The headline and the ways out of its block, cut to a length at the headline's expense."""
-    remedies = "\n".join(map(printable, _remedies(run, most=length // 3)))
-    return "\n\n".join(filter(None, (clip(headline(run), length - len(remedies) - 2), remedies)))
+def _headline(run: Run, since: Callable[[Finding], str | None] | None) -> Iterator[str]:
+    reasons = explained(run.findings)
+    shown = [(each, lead) for each, lead in reasons if each.status == "block"] or reasons
+    yield _title(run)
+    advised: set[str | None] = {None}
+    for each, lead in shown[:_ALERT_REASONS]:
+        yield f"- {_line(each)}"
+        if since and (told := since(lead)):
+            yield f"  Since when: {told}"
+        if each.advice not in advised:
+            yield f"  What to do: {each.advice}"
+            advised.add(each.advice)
+    if len(shown) > _ALERT_REASONS:
+        yield f"- and {len(shown) - _ALERT_REASONS:,} more"
+    yield from _left_out(run.findings, in_part=False)
 
 
 def render_text(run: Run) -> str:

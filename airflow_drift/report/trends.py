@@ -8,11 +8,19 @@ from itertools import takewhile
 from airflow_drift.core.findings import Finding, Run, Status, TaskAttempt, is_flagged
 from airflow_drift.core.formatting import plural
 from airflow_drift.core.registry import describe
-from airflow_drift.history import FeatureTrend, Reading, TrendRun
+from airflow_drift.history import FeatureTrend, History, Reading, TrendRun
 from airflow_drift.history.summaries import summary_of
 from airflow_drift.report.distributions import Chart
 from airflow_drift.report.formats import moment, number
 from airflow_drift.report.grouping import status_of
+
+TREND_RUNS = 30
+
+
+def trend_for(history: History, run: Run) -> list[TrendRun]:
+    """The check's runs up to this one, in its own DAG only: whoever may see this run may see those."""
+    dag_id = run.task.dag_id if run.task else None
+    return history.trend(run.check_name, until=run.data_time, last=TREND_RUNS, dag_ids=[dag_id])
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from airflow_drift import Baseline, DriftError, accept, compare
 from airflow_drift.cli import app
 from airflow_drift.history import History
 from airflow_drift.report.html import render_stored
-from airflow_drift.report.text import with_remedies
+from airflow_drift.report.text import alert_text
 from tests.support.history import attempt
 
 
@@ -38,7 +38,7 @@ def run_command(line, *more):
 def test_the_offered_command_moves_the_baseline_loosens_nothing_and_can_be_undone(daily, url):
     first, blocked = daily(batch(0)), daily(batch(1, x=2))
     (command,) = (line.strip() for line in str(blocked).splitlines() if "airflow-drift accept" in line)
-    assert command in with_remedies(blocked, 4000)
+    assert command in alert_text(blocked, 4000)
 
     run_command(command)
     run_command(command, "--undo")
@@ -91,7 +91,7 @@ def test_a_long_alert_keeps_its_remedies(daily):
     names = [f"{'long name ' * 30}{number}" for number in range(30)]
     tables = [np.random.default_rng(seed).normal(seed * 2, size=(300, 30)) for seed in (0, 1)]
     *_, blocked = (daily(pd.DataFrame(table, columns=names)) for table in tables)
-    text = with_remedies(blocked, 4000)
+    text = alert_text(blocked, 4000)
     assert len(text) <= 4000
     assert "airflow-drift accept 2 " in text
     assert text.endswith("into the policy.")

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from airflow_drift import Baseline, Query, compare
-from airflow_drift.report.text import headline, render_text
+from airflow_drift.report.text import alert_text, render_text
 from benchmarks.decisions import columns
 from benchmarks.decisions.columns import FAULTS, TWINS
 from tests.support.databases_engines import every_engine, on
@@ -108,7 +108,7 @@ def test_a_column_that_only_test_has_needs_no_past():
 
 def test_the_verdict_says_what_was_not_compared():
     report = compare(*(of_every_kind(before).assign(raw=b"1") for before in (0, 600)))
-    assert headline(report).splitlines()[1:] == ["Not compared: raw (its kind is other)."]
+    assert alert_text(report, 4000).splitlines()[1:] == ["Not compared: raw (its kind is other)."]
     assert "review (repetition, length, characters, vocabulary)" in render_text(report)
 
 

@@ -6,7 +6,7 @@ import pytest
 from airflow_drift import compare
 from airflow_drift.core import formatting
 from airflow_drift.report.explanations import explain, summarise_effects
-from airflow_drift.report.text import headline
+from airflow_drift.report.text import alert_text
 from tests.support.findings import choice, normal, sides
 
 
@@ -49,7 +49,8 @@ def test_a_real_change_is_not_put_down_to_units_or_sentinels(change, make):
 def test_one_line_has_the_move_in_the_users_units_with_values_and_limits():
     train, test = sides(temp=lambda rng, rows: np.arange(rows) % 21 + 21)
     delta = np.sign(train.temp.to_numpy()[:, None] - test.temp.to_numpy() - 10).mean()
-    assert headline(compare(train, test.assign(temp=test.temp + 10), name="gate")).splitlines() == [
+    report = compare(train, test.assign(temp=test.temp + 10), name="gate")
+    assert alert_text(report, 4000).splitlines()[:2] == [
         "BLOCK: drift check 'gate' blocked.",
         f"- temp: median 31 -> 41 (cliffs_delta {delta:.3f}, limit 0.474; ks 0.48, limit 0.2)",
     ]

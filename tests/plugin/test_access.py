@@ -1,6 +1,7 @@
 """Rights to single DAGs, which only the FAB auth manager has."""
 
 import json
+import re
 import secrets
 
 import httpx
@@ -19,6 +20,7 @@ READS = {
     "each_dag": ["DAG:sales", "DAG:payroll", "DAG Runs", "Task Instances"],
     "all_dags": ["DAGs", "DAG Runs", "Task Instances"],
     "no_tasks": ["DAGs"],
+    "editor": ["DAGs", "DAG Runs", "Task Instances"],
 }
 OTHERS = {"payroll": "salary", "deleted": "bonus", None: "pension"}
 """The DAG of each run that `sales` may not see, with a column that only it has."""
@@ -37,7 +39,7 @@ def ids(folder):
 
 
 @pytest.fixture(scope="module")
-def get(folder, ids):
+def ask(folder, ids):
     settings = {
         "AIRFLOW__CORE__AUTH_MANAGER": "airflow.providers.fab.auth_manager.fab_auth_manager.FabAuthManager",
         "AIRFLOW__DRIFT__HISTORY_CONN_ID": "history",
@@ -47,6 +49,7 @@ def get(folder, ids):
     airflow.run("fab-db", "migrate")
     airflow.run("dags", "reserialize")
     roles = [{"name": name, "resource": each, "action": "can_read"} for name in READS for each in READS[name]]
+    roles.append({"name": "editor", "resource": "DAG:sales", "action": "can_edit"})
     (folder / "roles.json").write_text(json.dumps(roles))
     airflow.run("sync-perm", "--include-dags")
     airflow.run("roles", "import", str(folder / "roles.json"))
@@ -80,7 +83,39 @@ def get(folder, ids):
             user = {**person, "password": PASSWORD, "roles": [{"name": name}]}
             client.post("/auth/fab/v1/users", json=user, headers=admin).raise_for_status()
         logins = {name: log_in(name) for name in READS}
-        yield lambda user, path, **query: client.get(f"/drift{path}", params=query, headers=logins.get(user))
+        yield lambda user, method, path, **parts: client.request(
+            method, f"/drift{path}", headers=logins.get(user), **parts
+        )
+
+
+@pytest.fixture
+def get(ask):
+    return lambda user, path, **query: ask(user, "GET", path, params=query)
+
+
+def test_accepting_needs_the_right_to_edit_that_dag_and_the_pages_own_token(ask, get, ids, folder):
+    def tokens(user, dag_id):
+        return re.findall(r'name="token" value="(\w+)"', get(user, f"/runs/{ids[dag_id]}").text)
+
+    def post(user, dag_id, **form):
+        return ask(user, "POST", f"/runs/{ids[dag_id]}", data={"reason": "new prices", **form})
+
+    [token] = tokens("editor", "sales")
+    assert tokens("sales", "sales") == tokens("editor", "payroll") == tokens("editor", None) == []
+    for user, dag_id in [("sales", "sales"), ("editor", "payroll"), ("editor", None)]:
+        assert "needs the right to edit" in post(user, dag_id, token=token).text
+    for forged in ("", "é", token[::-1]):
+        assert post("editor", "sales", token=forged).status_code == 403
+    assert post("editor", "sales", token=token, reason=" ").status_code == 400
+
+    with History(f"sqlite:///{folder / 'history.db'}") as history:
+        assert not any(run.is_accepted for run in history.runs())
+        assert post("editor", "sales", token=token).status_code == 303
+        acceptance = history.require(ids["sales"]).acceptance
+        assert (acceptance.by, acceptance.reason) == ("editor", "new prices")
+        assert post("sales", "sales", token=token, undo="true").status_code == 403
+        assert post("editor", "sales", token=token, undo="true").status_code == 303
+        assert not history.require(ids["sales"]).is_accepted
 
 
 def test_a_user_of_one_dag_sees_nothing_of_others_that_share_its_check_name(get, ids):

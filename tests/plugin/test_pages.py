@@ -3,7 +3,7 @@
 import socket
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import httpx
 import pytest
@@ -126,14 +126,60 @@ def test_tabs(airflow, page, run_id, place, selector, texts):
     assert sorted(found.all_inner_texts()) == texts
 
 
+def test_a_tab_keeps_to_its_own_task_and_leads_out_to_it(airflow, page, run_id):
+    tab = f"{airflow.url}/dags/sales/runs/{run_id}/tasks/each/mapped/{{}}/plugin/drift_task_instance"
+    page.goto(tab.format(0))
+    frame = page.frame_locator("iframe[title=Drift]")
+    expect(frame.locator("h1")).to_have_text("Passed")
+    # As a click in Airflow's grid does: the page stays, and its frame gets another address.
+    page.evaluate(
+        "url => { history.pushState({}, '', url); dispatchEvent(new Event('popstate')) }", tab.format(1)
+    )
+    expect(frame.locator("h1")).to_have_text("Blocked by price")
+    with page.expect_event("framenavigated"):
+        page.evaluate("history.back()")
+    expect(frame.locator("h1")).to_have_text("Blocked by price" if page.url == tab.format(1) else "Passed")
+
+    page.goto(tab.format(1))
+    frame.get_by_role("link", name="The task in Airflow").click()
+    page.wait_for_url("**/tasks/each/mapped/1")
+
+
+def test_the_heat_map_tells_hours_and_decisions_apart_and_obeys_the_search(airflow, history, page):
+    hours = [datetime(2026, 4, 1, tzinfo=UTC) + timedelta(hours=hour) for hour in range(31)]
+    run = history.load(check_on(1, history, 2, name="hourly", task=attempt("payroll", "first")).history_id)
+    *_, rejected, approved = (
+        history.save(replace(run, data_time=hour, task=attempt("payroll", str(hour)))) for hour in hours
+    )
+    for history_id in (rejected, approved):
+        history.record_override(history_id, approved=history_id == approved, by="admin", at=hours[-1])
+
+    page.goto(f"{airflow.url}/drift/?dag_id=payroll")
+    expect(page.locator("#checks .heading .badge")).to_have_text(["1 approved"])
+    marks = page.locator(".heat tbody").first.locator(".mark").all()
+    assert [mark.get_attribute("class") for mark in marks[-3:]] == [
+        "mark block",
+        "mark rejected",
+        "mark approved",
+    ]
+    assert page.locator(".heat thead span").all_inner_texts()[-2:] == ["04-02 02:00", "04-02 06:00"]
+    expect(page.locator("#heat-maps")).to_contain_text("The last 30 runs")
+
+    page.get_by_role("searchbox").fill("pric")
+    expect(page.locator(".heat tbody th:visible")).to_have_text(["Run", "price"])
+    page.get_by_role("searchbox").fill("nothing")
+    expect(page.locator(".heat")).to_be_hidden()
+
+
 def test_anonymous_requests_get_401_on_every_route(airflow):
     from airflow_drift.plugin.routes import app  # Here, as it loads Airflow's core.
 
-    paths = [route.path.format(history_id=1) for route in app.routes]
-    assert len(paths) >= 3
-    for path in paths:
+    routes = [(method, route.path.format(history_id=1)) for route in app.routes for method in route.methods]
+    assert len(routes) >= 5
+    for method, path in routes:
         for query in ({}, {"dag_id": "sales", "task_id": "gate", "run_id": "day 1"}):
-            response = httpx.get(f"{airflow.url}/drift{path}", params=query, trust_env=False, timeout=120)
+            url = f"{airflow.url}/drift{path}"
+            response = httpx.request(method, url, params=query, trust_env=False, timeout=120)
             assert response.status_code == 401
             assert "orders" not in response.text
 
@@ -164,18 +210,33 @@ def test_a_report_says_when_airflow_is_at_another_attempt(airflow, api, history,
     assert "has run again since" in api.get(f"{airflow.url}/drift/runs/{stored.history_id}").text
 
 
-def test_an_unreachable_history_is_explained_without_its_password(airflow, api, folder):
-    def point_history_at(**fields):
+@pytest.fixture
+def point_history_at(api, folder):
+    def point(**fields):
         api.call("PATCH", "/connections/history", {"connection_id": "history", **fields})
 
+    yield point
+    point(conn_type="sqlite", host=str(folder / "history.db"), port=None, login=None)
+
+
+def test_a_missing_history_is_not_an_empty_one(airflow, api, folder, point_history_at):
+    point_history_at(conn_type="sqlite", host=str(folder / "mistyped.db"))
+    for path in ("/", "/runs/1", "/task?dag_id=sales&task_id=gate&run_id=run"):
+        page = api.get(f"{airflow.url}/drift{path}").text
+        assert "The history is not there" in page
+        assert "mistyped.db" in page
+    (folder / "mistyped.db").touch()
+    page = api.get(f"{airflow.url}/drift/").text
+    assert "No runs yet" in page
+    assert "DriftCheckOperator(" in page
+
+
+def test_an_unreachable_history_is_explained_without_its_password(airflow, api, point_history_at):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = {"host": "127.0.0.1", "port": deaf.getsockname()[1]}
         point_history_at(conn_type="postgres", login="gate", password="hunter-two", **address)
-        try:
-            response = api.get(f"{airflow.url}/drift/")
-        finally:
-            point_history_at(conn_type="sqlite", host=str(folder / "history.db"), port=None, login=None)
+        response = api.get(f"{airflow.url}/drift/")
     assert response.status_code == 503
-    assert "The history cannot be read" in response.text
+    assert "The history cannot be used" in response.text
     assert "hunter-two" not in response.text + airflow.log_of("api-server").read_text()

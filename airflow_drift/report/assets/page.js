@@ -2,17 +2,6 @@
 "use strict";
 
 const root = document.documentElement;
-root.classList.toggle("framed", window.top !== window);
-
-if ("inAirflow" in root.dataset) {
-  const followAirflow = () => {
-    const theme = localStorage.getItem("theme");
-    root.style.colorScheme = ["light", "dark"].includes(theme) ? theme : "";
-    dispatchEvent(new Event("themechange"));
-  };
-  followAirflow();
-  addEventListener("storage", followAirflow);
-}
 
 function sortBy(header) {
   const table = header.closest("table");
@@ -37,7 +26,7 @@ function sortBy(header) {
 function search(input) {
   const words = input.value.toLowerCase().split(/\s+/);
   root.classList.toggle("searching", input.value.trim() !== "");
-  const bodies = [...document.querySelectorAll("[data-searched] > div > table > tbody")];
+  const bodies = [...document.querySelectorAll("[data-searched] > div > table > tbody, [data-searched] .heat > tbody")];
   for (const body of bodies) {
     const cells = [...body.rows[0].cells].map((cell) => cell.textContent);
     const text = [body.dataset.name, ...cells].join(" ").toLowerCase();
@@ -74,7 +63,7 @@ function reveal(id) {
   body.scrollIntoView();
 }
 
-addEventListener("input", ({ target }) => search(target));
+addEventListener("input", ({ target }) => target.type === "search" && search(target));
 addEventListener("click", (event) => {
   const link = event.target.closest("a[href^='#']");
   const header = event.target.closest("th:has(> .sort)");

@@ -71,3 +71,7 @@ with DAG("pinning", default_args=DEFAULTS):
         >> EmptyOperator(task_id="retrain")
         >> DriftBaselineOperator(task_id="pin", pin=True, reason="trained in {{ dag.dag_id }}")
     )
+
+with DAG("on_call", default_args={"conn_id": "lab"}, params={"table": "good"}):
+    gate = DriftCheckOperator(task_id="gate", train={"baseline": "on_call.gate"}, test="{{ params.table }}")
+    gate >> EmptyOperator(task_id="retrain")
