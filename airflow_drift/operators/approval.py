@@ -1,6 +1,6 @@
 """A person's decision on a blocked run."""
 
-import textwrap
+import re
 from hashlib import blake2b
 from typing import Any
 
@@ -57,8 +57,7 @@ class DriftApprovalOperator(ApprovalOperator, Decision):
             if problems:
                 raise AirflowFailException("There is no verdict to approve. " + " ".join(problems))
             reference = f"Reference: {_fingerprint(objections)}"
-        # Indented, the data's text is a code block, and never Markdown or HTML.
-        reasons = textwrap.indent(_reasons(objections), " " * 4)
+        reasons = _code_block(_reasons(objections))
         links = [f"[Open the report]({check['link']})" for check in objections]
         self.body = "\n\n".join([self.body or "", "The checks found:", reasons, *links, reference])
         if not body_on_show(self, context).endswith(reference):
@@ -114,6 +113,12 @@ class DriftApprovalOperator(ApprovalOperator, Decision):
 
 def _reasons(checks: list[Summary]) -> str:
     return shorten("\n".join(check["text"] for check in checks)) or "Nothing."
+
+
+def _code_block(text: str) -> str:
+    """Keeps the data's text from being Markdown. Airflow shows its line breaks only if it has a language."""
+    fence = max(re.findall("`+", text), key=len, default="") + "```"
+    return f"{fence}text\n{text}\n{fence}"
 
 
 def _fingerprint(checks: list[Summary]) -> str:

@@ -59,7 +59,7 @@ def test_a_request_shows_its_lines_and_leads_to_the_report(airflow, api, lab, pa
     expect(page.locator("#checks .heading .badge")).to_have_text(["1 waiting for an answer"])
 
     page.goto(f"{airflow.url}/dags/asking/runs/{run.run_id}/tasks/approve/required_actions")
-    shown = page.locator("code", has_text="BLOCK:").last.inner_text()
+    shown = page.locator("code.language-text").inner_text()
     starts = [line.strip().partition(":")[0] for line in shown.splitlines()]
     assert starts[:4] == ["BLOCK", "- x", "Since when", "What to do"]
     expect(page.get_by_role("link", name="Open the report")).to_have_attribute(
