@@ -151,7 +151,7 @@ def test_the_manuals_examples_make_valid_dags(pytestconfig):
             exec(example, {**vars(operators), "retrain": retrain})
         dag.validate()
         gated += bool(retrain.upstream_task_ids)
-    assert gated == 4
+    assert gated == 5
 
 
 def test_airflow_lists_the_provider():
