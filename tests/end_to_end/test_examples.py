@@ -68,7 +68,7 @@ def test_a_rejection_holds_retraining_and_an_approval_frees_it(api, history):
     approved = api.trigger("flights_approval", month=JULY)
     approved.wait_for("approve", "awaiting_input")
     question = api.call("GET", f"{approved.path}/taskInstances/approve/-1/hitlDetails")
-    assert all(f"    {line}" in question["body"] for line in approved.xcom("gate")["text"].splitlines())
+    assert f"```text\n{approved.xcom('gate')['text']}\n```" in question["body"]
     assert held.task("wait")["state"] == "deferred"
     assert set(approved.answer("approve", "Approve").wait().states().values()) == {"success"}
     assert held.wait().states() == {"wait": "success", "retrain": "success"}
