@@ -215,7 +215,13 @@ class MySqlServer(MariaDbServer):
         )
         quick = {"innodb-flush-log-at-trx-commit": 0, "innodb-doublewrite": "off", "disable-log-bin": "on"}
         small = {"mysqlx": "off", "performance-schema": "off", "log-bin-trust-function-creators": "on"}
-        self.settings = {**quick, **small, **({} if has_tls else {"tls-version": ""}), **settings}
+        self.settings = {
+            "character-set-server": "utf8mb4",
+            **quick,
+            **small,
+            **({} if has_tls else {"tls-version": ""}),
+            **settings,
+        }
 
     def _initialise(self):
         subprocess.run(
