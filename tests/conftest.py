@@ -18,11 +18,12 @@ from tests.support.servers import (
     SnowflakeEmulator,
     TrinoServer,
 )
+from tests.support.spark import SparkServer
 
 MYSQL, MARIADB, SNOWFLAKE = (
     pytest.param(name, marks=pytest.mark.slow) for name in ("mysql", "mariadb", "snowflake")
 )
-TRINO = pytest.param("trino", marks=pytest.mark.slow)
+TRINO, SPARK = (pytest.param(name, marks=pytest.mark.slow) for name in ("trino", "spark"))
 
 
 def pytest_configure(config):
@@ -36,10 +37,11 @@ def pytest_configure(config):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Trino takes a minute to start, so one worker gets all its tests."""
+    """Trino and Spark are slow to start, so one worker gets all the tests of each."""
     for item in items:
-        if "trino" in item.name or "trino_server" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("trino"))
+        for name in ("trino", "spark"):
+            if name in item.name or f"{name}_server" in item.fixturenames:
+                item.add_marker(pytest.mark.xdist_group(name))
 
 
 def _running(server_type):
@@ -77,6 +79,11 @@ def trino_server():
     yield from _running(TrinoServer)
 
 
+@pytest.fixture(scope="session")
+def spark_server():
+    yield from _running(SparkServer)
+
+
 @pytest.fixture
 def postgres_url(postgres_server):
     url = postgres_server.create_database()
@@ -102,6 +109,11 @@ def snowflake_url(snowflake_server):
 @pytest.fixture
 def trino_url(trino_server):
     return trino_server.create_database()
+
+
+@pytest.fixture
+def spark_url(spark_server):
+    return spark_server.create_database()
 
 
 @pytest.fixture(scope="session")
@@ -140,7 +152,7 @@ def duckdb_url(tmp_path):
     return f"duckdb:///{tmp_path / 'data.duckdb'}"
 
 
-@pytest.fixture(params=["sqlite", "postgres", "duckdb", MYSQL, MARIADB, SNOWFLAKE, TRINO])
+@pytest.fixture(params=["sqlite", "postgres", "duckdb", MYSQL, MARIADB, SNOWFLAKE, TRINO, SPARK])
 def database(request):
     """Each database in turn. Narrow it with ``parametrize("database", [...], indirect=True)``."""
     return SampleDatabase(request.param, request.getfixturevalue(f"{request.param}_url"))

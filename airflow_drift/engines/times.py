@@ -139,10 +139,11 @@ def _of_number_sql(number: str, sql: Vocabulary) -> str:
         f"substr({digits}, 1, 4)", f"substr({digits}, 5, 2)", f"substr({digits}, 7, 2)", sql
     )
     ticks = " ".join(f"WHEN abs({number}) >= {sql.double(size)} THEN {n:.0f}" for size, n in _EPOCH_UNITS)
+    seconds = sql.floor(f"{number} / CASE {ticks} ELSE 1 END")
     return (
         f"CASE WHEN {number} BETWEEN {_YYYYMMDD[0]} AND {_YYYYMMDD[1]}"
         f" THEN CASE WHEN {sql.matches(digits, _COMPACT_DATE)} THEN {midnight} END"
-        f" ELSE floor({number} / CASE {ticks} ELSE 1 END) END"
+        f" ELSE {seconds} END"
     )
 
 

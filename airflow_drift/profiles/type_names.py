@@ -9,7 +9,7 @@ _NUMBER = (
     r"(\(\d+(, ?\d+)?\))?"
 )
 _VECTOR = re.compile(
-    rf"(?i){_NUMBER}\[\d*\]|array\({_NUMBER}\)|\w*list<\w+: {_NUMBER}( not null)?>(\[\w+\])*"
+    rf"(?i){_NUMBER}\[\d*\]|array[(<]{_NUMBER}[)>]|\w*list<\w+: {_NUMBER}( not null)?>(\[\w+\])*"
     r"|(\w+\.)?(vector|halfvec)(\(\d+\))?"
 )
 

@@ -10,9 +10,15 @@ from benchmarks.pushdown.tables import build
 from tests.support.databases import SampleDatabase
 from tests.support.databases_engines import Recorder, counting_fetches
 from tests.support.servers import PostgresServer, TrinoServer
+from tests.support.spark import SparkServer
 
-ROWS = {"duckdb": 100_000_000, "trino": 5_000_000, "postgres": 1_000_000}
+ROWS = {"duckdb": 100_000_000, "trino": 5_000_000, "spark": 1_000_000, "postgres": 1_000_000}
 COLUMNS = 5
+SERVERS = {
+    "trino": lambda: TrinoServer(heap_gb=6, is_short_lived=False),
+    "spark": lambda: SparkServer(is_short_lived=False),
+    "postgres": PostgresServer,
+}
 
 
 @contextmanager
@@ -21,7 +27,7 @@ def empty_database(name):
         with tempfile.TemporaryDirectory() as folder:
             yield SampleDatabase(name, f"duckdb:///{folder}/sides.duckdb")
     else:
-        with TrinoServer(heap_gb=6, is_short_lived=False) if name == "trino" else PostgresServer() as server:
+        with SERVERS[name]() as server:
             yield SampleDatabase(name, server.create_database())
 
 

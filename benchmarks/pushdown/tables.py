@@ -1,9 +1,12 @@
 """Five columns of mixed kinds, generated inside each database, the same on every run."""
 
+from airflow_drift.sources.backends.spark_vocabulary import SparkVocabulary
+
 # By database: a query for the numbers 1 to {rows}, and a hash of one of them as a bigint.
 _SQL = {
     "duckdb": ("SELECT range + 1 AS i FROM range({rows})", "(hash({}) >> 1)::BIGINT"),
     "postgres": ("SELECT generate_series(1, {rows}::bigint) AS i", "hashint8extended({}, 1)"),
+    "spark": ("SELECT id + 1 AS i FROM range({rows})", "xxhash64({})"),
     "trino": (
         "SELECT thousands * 1000 + units AS i FROM UNNEST(sequence(0, {rows} / 1000 - 1)) a (thousands)"
         " CROSS JOIN UNNEST(sequence(1, 1000)) b (units)",
@@ -22,11 +25,12 @@ def build(database, rows):
             for k in range(6)
         )
         database.execute(f"DROP TABLE IF EXISTS {name}")
-        database.execute(f"""
+        create = f"""
             CREATE TABLE {name} AS SELECT
                 sqrt(-2 * ln(u0)) * cos(2 * pi() * u1) AS normal,
                 exp(sqrt(-2 * ln(u0)) * sin(2 * pi() * u1)) AS lognormal,
                 CAST(floor(-3 * ln(u2)) AS integer) AS visits,
                 CASE WHEN u3 > 0.1 THEN u4 END AS with_nulls,
                 'shop ' || CAST(CAST(floor(u5 * 20) AS integer) AS varchar) AS shop
-            FROM (SELECT {uniforms} FROM ({numbers.format(rows=rows)}) numbers) uniforms""")
+            FROM (SELECT {uniforms} FROM ({numbers.format(rows=rows)}) numbers) uniforms"""
+        database.execute(SparkVocabulary().with_own_types(create) if database.name == "spark" else create)

@@ -36,6 +36,7 @@ MARKUP = "<script>{{ x }}[red]'; --"
                 "postgres-pushdown",
                 "duckdb-pushdown",
                 "trino-pushdown",
+                "spark-pushdown",
             )
         ),
     ]

@@ -21,6 +21,7 @@ from airflow_drift.sources.database import Database
 from airflow_drift.sources.files import Files
 from airflow_drift.sources.statement import name_parts
 from tests.support.servers import connect_to_snowflake
+from tests.support.spark import run_on_spark, write_to_spark
 
 # By Arrow type, then in the order of `_NAMES`.
 _NAMES = ("sqlite", "postgres", "mysql", "trino")
@@ -44,14 +45,16 @@ class SampleDatabase:
         self.name = name = "mysql" if name == "mariadb" else name
         self.url = url
         self.has_infinities = name != "mysql"
-        self.pushes_down = name in ("postgres", "duckdb", "trino")
+        self.pushes_down = name in ("postgres", "duckdb", "trino", "spark")
 
     def quote(self, name):
-        mark = "`" if self.name == "mysql" else '"'
+        mark = "`" if self.name in ("mysql", "spark") else '"'
         return mark + name.replace(mark, mark * 2) + mark
 
     def execute(self, sql):
         """Run and commit one statement, exactly as written, and return its rows."""
+        if self.name == "spark":
+            return run_on_spark(self.url, sql)
         with self._connect() as connection:
             cursor = connection.cursor()
             cursor.execute(sql)
@@ -72,6 +75,9 @@ class SampleDatabase:
             self._write_snowflake(table_name, table)
             return
         name = self.quote(table_name)
+        if self.name == "spark":
+            write_to_spark(self.url, name, table)
+            return
         self.execute(f"DROP TABLE IF EXISTS {name}")
         with self._connect() as connection:
             if self.name == "duckdb":

@@ -14,8 +14,8 @@ from airflow_drift.sources.database import Database
 from airflow_drift.sources.reader import SqlReader
 from airflow_drift.stats.distributions import FINE
 
-_SLOW = ("mysql", "mariadb", "snowflake", "s3", "trino")
-_PUSHING_DOWN = ("postgres", "duckdb", "trino")
+_SLOW = ("mysql", "mariadb", "snowflake", "s3", "trino", "spark")
+_PUSHING_DOWN = ("postgres", "duckdb", "trino", "spark")
 
 
 def on(*names):

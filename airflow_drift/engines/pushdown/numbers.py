@@ -202,10 +202,11 @@ def _on_grid(groups: Groups, scanned: Sequence[Series]) -> str:
                 *map(groups.source.sql.double, constants),
             ]
         )
+    magnitude = groups.source.sql.floor("ln(abs(x)) * density")
     # Negligible terms are left out because PostgreSQL takes an underflow for an error.
     return f"""SELECT series, step, x,
   CASE WHEN density = 0 OR abs(x) = {INFINITY} THEN x WHEN x = 0 THEN 0.5
-    ELSE 2 * floor(ln(abs(x)) * density) + CASE WHEN x < 0 THEN 1 ELSE 0 END END AS cell,
+    ELSE 2 * {magnitude} + CASE WHEN x < 0 THEN 1 ELSE 0 END END AS cell,
   CASE WHEN abs(x) < {INFINITY} AND abs(x - centre) > negligible THEN (x - centre) / unit ELSE 0 END AS z
 FROM ({groups.cells(x=[number.double for number in place_of])}) cells
 JOIN {_values(rows)} grids (series, its_g, its_k, step, density, centre, unit, negligible)

@@ -132,7 +132,7 @@ class _Profiler:
         ]
         for chunk in in_chunks(doubtful):
             whole = [
-                n if n.is_integer else n.only_where(f"{n.sql} = floor({n.sql})")
+                n if n.is_integer else n.only_where(f"{n.sql} = {self._source.sql.floor(n.sql)}")
                 for n in map(self._numbers.__getitem__, chunk)
             ]
             counts = ", ".join(f"count(DISTINCT {number.sql}) AS a{k}" for k, number in enumerate(whole))

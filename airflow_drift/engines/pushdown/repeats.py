@@ -35,7 +35,7 @@ def overlap(sources: Mapping[Side, SqlSide], sides: Sequence[Profiled]) -> Overl
 FROM (SELECT count(*) - sum(is_test) AS in_train, sum(is_test) AS in_test
 FROM ({both}) hashed GROUP BY h HAVING count(*) > 1) repeated"""
     values = tuple(value for source in sources.values() for value in source.reader.statement.values)
-    (batch,) = sources["test"].reader.fetch(Statement(query, values))
+    (batch,) = sources["test"].reader.fetch(Statement(sources["test"].sql.with_own_types(query), values))
     return Overlap(*(column[0].as_py() for column in batch))
 
 

@@ -79,7 +79,8 @@ class SqlSide:
 
     def fetch(self, query: str, scans: int = 1) -> list[pa.RecordBatch]:
         """Run a query that holds `table` `scans` times."""
-        return self.reader.fetch(Statement(query, self.reader.statement.values * scans))
+        values = self.reader.statement.values * scans
+        return self.reader.fetch(Statement(self.sql.with_own_types(query), values))
 
     def fetch_rows(self, query: str) -> list[tuple[Any, ...]]:
         batches = self.fetch(query)

@@ -11,7 +11,7 @@ from airflow_drift.errors import UsageError
 from airflow_drift.sources.backends.base import Backend, Connections
 from airflow_drift.sources.secrets import checking_settings, secrets_of
 
-PUSHING_DOWN = "PostgreSQL, DuckDB or Trino"
+PUSHING_DOWN = "PostgreSQL, DuckDB, Trino, Spark or Databricks"
 """The databases that have a `Vocabulary`, for messages."""
 
 ENTRY_POINTS = "airflow_drift.backends"
@@ -31,7 +31,9 @@ _MODULES = {
     "postgres": "postgres",
     "postgresql": "postgres",
     "redshift": "redshift",
+    "sc": "spark",
     "snowflake": "snowflake",
+    "spark_connect": "spark",
     "sqlite": "sqlite",
     "trino": "trino",
 }

@@ -16,6 +16,10 @@ class Vocabulary(ABC):
     joins_by_hash: ClassVar[bool] = True
     """Whether a join of two derived tables takes linear time whatever the planner guesses of their sizes."""
 
+    def with_own_types(self, query: str) -> str:
+        """A whole query, for a database that has other names for the standard's types."""
+        return query
+
     def double(self, value: float) -> str:
         """A finite constant."""
         digits = repr(float(value))
@@ -23,6 +27,10 @@ class Vocabulary(ABC):
 
     def without_nan(self, number: str) -> str:
         return f"NULLIF({number}, 'NaN')"
+
+    def floor(self, number: str) -> str:
+        """Of a double that may be too large for a bigint."""
+        return f"floor({number})"
 
     def bytewise(self, text: str) -> str:
         """Text that compares and sorts byte by byte, whatever the column's collation."""

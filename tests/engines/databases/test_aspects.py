@@ -65,6 +65,8 @@ def test_aspects_of_arrays_and_times_of_day(database, choice):
     if not database.pushes_down:
         pytest.skip("it has no arrays")
     rows = "(0, ARRAY[3, 4.0], TIME '07:05:00'), (1, ARRAY[0, -2.5, 0], TIME '23:59:59'), (2, NULL, NULL)"
+    if database.name == "spark":
+        rows = rows.replace("[", "(").replace("]", ")").replace("TIME ", "")
     source = Query(f"SELECT * FROM (VALUES {rows}) AS t (n, v, clock)")
     with engine_on(database.url, choice, test=source) as engine:
         assert_sketched(engine, "v", [[3, 4], [0, -2.5, 0], None])

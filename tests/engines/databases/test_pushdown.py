@@ -29,7 +29,7 @@ def test_columns_and_segments_share_three_scans(database):
         assert engine.summarise(requests[::-1])[requests[1]] is found[requests[1]]
 
     assert list(found[requests[2]].segments["s1"]["a"].columns) == ["s2", "n0"]
-    assert [sql.count('FROM "t"') for sql in monitor.statements] == [1, 1, 1]
+    assert [sql.count(f"FROM {database.quote('t')}") for sql in monitor.statements] == [1, 1, 1]
 
 
 @pytest.mark.slow
@@ -70,15 +70,15 @@ def test_no_row_is_streamed(database):
     assert len(summaries) == len(monitor.statements)
 
 
-def test_auto_pushes_down_on_trino_alone(database):
+def test_auto_pushes_down_on_clusters_alone(database):
     with engine_on(database.url, "auto", test=Query("SELECT 1 AS n")) as engine:
-        assert engine.name == ("pushdown" if database.name == "trino" else "stream")
+        assert engine.name == ("pushdown" if database.name in ("trino", "spark") else "stream")
 
 
 @on("sqlite")
 def test_push_down_where_there_is_none_is_refused(database):
     for source, db in ((Query("SELECT 1 AS n"), database.url), (wide(1), None)):
-        with pytest.raises(UsageError, match="needs every side in PostgreSQL, DuckDB or Trino"):
+        with pytest.raises(UsageError, match="needs every side in PostgreSQL, DuckDB, Trino, Spark or"):
             compare(source, source, db=db, engine="pushdown")
 
 

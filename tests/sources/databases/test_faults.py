@@ -25,6 +25,7 @@ ENDLESS = {
     "mysql": "SELECT SLEEP(600) AS endless",
     "duckdb": "SELECT sum(sin(range)) AS endless FROM range(1000000000000)",
     "trino": "SELECT sum(quantity) AS endless FROM tpch.sf1000.lineitem",
+    "spark": "SELECT sum(sin(id)) AS endless FROM range(1000000000000)",
 }
 RUNNING = {
     "postgres": "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'",
@@ -62,6 +63,8 @@ def test_cancelling_stops_the_query_on_the_server(database, choice):
         assert isinstance(outcome.exception(timeout=60), CancelledError)
     if database.name in RUNNING:
         wait_until(lambda: not is_running())
+    if database.name == "spark":  # the endless query held every core
+        assert database.execute("SELECT count(*) FROM range(9)") == [(9,)]
 
 
 class CancellingTooEarly(Monitor):

@@ -79,14 +79,14 @@ def test_no_description_holds_a_secret():
 
 
 @pytest.mark.slow
-@on("sqlite", "postgres", "duckdb", "mysql", "trino")  # the emulator has no answer to most bad SQL
+@on("sqlite", "postgres", "duckdb", "mysql", "trino", "spark")  # the emulator has no answer to most bad SQL
 def test_nothing_stored_or_shown_holds_a_secret(database, tmp_path, caplog):
     caplog.set_level(logging.INFO)
     database.write("t", pd.DataFrame({"n": range(20), "s": "a"}))
     path, everything, outcomes = tmp_path / "history.db", [], set()
     options = {"db": database.url, "history": History(f"sqlite:///{path}", create=True), "engine": "stream"}
 
-    for source, pieces in sources(random.Random(2), extra_rounds=database.name != "trino"):
+    for source, pieces in sources(random.Random(2), extra_rounds=database.name not in ("trino", "spark")):
         monitor = Recorder()
         try:
             report = compare(source, source, monitor=monitor, name="c", **options)

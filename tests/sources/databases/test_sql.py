@@ -71,8 +71,9 @@ def test_casts_slices_and_dollar_quotes(sales):
 
 @every_engine
 def test_odd_names(database, choice):
-    database.write("My 100%.Table", pa.table({name: [i] for i, name in enumerate(ODD_NAMES)}))
-    with engine_on(database.url, choice, test='"My 100%.Table"') as engine:
+    table = "My_Table" if database.name == "spark" else "My 100%.Table"  # its catalog takes no other
+    database.write(table, pa.table({name: [i] for i, name in enumerate(ODD_NAMES)}))
+    with engine_on(database.url, choice, test=f'"{table}"') as engine:
         columns = ask(engine, ProfileOf("test", segments=("{0}",))).columns
     assert [(name, column.numbers.mean) for name, column in columns.items()] == [
         (name, i) for i, name in enumerate(ODD_NAMES)
@@ -138,7 +139,7 @@ def test_a_source_cannot_write(sales):
     assert ids(sales, "sales") == [1, 2, 3]
 
 
-@on("postgres", "duckdb", "trino")
+@on("postgres", "duckdb", "trino", "spark")
 def test_an_error_does_not_quote_a_cell(database):
     database.write("t", pd.DataFrame({"s": ["1", "ann@example.com"]}))
     with pytest.raises(SourceError, match="met a value that it cannot use") as raised:
@@ -205,6 +206,19 @@ TYPES = {
         "timestamp '2024-01-01 02:00:00 +02:00'": ("time", datetime.fromisoformat("2024-01-01")),
         "interval '1' day": ("float", 86_400),
         "ARRAY[1]": ("other", [1]),
+        "NULL": ("text", None),
+    },
+    "spark": {
+        "1.5": ("float", 1.5),
+        "CAST(7 AS decimal(9))": ("integer", 7),
+        "-128Y": ("integer", -128),
+        "'It\\'s :x' COLLATE UTF8_LCASE": ("text", "It's :x"),
+        "' AS varchar)'": ("text", " AS varchar)"),
+        "timestamp '2024-01-01 02:00:00 +02:00'": ("time", datetime.fromisoformat("2024-01-01")),
+        "interval '1' day": ("float", 86_400),
+        "interval '1' month": ("time", "INTERVAL '1' MONTH"),
+        "array(1)": ("other", [1]),
+        "map('a', 1)": ("other", 1),
         "NULL": ("text", None),
     },
 }
