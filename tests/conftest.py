@@ -26,6 +26,30 @@ MYSQL, MARIADB, SNOWFLAKE = (
 TRINO, SPARK = (pytest.param(name, marks=pytest.mark.slow) for name in ("trino", "spark"))
 
 
+ALWAYS_ON_SPARK = {
+    "test_aspects_of_arrays_and_times_of_day[spark-pushdown]",
+    "test_aspects_of_text[spark-pushdown]",
+    "test_cancelling_stops_the_query_on_the_server[spark-pushdown]",
+    "test_each_databases_own_types[spark]",
+    "test_each_type[spark-pushdown]",
+    "test_hard_numbers[spark-pushdown]",
+    "test_mistakes_are_named[spark]",
+    "test_overlap_compares_values_and_not_types[spark-pushdown]",
+    "test_parameters[spark]",
+    "test_predictions[spark-pushdown]",
+    "test_repeats_in_all_and_by_period[spark-pushdown]",
+    "test_seconds_of_each_way_to_hold_a_time[spark-pushdown]",
+    "test_segments[spark-pushdown]",
+    "test_the_sql_is_as_recorded[spark]",
+    "test_the_worked_example_from_every_database[spark]",
+}
+"""Of the tests that all databases share. Spark plans so slowly that the rest need `--all-spark`."""
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all-spark", action="store_true", help="run every shared test on Spark too")
+
+
 def pytest_configure(config):
     """Keep the developer's own Airflow out of the tests, and the tests out of it."""
     for name in [name for name in os.environ if name.startswith("AIRFLOW")]:
@@ -36,8 +60,12 @@ def pytest_configure(config):
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """Trino and Spark are slow to start, so one worker gets all the tests of each."""
+    if not config.getoption("--all-spark"):
+        left_out = {item for item in items if "[spark" in item.name and item.name not in ALWAYS_ON_SPARK}
+        config.hook.pytest_deselected(items=list(left_out))
+        items[:] = [item for item in items if item not in left_out]
     for item in items:
         for name in ("trino", "spark"):
             if name in item.name or f"{name}_server" in item.fixturenames:
