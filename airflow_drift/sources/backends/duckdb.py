@@ -150,14 +150,19 @@ class _Session(Session):
             with suppress(duckdb.NotImplementedException):  # it is already spilling elsewhere
                 self._set("temp_directory", f"{tempfile.gettempdir()}/airflow-drift-duckdb-{os.getpid()}")
         if "memory_limit" not in self._config:
-            # The setting is shared with any other connection that this process has to the file.
-            (before,) = self._connection.execute("SELECT current_setting('memory_limit')").fetchall()[0]
-            self._restore.callback(self._put_back, before)
-            self._set("memory_limit", f"{max(size, self._least_memory)}B")
+            self._set_for_now("memory_limit", f"{max(size, self._least_memory)}B")
+            # Or it would fetch whole row groups, and one of a million rows can be over that limit.
+            self._set_for_now("disable_parquet_prefetching", "true")
 
-    def _put_back(self, memory_limit: str) -> None:
+    def _set_for_now(self, name: str, value: str) -> None:
+        """The setting is shared with any other connection that this process has to the file."""
+        (before,) = self._connection.execute("SELECT current_setting(?)", [name]).fetchall()[0]
+        self._restore.callback(self._put_back, name, str(before))
+        self._set(name, value)
+
+    def _put_back(self, name: str, value: str) -> None:
         with suppress(duckdb.Error):
-            self._set("memory_limit", memory_limit)
+            self._set(name, value)
 
     def _set(self, name: str, value: str) -> None:
         self._connection.execute(f"SET {name} = ?", [value])
