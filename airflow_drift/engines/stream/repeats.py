@@ -10,7 +10,7 @@ from airflow_drift.engines.stream.hashing import Hashes, cell_keys
 from airflow_drift.engines.stream.memory import Chunks, Workers, Workspace
 from airflow_drift.engines.stream.ordering import sort_values, tally
 from airflow_drift.engines.stream.reading import StoredTable
-from airflow_drift.engines.stream.rows import hash_table
+from airflow_drift.engines.stream.rows import hash_rows
 from airflow_drift.profiles import fingerprints
 from airflow_drift.profiles.requests import FingerprintOf, RepeatsByPeriod, RepeatsOf
 from airflow_drift.profiles.tables import Overlap, Profiled, Repeats
@@ -84,9 +84,10 @@ def _hashes(table: StoredTable, sides: Sequence[Profiled], _: Workspace) -> Chun
         name: partial(cell_keys, text_as_numbers=form[0], single_precision=form[1])
         for name, form in forms.items()
     }
+    unrounded = [name for name, (_, single_precision) in forms.items() if not single_precision]
     return table.remember(
         frozenset(forms.items()),
-        lambda part: hash_table({name: part.column(name).chunks for name in forms}, keys, part.shelf),
+        lambda part: hash_rows(part, {name: part.column(name).chunks for name in forms}, keys, unrounded),
     )
 
 

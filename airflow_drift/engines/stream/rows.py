@@ -3,19 +3,23 @@
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial, reduce
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from airflow_drift.engines.contract import SAMPLE_ROWS
 from airflow_drift.engines.stream import cells
 from airflow_drift.engines.stream.hashing import Hashes, cell_keys, float_keys, mix, text_keys
 from airflow_drift.engines.stream.memory import Chunks, Shelf, Workers, Workspace
 from airflow_drift.engines.stream.ordering import sort_values
-from airflow_drift.engines.stream.reading import StoredTable
+from airflow_drift.engines.stream.reading import StoredColumn, StoredTable
 from airflow_drift.profiles.requests import Field, SampleOf
 from airflow_drift.profiles.tables import Profiled
 from airflow_drift.stats.distributions import Floats
+
+_Keys = Mapping[Field, Callable[[pa.Array], Hashes]]
 
 _PREFIX_BITS = 20
 
@@ -35,7 +39,9 @@ def sample(table: StoredTable, request: SampleOf, known: Profiled, workers: Work
 
     def job(workspace: Workspace) -> Floats:
         key = "sample", frozenset(origins.items()), frozenset(request.as_codes)
-        hashes = table.remember(key, lambda part: _hash_floats(floats(part), part.shelf))
+        unshifted = [name for name in request.columns if not origins[name]]
+        keys = dict.fromkeys(request.columns, _keys_of_floats)
+        hashes = table.remember(key, lambda part: hash_rows(part, floats(part), keys, unshifted))
         return _rows_by_hash(floats(table), hashes, workspace)
 
     return workers.run_one(job, f"sampling {request.side} rows")
@@ -53,17 +59,22 @@ def _less_origin(chunk: pa.Array, origin: int) -> pa.Array:
 
 def float_codes(chunk: pa.Array) -> pa.Array:
     """Floats that are equal where the values are: as much of each one's hash as a float holds."""
-    return pa.array(np.where(cells.is_valid(chunk), mix(cell_keys(chunk)) >> np.uint64(11), np.nan))
+    if pa.types.is_dictionary(chunk.type):
+        return pa.array(np.append(_as_code(text_keys(chunk.dictionary)), np.nan)[cells.codes(chunk)])
+    return pa.array(np.where(cells.is_valid(chunk), _as_code(cell_keys(chunk)), np.nan))
+
+
+def _as_code(keys: Hashes) -> Hashes:
+    return mix(keys) >> np.uint64(11)
 
 
 def sample_rows(columns: Mapping[Field, Chunks], workspace: Workspace) -> Floats:
-    return _rows_by_hash(columns, _hash_floats(columns, workspace.shelf), workspace)
+    hashes = _sum_of_cells(columns, dict.fromkeys(columns, _keys_of_floats), workspace.shelf)
+    return _rows_by_hash(columns, hashes, workspace)
 
 
-def _hash_floats(columns: Mapping[Field, Chunks], shelf: Shelf) -> Chunks:
-    return hash_table(
-        columns, dict.fromkeys(columns, lambda chunk: float_keys(cells.as_floats(chunk))), shelf
-    )
+def _keys_of_floats(chunk: pa.Array) -> Hashes:
+    return float_keys(cells.as_floats(chunk))
 
 
 def _rows_by_hash(columns: Mapping[Field, Chunks], hashes: Chunks, workspace: Workspace) -> Floats:
@@ -82,10 +93,32 @@ def _rows_by_hash(columns: Mapping[Field, Chunks], hashes: Chunks, workspace: Wo
     return sample.T
 
 
-def hash_table(
-    columns: Mapping[Field, Chunks], keys: Mapping[Field, Callable[[pa.Array], Hashes]], shelf: Shelf
+def hash_rows(
+    table: StoredTable, columns: Mapping[Field, Chunks], keys: _Keys, unchanged: Iterable[Field]
 ) -> Chunks:
-    """Hash each row as a sum over its named cells, so that the order of the columns is no matter."""
+    """Hash each row as a sum over its named cells, so that the order of the columns is no matter.
+
+    `unchanged` are the columns whose numbers are neither shifted nor rounded. Their doubles add the same to
+    every hash of the table, so that part of the sum is kept for the next.
+    """
+    stored = {name: table.column(name) for name in unchanged}
+    doubles = {name: column.chunks for name, column in stored.items() if _holds_doubles(column)}
+    rest = {name: chunks for name, chunks in columns.items() if name not in doubles}
+    if not doubles:
+        return _sum_of_cells(rest, keys, table.shelf)
+    shared = table.remember(
+        ("doubles", frozenset(doubles)),
+        lambda _: _sum_of_cells(doubles, dict.fromkeys(doubles, _keys_of_floats), table.shelf),
+    )
+    return shared.map(pc.add, _sum_of_cells(rest, keys, table.shelf)) if rest else shared
+
+
+def _holds_doubles(column: StoredColumn) -> bool:
+    is_double = column.type == "float" and not column.source.single_precision
+    return is_double and all(chunk.type == pa.float64() for chunk in islice(column.chunks, 1))
+
+
+def _sum_of_cells(columns: Mapping[Field, Chunks], keys: _Keys, shelf: Shelf) -> Chunks:
     salts = dict(zip(columns, text_keys(pa.array(map(str, columns), pa.large_string())), strict=True))
     hashes = Chunks()
     for tickets in zip(*(column.tickets for column in columns.values()), strict=True):
