@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from importlib.abc import MetaPathFinder
 
@@ -10,6 +11,11 @@ def relax_garbage_collection() -> None:
     """Imports make many objects and no garbage, and at exit nothing needs collecting."""
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+
+
+def keep_blas_to_one_thread() -> None:
+    """The check runs its own threads, and those of BLAS would spin beside them. Call before NumPy loads."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def keep_arrow_from_loading_pandas() -> None:

@@ -1,14 +1,15 @@
 """Showing how far a long check has come."""
 
+import sys
 import time
 from collections.abc import Callable
-from typing import Self
-
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
+from typing import TYPE_CHECKING, Self
 
 from airflow_drift.core.monitor import Monitor
 from airflow_drift.report.text import printable
+
+if TYPE_CHECKING:
+    from rich.progress import Progress, TaskID
 
 
 class LogProgress(Monitor):
@@ -29,32 +30,40 @@ class TerminalProgress(Monitor):
 
     def __init__(self, explain: bool = False) -> None:
         super().__init__()
-        self._explain, self._console = explain, Console(stderr=True)
+        self._explain = explain
         self._steps: dict[str, TaskID] = {}
-        self._bars = Progress(
-            TextColumn("{task.description}"),
-            BarColumn(),
-            TextColumn("{task.completed:,}"),
-            TimeElapsedColumn(),
-            console=self._console,
-            transient=True,
-            disable=not self._console.is_terminal,
-            refresh_per_second=4,
-        )
+        self._bars = _bars() if sys.stderr.isatty() else None
 
     def __enter__(self) -> Self:
-        self._bars.start()
+        if self._bars:
+            self._bars.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._console.is_terminal:
+        if self._bars:
             self._bars.stop()
 
     def show(self, step: str, done: int, total: int | None) -> None:
-        if step not in self._steps:
-            self._steps[step] = self._bars.add_task(step, total=total)
-        self._bars.update(self._steps[step], completed=done, total=total)
+        if self._bars:
+            if step not in self._steps:
+                self._steps[step] = self._bars.add_task(step, total=total)
+            self._bars.update(self._steps[step], completed=done, total=total)
 
     def show_sql(self, sql: str) -> None:
         if self._explain:
             print(*map(printable, f"{sql};".splitlines()), "", sep="\n")
+
+
+def _bars() -> "Progress":
+    from rich.console import Console  # Spares a scheduled run importing rich.
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    return Progress(
+        TextColumn("{task.description}"),
+        BarColumn(),
+        TextColumn("{task.completed:,}"),
+        TimeElapsedColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        refresh_per_second=4,
+    )
