@@ -20,6 +20,7 @@ PEERS = {
         "numpy<2",
         "pandas<3",
         "plotly<6",
+        "pyarrow<21",
     ],
     "nannyml": ["nannyml==0.13.1", "statsmodels", "numpy<2", "pandas<3", "pyarrow<21"],
     "gate": ["numpy<2", "pandas<2.2", "polars<0.18", "pyarrow<12", "scikit-learn<2", "pillow", "requests"],

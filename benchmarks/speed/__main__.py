@@ -11,25 +11,35 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from benchmarks.peers import BENCH, PEERS, python_for
+from benchmarks.peers import BENCH, python_for
 from benchmarks.speed.measuring import Measurement, measure
 from tests.support.servers import PostgresServer, free_port
 
 CLI = Path(sys.executable).with_name("airflow-drift")
-FLOOR = "COPY, in turn"
+OURS = "airflow-drift"
+COPY, ARROW = "COPY, both at once", "Arrow read"
+_COMPARING_TABLES = ("evidently", "deepchecks", "nannyml")
+_WEEKLY = Path(__file__).with_name("weekly.yaml")
+_READ_PARQUET = "import sys, pyarrow.parquet as pq; [pq.ParquetFile(path).read() for path in sys.argv[1:]]"
+
+Results = dict[str, Measurement]
+"""By tool."""
 
 
 @dataclass(frozen=True)
 class Case:
     shape: str
     rows: int
-    with_peers: bool = False
+    fastest_peer: str | None = None
+    """Peers run only on the cases that have one."""
 
 
 CASES = {
-    "2k": Case("features", 2_000, with_peers=True),
-    "100k": Case("features", 100_000, with_peers=True),
-    "1m": Case("features", 1_000_000, with_peers=True),
+    "2k": Case("features", 2_000, "nannyml"),
+    "100k": Case("features", 100_000, "nannyml"),
+    "1m": Case("features", 1_000_000, "deepchecks"),
+    "periods": Case("periods", 1_000_000),
+    "parquet": Case("parquet", 1_000_000, "deepchecks"),
     "10m": Case("features", 10_000_000),  # the peers would need over 50 GB
     "predictions": Case("predictions", 10_000_000),
     "wide": Case("wide", 20_000),
@@ -77,11 +87,11 @@ def ours(case: Case, *arguments: str) -> Measurement:
     return replace(measured, output="")
 
 
-def copy_floor(server: KeptPostgres, tables: list[str], at_once: int) -> Measurement:
-    """Both tables in PostgreSQL's binary format, to nowhere."""
+def copy_floor(server: KeptPostgres, tables: list[str]) -> Measurement:
+    """Both tables at once in PostgreSQL's binary format, to nowhere."""
     psql = [server.bin / "psql", "--no-psqlrc", "--output=/dev/null", server.url_for(), "--command"]
     started = time.perf_counter()
-    with ThreadPoolExecutor(at_once) as pool:
+    with ThreadPoolExecutor(len(tables)) as pool:
         copies = list(
             pool.map(lambda name: measure([*psql, f"COPY {name} TO STDOUT (FORMAT binary)"]), tables)
         )
@@ -100,30 +110,41 @@ def run_case(
         path = server.folder / "wide.duckdb"
         build_once(str(path), case, server.folder)
         sides = ["--db", f"duckdb:///{path}", "--train", "train", "--test", "test"]
-        yield "airflow-drift", median(lambda: ours(case, "check", *sides))
+        yield OURS, median(lambda: ours(case, "check", *sides))
+        return
+    if case.shape == "parquet":
+        build_once(str(server.folder), case, server.folder)
+        files = [str(server.folder / f"{side}_{case.rows}.parquet") for side in ("train", "test")]
+        yield ARROW, median(lambda: measure([sys.executable, "-c", _READ_PARQUET, *files]))
+        yield OURS, median(lambda: ours(case, "check", "--train", files[0], "--test", files[1]))
+        yield from peers(case, ["parquet", *files], options)
         return
 
     build_once(server.url_for(), case, server.folder)
     train, test = tables = [f"{case.shape}_{side}_{case.rows}" for side in ("train", "test")]
-    sides = ["--db", server.url(), "--train", train, "--test", test]
-    copy_floor(server, tables, 2)  # so that the first to be timed does not pay for a cold cache
-    yield FLOOR, median(lambda: copy_floor(server, tables, 1))
-    yield "COPY, both at once", median(lambda: copy_floor(server, tables, 2))
-    if case.shape == "predictions":
-        yield (
-            "airflow-drift",
-            median(lambda: ours(case, "model", *sides, "--label", "label", "--score", "score")),
-        )
+    command = ["--db", server.url(), "--train", train, "--test", test]
+    copy_floor(server, tables)  # so that the first to be timed does not pay for a cold cache
+    if case.shape == "periods":
+        yield OURS, median(lambda: ours(case, "check", *command, "--policy", str(_WEEKLY)))
         return
-    yield "airflow-drift", median(lambda: ours(case, "check", *sides))
-    if case.with_peers:
-        yield "airflow-drift, filtered", median(lambda: filtered(case, server.url(), tables))
-        for peer in options.peers:
-            if python := python_for(peer):
-                script = Path(__file__).with_name("peer.py")
-                yield peer, measure([python, script, peer, server.url_for("+psycopg2"), *tables], options.cap)
-            else:
-                print(f"{peer} is left out: `python -m benchmarks.peers` installs it", file=sys.stderr)
+    yield COPY, median(lambda: copy_floor(server, tables))
+    if case.shape == "predictions":
+        yield OURS, median(lambda: ours(case, "model", *command, "--label", "label", "--score", "score"))
+        return
+    yield OURS, median(lambda: ours(case, "check", *command))
+    if options.filtered:
+        yield f"{OURS}, filtered", median(lambda: filtered(case, server.url(), tables))
+    yield from peers(case, [server.url_for("+psycopg2"), *tables], options)
+
+
+def peers(case: Case, source: list[str], options: argparse.Namespace) -> Iterator[tuple[str, Measurement]]:
+    if not case.fastest_peer:
+        return
+    for peer in [case.fastest_peer] if options.peers is None else options.peers:
+        if python := python_for(peer):
+            yield peer, measure([python, Path(__file__).with_name("peer.py"), peer, *source], options.cap)
+        else:
+            print(f"{peer} is left out: `python -m benchmarks.peers` installs it", file=sys.stderr)
 
 
 def filtered(case: Case, url: str, tables: list[str]) -> Measurement:
@@ -132,40 +153,58 @@ def filtered(case: Case, url: str, tables: list[str]) -> Measurement:
     return ours(case, "check", "--db", url, "--train", tables[0], "--test", tables[1], *filters)
 
 
-def table_rows(name: str, results: dict[str, Measurement]) -> Iterator[str]:
-    floor, base = results.get(FLOOR), results["airflow-drift"]
+def table_rows(name: str, results: Results) -> Iterator[str]:
+    floor, base = results.get(COPY) or results.get(ARROW), results[OURS]
     for tool, run in results.items():
         over = "over " if run.stopped else ""
         reading = float(run.output.split()[0]) if run.output else None
         cells = [
             name,
             tool,
-            f"{over}{run.seconds:.1f} s",
+            f"{over}{run.seconds:.2f} s",
             f"{reading:.1f} + {over}{run.seconds - reading:.1f} s" if reading else "",
             f"{run.cpu_seconds:.1f} s",
             f"{run.peak_bytes / 1e9:.2f} GB" if run.peak_bytes else "",
-            f"{over}{run.seconds / floor.seconds:.1f}" if floor else "",
+            f"{over}{run.seconds / floor.seconds:.2f}" if floor else "",
             f"{over}{run.seconds / base.seconds:.1f}",
         ]
         yield f"| {' | '.join(cells)} |"
 
 
+def ratios_between(cases: dict[str, Results]) -> Iterator[str]:
+    runs = {name: results[OURS] for name, results in cases.items()}
+    if {"1m", "periods"} <= runs.keys():
+        yield f"`periods` takes {runs['periods'].seconds / runs['1m'].seconds:.2f} times as long as `1m`."
+    for small, large in (("100k", "1m"), ("1m", "10m")):
+        if {small, large} <= runs.keys():
+            ratio = runs[large].cpu_seconds / runs[small].cpu_seconds
+            yield f"`{large}` takes {ratio:.1f} times the own CPU of `{small}`."
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
-    parser.add_argument("--cases", nargs="+", choices=CASES, default=["100k", "1m"], help="default: 100k 1m")
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=["100k", "1m", "periods", "parquet"])
     parser.add_argument(
-        "--peers", nargs="*", choices=PEERS, default=list(PEERS), help="default: all installed"
+        "--peers", nargs="*", choices=_COMPARING_TABLES, help="default: the fastest on each case"
     )
+    parser.add_argument("--filtered", action="store_true", help="also run with a bound parameter in WHERE")
     parser.add_argument("--cap", type=float, default=300, help="seconds after which a peer is stopped")
-    parser.add_argument("--repeat", type=int, default=3, help="runs of ours and of COPY, for their median")
+    parser.add_argument(
+        "--repeat", type=int, default=3, help="runs of ours and of the floor, for their median"
+    )
     parser.add_argument("--data", type=Path, default=BENCH / "speed", help="where the tables are kept")
     options = parser.parse_args()
 
-    print("| Case | Tool | Time | Reading + the rest | Own CPU | Peak memory | Times COPY | Times ours |")
+    print(
+        "| Case | Tool | Time | Reading + the rest | Own CPU | Peak memory | Times the floor | Times ours |"
+    )
     print("|---|---|--:|--:|--:|--:|--:|--:|", flush=True)
+    cases: dict[str, Results] = {}
     with KeptPostgres(options.data.resolve()).running() as server:
         for name in options.cases:
-            print(*table_rows(name, dict(run_case(CASES[name], server, options))), sep="\n", flush=True)
+            cases[name] = dict(run_case(CASES[name], server, options))
+            print(*table_rows(name, cases[name]), sep="\n", flush=True)
+    print("", *ratios_between(cases), sep="\n")
 
 
 if __name__ == "__main__":

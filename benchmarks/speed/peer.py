@@ -1,4 +1,4 @@
-"""One peer's default drift check on two tables, run by that peer's own interpreter.
+"""One peer's default drift check on two tables or Parquet files, run by that peer's own interpreter.
 
 Prints the seconds spent reading as soon as they are known, so that they survive the time cap.
 """
@@ -34,8 +34,11 @@ def nannyml(train, test, text):
 if __name__ == "__main__":
     peer, url, *tables = sys.argv[1:]
     started = time.perf_counter()
-    engine = sqlalchemy.create_engine(url)
-    train, test = (pd.read_sql(f"SELECT * FROM {table}", engine) for table in tables)
+    if url == "parquet":
+        train, test = map(pd.read_parquet, tables)
+    else:
+        engine = sqlalchemy.create_engine(url)
+        train, test = (pd.read_sql(f"SELECT * FROM {table}", engine) for table in tables)
     print(time.perf_counter() - started, flush=True)
     text = list(train.select_dtypes(exclude="number"))
     {"evidently": evidently, "deepchecks": deepchecks, "nannyml": nannyml}[peer](train, test, text)

@@ -10,8 +10,11 @@ import adbc_driver_postgresql.dbapi
 import duckdb
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 _BATCH_ROWS = 100_000
+_WEEKS = 26
+_FIRST_MONDAY = np.datetime64("2024-01-01", "us")
 _LEVELS = (2, 3, 5, 8, 12, 20, 30, 50, 100, 200)
 _FAMILIES: tuple[Callable[[np.random.Generator, int], np.ndarray], ...] = (
     lambda random, rows: random.normal(50, 10, rows),
@@ -42,11 +45,15 @@ def predictions(random: np.random.Generator, rows: int) -> pa.RecordBatch:
 
 
 def _batches(shape: str, side: str, rows: int) -> Iterator[pa.RecordBatch]:
-    random = np.random.default_rng(["train", "test"].index(side))
+    place = ["train", "test"].index(side)
+    random = np.random.default_rng(place)
     for start in range(0, rows, _BATCH_ROWS):
-        yield {"features": features, "predictions": predictions}[shape](
-            random, min(_BATCH_ROWS, rows - start)
-        )
+        batch = (predictions if shape == "predictions" else features)(random, min(_BATCH_ROWS, rows - start))
+        if shape == "periods":  # train spans 26 weeks, and test the next 26
+            step = np.timedelta64(_WEEKS, "W").astype("timedelta64[us]") // rows
+            times = _FIRST_MONDAY + step * (place * rows + start + np.arange(len(batch)))
+            batch = batch.append_column("created_at", pa.array(times))
+        yield batch
 
 
 def build_in_postgres(url: str, shape: str, rows: int) -> None:
@@ -62,6 +69,12 @@ def build_in_postgres(url: str, shape: str, rows: int) -> None:
             cursor.executescript(f"VACUUM (FREEZE, ANALYZE) {name}")
 
 
+def build_parquet(folder: str, rows: int) -> None:
+    for side in ("train", "test"):
+        table = pa.Table.from_batches(_batches("features", side, rows))
+        pq.write_table(table, f"{folder}/{side}_{rows}.parquet")
+
+
 def build_wide(path: str, rows: int, columns: int) -> None:
     with duckdb.connect(path) as connection:
         for seed, side in enumerate(("train", "test")):
@@ -73,5 +86,7 @@ if __name__ == "__main__":
     target, shape, rows = sys.argv[1:]
     if shape == "wide":
         build_wide(target, int(rows), columns=2000)
+    elif shape == "parquet":
+        build_parquet(target, int(rows))
     else:
         build_in_postgres(target, shape, int(rows))

@@ -1,0 +1,2 @@
+# Without this, a test side of 26 weeks would stand for quarters.
+period: week
