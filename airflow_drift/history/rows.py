@@ -2,15 +2,16 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, fields
-from itertools import islice
-from typing import Any, TypeAlias, cast
+from operator import attrgetter
+from typing import Any, TypeAlias, TypeVar, cast
 
 import sqlalchemy as sa
 
 from airflow_drift.core.findings import FINDING_FIELDS, RUN_ERROR, Finding, Run, TaskAttempt
-from airflow_drift.history import schema, sql_types
+from airflow_drift.history import schema
+from airflow_drift.history.inserting import Columns, insert_many
 from airflow_drift.history.records import RunSummary
 from airflow_drift.history.summaries import summary_rows
 from airflow_drift.policy import Policy
@@ -18,6 +19,7 @@ from airflow_drift.profiles.stored_format import pack, unpack
 from airflow_drift.profiles.tables import Side, TableProfile
 
 AnyRow: TypeAlias = "sa.Row[*tuple[Any, ...]]"
+Item = TypeVar("Item")
 
 PART_BYTES = 1 << 20
 """A profile is stored in parts, since a server may refuse a statement of a few megabytes."""
@@ -30,6 +32,7 @@ _UNFINISHED = Finding(
     reason="unfinished",
     message="The check has no verdict. It is still running, or it was killed.",
 )
+_SERIES_FIELDS = ("feature", "other_feature", "segment_column", "segment_value", "measure")
 _START_FIELDS = ("check_name", "kind", "checked_at", "data_time")
 _PLAIN_FIELDS = (
     *_START_FIELDS,
@@ -57,7 +60,7 @@ def insert_run(connection: sa.Connection, run: Run, history_id: int | None = Non
     chosen = {} if history_id is None else {"history_id": history_id}
     inserted = connection.execute(schema.runs.insert(), _run_row(run) | chosen)
     (new_id,) = cast(tuple[int], inserted.inserted_primary_key)
-    _insert_numbered(connection, schema.findings, map(_finding_row, run.findings), new_id)
+    _insert_numbered(connection, schema.findings, run.findings, _finding_columns, new_id)
     _insert_profiles(connection, run, new_id)
     return new_id
 
@@ -69,15 +72,22 @@ def replace_profiles(connection: sa.Connection, run: Run, history_id: int) -> No
 
 
 def _insert_numbered(
-    connection: sa.Connection, table: sa.Table, rows: Iterable[dict[str, Any]], history_id: int
+    connection: sa.Connection,
+    table: sa.Table,
+    items: Sequence[Item],
+    columns_of: Callable[[Sequence[Item]], Columns],
+    history_id: int,
 ) -> None:
-    numbered = (row | {"history_id": history_id, "ordinal": ordinal} for ordinal, row in enumerate(rows))
-    while batch := list(islice(numbered, ROWS_AT_ONCE)):
-        sql_types.insert_many(connection, table, batch)
+    def batch(start: int) -> Columns:
+        part = items[start : start + ROWS_AT_ONCE]
+        ordinals = list(range(start, start + len(part)))
+        return {"history_id": [history_id] * len(part), "ordinal": ordinals, **columns_of(part)}
+
+    insert_many(connection, table, map(batch, range(0, len(items), ROWS_AT_ONCE)))
 
 
 def _insert_profiles(connection: sa.Connection, run: Run, history_id: int) -> None:
-    _insert_numbered(connection, schema.summaries, summary_rows(run), history_id)
+    _insert_numbered(connection, schema.summaries, list(summary_rows(run)), _summary_columns, history_id)
     for side, profile in run.profiles.items():
         content, is_empty = pack(profile), not (profile.rows and profile.columns)
         insert = schema.profiles.insert().values(history_id=history_id, side=side, is_empty=is_empty)
@@ -146,11 +156,13 @@ def _run_row(run: Run) -> dict[str, Any]:
     }
 
 
-def _finding_row(finding: Finding) -> dict[str, Any]:
-    series_key = schema.key_of(
-        finding.feature, finding.other_feature, finding.segment_column, finding.segment_value, finding.measure
-    )
-    return finding.to_dict() | {"series_key": series_key}
+def _finding_columns(findings: Sequence[Finding]) -> Columns:
+    columns = {name: list(map(attrgetter(name), findings)) for name in FINDING_FIELDS}
+    return columns | {"series_key": list(map(schema.key_of, *(columns[name] for name in _SERIES_FIELDS)))}
+
+
+def _summary_columns(rows: Sequence[dict[str, Any]]) -> Columns:
+    return {name: [row[name] for row in rows] for name in rows[0]}
 
 
 def _to_json(value: Any) -> str:

@@ -1,6 +1,5 @@
-"""All that differs between the databases that can hold a history. Stored data depends on these types."""
+"""What differs between the databases that can hold a history. Stored data depends on these types."""
 
-import json
 import re
 from datetime import UTC, datetime
 from typing import Any
@@ -28,6 +27,8 @@ _ESCAPED = re.compile(f"{_ESCAPE}([0-9a-f]{{4}})")
 
 
 def escape(text: str) -> str:
+    if text.isascii() and "\0" not in text:  # far quicker than the search
+        return text
     return _UNSTORABLE.sub(_escape_match, text)
 
 
@@ -81,26 +82,6 @@ def _as_utc(time: datetime) -> datetime:
 
 def has_schemas(dialect: sa.Dialect) -> bool:
     return dialect.name != "sqlite"
-
-
-def insert_many(connection: sa.Connection, table: sa.Table, rows: list[dict[str, Any]]) -> None:
-    """Insert rows of text, numbers and booleans, in the database's quickest way."""
-    if connection.dialect.name != "postgresql":
-        connection.execute(table.insert(), rows)
-        return
-    # Its drivers send a statement for each row; one JSON document is several times quicker.
-    given = [
-        {
-            name: escape(value) if isinstance(value, str) else value
-            for name, value in row.items()
-            if value is not None
-        }
-        for row in rows
-    ]
-    document = sa.cast(sa.literal(json.dumps(given, ensure_ascii=False), sa.Text), sa.JSON)
-    columns = (sa.column(column.name, column.type) for column in table.columns)
-    unpacked = sa.func.json_to_recordset(document).table_valued(*columns).render_derived(with_types=True)
-    connection.execute(table.insert().from_select(table.columns.keys(), sa.select(unpacked)))
 
 
 def read_exactly(connection: sa.Connection) -> None:

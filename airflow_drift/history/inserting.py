@@ -1,0 +1,84 @@
+"""Many rows at once, in each database's quickest way.
+
+SQLAlchemy's work on each value would take most of the time, so they go as columns, less those that are NULL.
+"""
+
+import json
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
+from typing import Any, TypeAlias
+
+import sqlalchemy as sa
+
+from airflow_drift.history.sql_types import ExactText, escape
+
+Columns: TypeAlias = dict[str, list[Any]]
+"""Equally long, of text, numbers and booleans."""
+
+_SQLITE_VALUES = 999
+"""The most that every version takes in one statement."""
+
+
+def insert_many(connection: sa.Connection, table: sa.Table, batches: Iterable[Columns]) -> None:
+    if connection.dialect.name == "postgresql":
+        _run_in_turn(connection, (_insert_from_json(table, batch) for batch in batches))
+        return
+    for batch in batches:
+        if connection.dialect.name == "sqlite":
+            _insert_value_lists(connection, table, _as_stored(table, batch))
+        else:
+            rows = zip(*batch.values(), strict=True)
+            connection.execute(table.insert(), [dict(zip(batch, row, strict=True)) for row in rows])
+
+
+def _run_in_turn(connection: sa.Connection, batches: Iterator[sa.Insert]) -> None:
+    """The next batch is made ready while the server stores this one."""
+    with ThreadPoolExecutor(1, thread_name_prefix="drift") as pool:
+        statement = next(batches, None)
+        while statement is not None:
+            coming = pool.submit(next, batches, None)
+            connection.execute(statement)
+            statement = coming.result()
+
+
+def _insert_from_json(table: sa.Table, batch: Columns) -> sa.Insert:
+    """PostgreSQL's drivers send a statement for each row, so each column goes as one JSON array."""
+
+    def unpacked(name: str, values: list[Any]) -> sa.ColumnElement[Any]:
+        array = sa.cast(sa.literal(json.dumps(values, ensure_ascii=False), sa.Text), sa.JSON)
+        texts = sa.func.json_array_elements_text(array)
+        # A cast to a text type would silently cut what is too long for it.
+        return texts if _is_text(table.c[name]) else sa.cast(texts, table.c[name].type)
+
+    columns = _as_stored(table, batch)
+    return table.insert().from_select(list(columns), sa.select(*map(unpacked, columns, columns.values())))
+
+
+def _insert_value_lists(connection: sa.Connection, table: sa.Table, columns: Columns) -> None:
+    names = ", ".join(map(connection.dialect.identifier_preparer.quote, columns))
+    values, row = tuple(chain(*zip(*columns.values(), strict=True))), f"({', '.join('?' * len(columns))})"
+    step = _SQLITE_VALUES // len(columns) * len(columns)
+    for start in range(0, len(values), step):
+        part = values[start : start + step]
+        rows = ", ".join([row] * (len(part) // len(columns)))
+        connection.exec_driver_sql(f"INSERT INTO {table.name} ({names}) VALUES {rows}", part)
+
+
+def _as_stored(table: sa.Table, batch: Columns) -> Columns:
+    def stored(column: sa.Column[Any], values: list[Any]) -> list[Any]:
+        if isinstance(column.type, sa.Boolean):
+            return [value if value is None else int(value) for value in values]
+        if _is_text(column) and escape(text := "".join(filter(None, values))) != text:
+            return [value and escape(value) for value in values]
+        return values
+
+    return {
+        name: stored(table.c[name], values)
+        for name, values in batch.items()
+        if values[0] is not None or values.count(None) < len(values)
+    }
+
+
+def _is_text(column: sa.Column[Any]) -> bool:
+    return isinstance(column.type, ExactText | sa.String)
