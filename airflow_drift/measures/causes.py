@@ -111,8 +111,10 @@ def _main_stray(strays: Bins) -> float | None:
 
 def _partial_factor(train: Numbers, strays: Bins, fences: Fences) -> int | None:
     """The power of ten that turns usual values into ones that are spread just like the strays."""
+    if train.origin or strays.total < MIN_NAMED_ROWS:
+        return None
     usual, stray = _typical_size(train.bins), _typical_size(strays)
-    if train.origin or not (usual and stray) or strays.total < MIN_NAMED_ROWS:
+    if not (usual and stray):
         return None
     factor: int = 10 ** min(max(round(math.log10(stray) - math.log10(usual)), 1), 12)
     expected = fences.outside(_converted(train.bins, factor, 0))

@@ -22,7 +22,7 @@ from airflow_drift.stats.rounding import power_of_ten, round_step, to_step
 def is_small_count(values: ArrayLike) -> bool:
     """A whole number under 100 is a flag, a class or a count, and no one's own."""
     sizes = np.abs(values)
-    return bool(sizes.max() < 100 and not (sizes % 1).any())
+    return bool(sizes.max() < 100 and (np.floor(sizes) == sizes).all())
 
 
 def is_too_few(numbers: Numbers) -> bool:

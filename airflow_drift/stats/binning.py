@@ -28,7 +28,7 @@ def pool(parts: Sequence[Bins], resolution: Resolution) -> Bins:
     """
     if len(parts) == 1:
         return parts[0]
-    low, high, counts = _joined(parts)
+    low, high, counts = joined(parts)
     middles = np.where(low == high, low, low / 2 + high / 2)
     order = np.argsort(middles, kind="stable")
     low, high, counts, middles = low[order], high[order], counts[order], middles[order]
@@ -56,7 +56,7 @@ def pool(parts: Sequence[Bins], resolution: Resolution) -> Bins:
 
 def standing_for(bins: Bins, *parts: Bins) -> Bins:
     """`bins`, with how far they can be from the values of `parts`, which are as many."""
-    low, high, counts = _joined(parts)
+    low, high, counts = joined(parts)
     by_low, by_high, before = np.argsort(low, kind="stable"), np.argsort(high, kind="stable"), bins.cumulative
     maybe_below = np.concatenate(([0], np.cumsum(counts[by_low])))[low[by_low].searchsorted(bins.low, "left")]
     surely_within = np.concatenate(([0], np.cumsum(counts[by_high])))[
@@ -79,7 +79,8 @@ def standing_for(bins: Bins, *parts: Bins) -> Bins:
     )
 
 
-def _joined(parts: Sequence[Bins]) -> tuple[Floats, Floats, Counts]:
+def joined(parts: Sequence[Bins]) -> tuple[Floats, Floats, Counts]:
+    """The low edges, the high edges and the counts, end to end."""
     low, high = np.concatenate([part.low for part in parts]), np.concatenate([part.high for part in parts])
     return low, high, np.concatenate([part.counts for part in parts])
 

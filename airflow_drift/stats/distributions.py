@@ -53,7 +53,11 @@ class Bins:
     @property  # Not cached: that would double the memory of a table with many segments.
     def cumulative(self) -> Counts:
         """How many values lie before each bin; the last entry is the total."""
-        return np.concatenate(([0], np.cumsum(self.counts)))
+        if len(self.counts) and not self.counts.strides[0]:  # One count stands for all.
+            return np.arange(0, self.total + 1, self.counts[0], dtype=np.int64)
+        before = np.zeros(len(self.counts) + 1, self.counts.dtype)
+        self.counts.cumsum(out=before[1:])
+        return before
 
     @cached_property
     def total(self) -> int:

@@ -13,7 +13,7 @@ def values_at(bins: Bins, ranks: ArrayLike) -> Floats:
     """The values at these 0-based whole ranks, taking an inexact bin's values as evenly spaced."""
     ranks = np.asarray(ranks)
     before = bins.cumulative
-    index = np.searchsorted(before, ranks, "right") - 1
+    index = before.searchsorted(ranks, "right") - 1
     low, high = bins.low[index], bins.high[index]
     along = (ranks - before[index]) / np.maximum(bins.counts[index] - 1, 1)
     with np.errstate(invalid="ignore"):
@@ -23,13 +23,13 @@ def values_at(bins: Bins, ranks: ArrayLike) -> Floats:
 def quantiles(bins: Bins, shares: ArrayLike) -> Floats:
     """The least values at or under which these shares of the values lie."""
     ranks = np.ceil(np.asarray(shares) * bins.total - 1e-9) - 1
-    return values_at(bins, np.clip(ranks, 0, bins.total - 1))
+    return values_at(bins, np.minimum(np.maximum(ranks, 0), bins.total - 1))
 
 
 def count_at_most(bins: Bins, points: ArrayLike) -> Floats:
     """How many values are at or under each point, interpolated within an inexact bin."""
     points = np.asarray(points, dtype=float)
-    whole = np.searchsorted(bins.high, points, "right")
+    whole = bins.high.searchsorted(points, "right")
     index = np.minimum(whole, len(bins.counts) - 1)
     low, high = bins.low[index], bins.high[index]
     with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
@@ -52,8 +52,10 @@ def select(bins: Bins, which: slice | np.typing.NDArray[np.bool_]) -> Bins:
 
 
 def finite(bins: Bins) -> Bins:
-    start, stop = np.searchsorted(bins.low, -np.inf, "right"), np.searchsorted(bins.low, np.inf)
-    return bins if stop - start == len(bins.counts) else select(bins, slice(start, stop))
+    low = bins.low
+    if not len(low) or -np.inf < low[0] <= low[-1] < np.inf:
+        return bins
+    return select(bins, slice(low.searchsorted(-np.inf, "right"), low.searchsorted(np.inf)))
 
 
 def interquartile_range(bins: Bins) -> float:

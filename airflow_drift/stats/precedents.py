@@ -22,6 +22,7 @@ STARK_BREAK = 4.0
 """A regime that has ended is called broken only across so wide a gap: storms and holidays come and go."""
 _HABIT_EPISODES = 3
 _HABIT_SHARE = 0.3
+_CELLS_AT_ONCE = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +35,18 @@ class Regimes:
     """Within any regime."""
 
 
+def distances_between(vectors: Floats, norm: int) -> Floats:
+    """From each row to each other."""
+    step = max(_CELLS_AT_ONCE // vectors.size, 1)
+    blocks = (vectors[start : start + step, None] for start in range(0, len(vectors), step))
+    return np.concatenate([np.linalg.norm(vectors - block, norm, axis=2) for block in blocks])
+
+
 def find_regimes(distances: Floats, least: float) -> Regimes:
     """Periods are of one regime if a chain of ordinary steps joins them. A break is wider by `least`."""
     count = len(distances)
+    if not distances.any():  # No period has the fault, which is the common case.
+        return Regimes(np.zeros(count, dtype=np.intp), 0.0)
     order, parents, gaps = _spanning_tree(distances)
     widest = _largest_ordinary(gaps, least)
     labels = np.arange(count)
@@ -58,11 +68,12 @@ def _spanning_tree(distances: Floats) -> tuple[list[int], NDArray[np.intp], Floa
     """Prim's: the periods in the order in which they join, the one that each joins, and across what gap."""
     parents, gaps = np.zeros(len(distances), dtype=np.intp), distances[0].copy()
     order, is_left = [], np.arange(len(distances)) > 0
-    while is_left.any():
+    for _ in range(len(distances) - 1):
         order.append(joining := int(np.where(is_left, gaps, np.inf).argmin()))
         is_left[joining] = False
         is_nearer = is_left & (distances[joining] < gaps)
-        parents[is_nearer], gaps[is_nearer] = joining, distances[joining, is_nearer]
+        parents[is_nearer] = joining
+        np.copyto(gaps, distances[joining], where=is_nearer)
     return order, parents, gaps
 
 

@@ -148,7 +148,7 @@ def _review(
     past: Past,
 ) -> tuple[precedents.Flags, precedents.Flags, float]:
     """Which periods are broken, which are the end of a worsening trend, and the largest ordinary step."""
-    distances = np.array([np.linalg.norm(vectors - vector, signature.norm, axis=1) for vector in vectors])
+    distances = precedents.distances_between(vectors, signature.norm)
     is_accepted = np.array([period.is_accepted for period in periods], dtype=bool)
     is_worse = np.zeros(len(periods), dtype=bool)
     if signature.is_fault:

@@ -10,11 +10,13 @@ from numpy.typing import ArrayLike
 
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding
+from airflow_drift.core.remembering import remembered
 from airflow_drift.measures.kinds.contents import levels_of
 from airflow_drift.measures.past.periods import Period
 from airflow_drift.measures.subjects import ColumnPair, TablePair
 from airflow_drift.profiles.disclosure import is_too_few, shown, with_public_moments
 from airflow_drift.profiles.tables import ColumnProfile, TableProfile
+from airflow_drift.stats.binning import joined
 from airflow_drift.stats.dependence import spearman
 from airflow_drift.stats.distributions import Bins, Floats, Levels, Numbers
 from airflow_drift.stats.ordered import finite, quantiles
@@ -52,11 +54,7 @@ class Series:
     @cached_property
     def frequent(self) -> Floats:
         """The numbers that are among the three most frequent of some profile."""
-        tops = [
-            bins.low[np.argsort(-bins.counts * (bins.low == bins.high), kind="stable")[:3]]
-            for bins in self.bins
-        ]
-        return np.unique(np.concatenate(tops))
+        return np.unique(np.concatenate(list(map(_three_most_frequent, self.bins))))
 
     @property
     def levels(self) -> list[Levels]:
@@ -121,26 +119,38 @@ def of_shares(shares: ArrayLike, rows: ArrayLike) -> Readings:
     return Readings(angle(by_profile), by_profile.sum(axis=1), np.asarray(rows, dtype=float))
 
 
+@remembered
+def _marks(bins: Bins) -> Floats:
+    """A tail, the quartiles and the other tail, with the median in the middle."""
+    return quantiles(bins, [0.02, 0.25, 0.5, 0.75, 0.98])
+
+
+@remembered
+def _three_most_frequent(bins: Bins) -> Floats:
+    return bins.low[np.argsort(-bins.counts * (bins.low == bins.high), kind="stable")[:3]]
+
+
 def of_bins(all_bins: Sequence[Bins], origin: int = 0) -> Readings:
     """The mean of each twentieth of the values, on a scale that is linear nearby and logarithmic far out.
 
     Ranks cannot tell summer from a change of unit, as both put all of test above train. This can.
     """
-    marks = np.array([quantiles(bins, [0.02, 0.25, 0.5, 0.75, 0.98]) for bins in all_bins])
+    marks = np.array([_marks(bins) for bins in all_bins])
     past = marks[:-2] if len(marks) > 2 else marks
     centre, medians = np.median(past[:, 2]), np.percentile(past[:, 2], [25, 75])
     within = max(np.median(past[:, 3] - past[:, 1]), np.median(past[:, 4] - past[:, 0]) / 6)
     scale = 2 * (within + medians[1] - medians[0]) or np.ptp(marks[:-1]) or np.ptp(marks) or 1
 
-    def slabs(bins: Bins) -> Floats:
-        with np.errstate(over="ignore"):
-            scaled = np.clip((bins.low / 2 + bins.high / 2 - centre) / scale, -1e300, 1e300)
-        sums = np.concatenate([[0], np.cumsum(np.arcsinh(scaled) * bins.counts)])
-        return np.asarray(np.diff(np.interp(_SLABS * bins.total, bins.cumulative, sums)) / bins.total)
+    def sums_below(bins: Bins) -> Floats:
+        scaled = ((bins.low / 2 + bins.high / 2 - centre) / scale).clip(-1e300, 1e300)
+        sums = np.zeros(len(scaled) + 1)
+        (np.arcsinh(scaled) * bins.counts).cumsum(out=sums[1:])
+        return np.interp(_SLABS * bins.total, bins.cumulative, sums)
 
-    vectors = np.array(list(map(slabs, all_bins)))
-    spread = np.diff(vectors[: len(past)], axis=1) @ np.sqrt(_SLABS * (1 - _SLABS))[1:-1] * (len(_SLABS) - 1)
     rows = np.array([bins.total for bins in all_bins], dtype=float)
+    with np.errstate(over="ignore"):
+        vectors = np.diff(list(map(sums_below, all_bins))) / rows[:, None]
+    spread = np.diff(vectors[: len(past)], axis=1) @ np.sqrt(_SLABS * (1 - _SLABS))[1:-1] * (len(_SLABS) - 1)
     noise = 2 * float(np.median(spread))
     if np.ptp(marks[:, 2]):
         return Readings(vectors, marks[:, 2] + origin, rows, noise)
@@ -168,10 +178,14 @@ def of_levels(all_levels: Sequence[Levels]) -> Readings:
     return Readings(vectors, shares[:, moved], rows, noise, name)
 
 
+@remembered
+def _by_frequency(levels: Levels) -> list[str]:
+    return sorted(sorted(levels.counts), key=levels.counts.__getitem__, reverse=True)[:_MOST_LEVELS]
+
+
 def _shares(all_levels: Sequence[Levels], most: int = _MOST_LEVELS) -> tuple[list[str], Floats]:
     """Of the levels that are among the most frequent of any profile."""
-    tops = (sorted(each.counts, key=lambda name: (-each.counts[name], name))[:most] for each in all_levels)
-    names = sorted({name for top in tops for name in top})
+    names = sorted({name for each in all_levels for name in _by_frequency(each)[:most]})
     counts = np.array([[each.counts.get(name, 0) for name in names] for each in all_levels], dtype=float)
     return names, counts / np.array([[each.total] for each in all_levels])
 
@@ -182,11 +196,11 @@ def _frequent_values(series: Series) -> tuple[Floats, list[int]]:
         levels = series.levels
         return _shares(levels, 3)[1], [each.total for each in levels]
     all_bins, values = series.bins, series.frequent
-    exact = [bins.counts * (bins.low == bins.high) for bins in all_bins]
     shares = []
-    for bins, counts in zip(all_bins, exact, strict=True):
-        places = np.minimum(np.searchsorted(bins.low, values), len(counts) - 1)
-        shares.append(counts[places] * (bins.low[places] == values) / bins.total)
+    for bins in all_bins:
+        places = np.minimum(bins.low.searchsorted(values), len(bins.counts) - 1)
+        is_exact = (bins.low[places] == values) & (bins.high[places] == values)
+        shares.append(bins.counts[places] * is_exact / bins.total)
     return np.array(shares), [bins.total for bins in all_bins]
 
 
@@ -204,21 +218,27 @@ def _strays(series: Series) -> Readings:
     """
     assert series.column.train.numbers
     fences, all_bins = Fences.around(series.column.train.numbers, series.column.slack), series.bins
-    medians = [float(quantiles(bins, 0.5)) for bins in all_bins]
-    shares, reach = [], 5 * (fences.high - fences.low)
-    for bins, median in zip(all_bins, medians, strict=True):
-        moved = median - medians[-2]
-        strays = Fences(fences.low + min(moved, 0), fences.high + max(moved, 0), fences.sentinels).outside(
-            bins
+    medians, sizes = np.array([_marks(bins)[2] for bins in all_bins]), [len(bins.counts) for bins in all_bins]
+    low, high, counts = joined(all_bins)
+    is_sentinel, reach = np.isin(low, fences.sentinels), 5 * (fences.high - fences.low)
+    with np.errstate(over="ignore", invalid="ignore"):
+        moved = medians - medians[-2]
+        floors, ceilings = fences.low + np.minimum(moved, 0), fences.high + np.maximum(moved, 0)
+        is_stray = (
+            (high < floors.repeat(sizes)) | (low > ceilings.repeat(sizes)) | (is_sentinel & (low == high))
         )
-        under = strays.counts[strays.high < median].sum()
-        is_wild = (strays.high < fences.low + min(moved, 0) - reach) | (
-            strays.low > fences.high + max(moved, 0) + reach
-        )
-        wild = strays.counts[is_wild | np.isin(strays.low, fences.sentinels)].sum()
-        shares.append(np.array([under, strays.total - under, wild]) / bins.total)
-    found = of_shares(shares, [bins.total for bins in all_bins])
-    return replace(found, vectors=found.vectors * [1, 1, 2], typical=np.array(shares)[:, :2].sum(axis=1))
+        strays = np.flatnonzero(is_stray)
+        owners = np.cumsum(sizes).searchsorted(strays, "right")
+        is_wild = (high[strays] < (floors - reach)[owners]) | (low[strays] > (ceilings + reach)[owners])
+    is_under, rows = high[strays] < medians[owners], [bins.total for bins in all_bins]
+    shares = np.column_stack(
+        [
+            np.bincount(owners, counts[strays] * which, len(rows)) / rows
+            for which in (is_under, ~is_under, is_wild | is_sentinel[strays])
+        ]
+    )
+    found = of_shares(shares, rows)
+    return replace(found, vectors=found.vectors * [1, 1, 2], typical=shares[:, :2].sum(axis=1))
 
 
 def _top_share(series: Series) -> Readings:
@@ -262,20 +282,24 @@ def _new_levels(series: Series) -> Readings:
     return of_shares([*shares, 0, found], [each.total for each in levels])
 
 
+@remembered
 def public_median(numbers: Numbers) -> float | None:
     """Among distinct values the median is someone's, so this is a round number near it."""
     if is_too_few(numbers):
         return None
-    return shown(numbers, float(quantiles(finite(numbers.bins), 0.5))) + numbers.origin
+    return shown(numbers, float(_marks(finite(numbers.bins))[2])) + numbers.origin
+
+
+@remembered
+def _rounded_mean(numbers: Numbers) -> float:
+    return 0 if is_too_few(numbers) else rounded(with_public_moments(numbers).mean + numbers.origin)
 
 
 def _distribution(series: Series) -> Readings:
     origin = series.column.train.numbers.origin if series.column.train.numbers else 0
     found, sides = of_bins(series.bins, origin), [each.numbers for each in series.columns if each.numbers]
     if found.name == "mean":
-        typical = [
-            0 if is_too_few(each) else rounded(with_public_moments(each).mean + each.origin) for each in sides
-        ]
+        typical = list(map(_rounded_mean, sides))
     else:
         typical = [public_median(each) or 0 for each in sides]
     return replace(found, typical=np.array(typical))
