@@ -7,7 +7,7 @@ that it does not know, so a new one needs no new version. A change in what a key
 import json
 import zlib
 from base64 import b64decode, b64encode
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -25,10 +25,7 @@ Part = TypeVar("Part")
 
 
 def pack(profile: TableProfile) -> bytes:
-    document = {"version": VERSION, **_write_table(profile)}
-    return zlib.compress(
-        json.dumps(document, separators=(",", ":"), default=lambda each: each.tolist()).encode(), 4
-    )
+    return zlib.compress(_to_json({"version": VERSION, **_write_table(profile)}).encode(), 4)
 
 
 def unpack(content: bytes) -> TableProfile:
@@ -39,6 +36,35 @@ def unpack(content: bytes) -> TableProfile:
     if document["version"] > VERSION:
         raise UsageError("A later release of airflow-drift stored this profile. Upgrade to read it.")
     return _read_table(document)
+
+
+class _Columns(Mapping[str, ColumnProfile]):
+    """Each is JSON within the JSON, and is parsed on first use: of a past run, a check needs only a few."""
+
+    def __init__(self, stored: dict[str, str | Node]) -> None:
+        self._stored = stored
+        self._parsed: dict[str, ColumnProfile] = {}
+
+    def __getitem__(self, name: str) -> ColumnProfile:
+        if name in self._parsed:
+            return self._parsed[name]
+        node = self._stored[name]  # Version 1 has no such nesting.
+        return self._parsed.setdefault(
+            name, _read_column(json.loads(node) if isinstance(node, str) else node)
+        )
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._stored
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._stored)
+
+    def __len__(self) -> int:
+        return len(self._stored)
+
+
+def _to_json(node: Node) -> str:
+    return json.dumps(node, separators=(",", ":"), default=lambda each: each.tolist())
 
 
 def _maybe(convert: Callable[[Any], Part], part: Any) -> Part | None:
@@ -53,7 +79,7 @@ def _write_table(table: TableProfile) -> Node:
     trace, matrix = table.fingerprint, table.correlations
     return _present(
         rows=table.rows,
-        columns={name: _write_column(column) for name, column in table.columns.items()},
+        columns={name: _to_json(_write_column(column)) for name, column in table.columns.items()},
         aspects=[[key.column, key.name, _write_column(column)] for key, column in table.aspects.items()]
         or None,
         segments={
@@ -76,7 +102,7 @@ def _read_table(node: Node) -> TableProfile:
     trace = node.get("fingerprint")
     return TableProfile(
         node["rows"],
-        {name: _read_column(column) for name, column in node["columns"].items()},
+        _Columns(node["columns"]),
         {by: {value: _read_table(part) for value, part in parts} for by, parts in node["segments"].items()},
         {Aspect(column, name): _read_column(each) for column, name, each in node.get("aspects", ())},
         trace

@@ -82,6 +82,8 @@ class RankCorrelations:
     values: Floats
     variances: Floats
     rows: Floats
+    is_merged: bool = False
+    """Then they are the mean of several tables' own, which may be far from those of all their rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +103,7 @@ class TableProfile:
     """One side, or one segment or period of it. An engine fills in the first four fields."""
 
     rows: int
-    columns: dict[str, ColumnProfile]
+    columns: Mapping[str, ColumnProfile]
     segments: dict[str, dict[str | None, "TableProfile"]] = field(default_factory=dict)
     """By segment column, then by `level_name` of its value; None holds the rows where it is missing."""
     aspects: dict[Aspect, ColumnProfile] = field(default_factory=dict)
@@ -131,7 +133,10 @@ class TableProfile:
             for by, parts in self.segments.items()
         }
         return replace(
-            self, columns=self.columns | more.columns, aspects=self.aspects | more.aspects, segments=segments
+            self,
+            columns={**self.columns, **more.columns},
+            aspects=self.aspects | more.aspects,
+            segments=segments,
         )
 
     def only(self, names: Iterable[Field]) -> "TableProfile":

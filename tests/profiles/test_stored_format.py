@@ -2,6 +2,7 @@
 
 import zlib
 from base64 import b64decode
+from collections.abc import Mapping
 from dataclasses import fields, is_dataclass, replace
 
 import numpy as np
@@ -56,7 +57,7 @@ eUInnMQZdoIpdy2kmKSBFGdR04aKhfpl/jMZv6s9LEpqvHMPmrPVYvKz1V6SOczRFPs3zLH/gzmve+g/
 def plain(value):
     if is_dataclass(value):
         return type(value), [plain(getattr(value, item.name)) for item in fields(value)]
-    if isinstance(value, dict):
+    if isinstance(value, Mapping):
         return [(key, plain(item)) for key, item in value.items()]
     return (value.dtype, value.tobytes()) if isinstance(value, np.ndarray) else value
 
