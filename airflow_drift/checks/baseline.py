@@ -104,15 +104,13 @@ def _merged(profiles: Sequence[TableProfile]) -> TableProfile:
         own = chosen.columns.get(name)
         return own is not None and (not own.numbers, not own.levels) == (not other.numbers, not other.levels)
 
-    private = map(with_private_numbers, profiles)  # Those of the first release are not.
-    parts = [
-        replace(
-            each.only(name for name, column in each.columns.items() if is_alike(name, column)),
-            aspects={key: column for key, column in each.aspects.items() if key in chosen.aspects},
-            correlations=each.correlations,
-        )
-        for each in private
-    ]
+    def shared_part(other: TableProfile) -> TableProfile:
+        names = [name for name, column in other.columns.items() if is_alike(name, column)]
+        aspects = [key for key in other.aspects if key in chosen.aspects]
+        return replace(other.only([*names, *aspects]), correlations=other.correlations)
+
+    # Those of the first release are not private yet.
+    parts = [shared_part(with_private_numbers(each)) for each in profiles]
     whole = merge([replace(part, segments={}) for part in parts])
     segments = {
         by: merge(

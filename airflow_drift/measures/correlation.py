@@ -1,5 +1,6 @@
 """Changes in how pairs of numeric features move together."""
 
+import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -45,6 +46,7 @@ def correlation_shift(tables: TablePair) -> Iterator[Finding]:
     if not (before and after):
         return
     names = [name for name in after.names if name in tables.compared and name in before.names]
+    bound = 0 if tables.has_train_rows else math.inf if before.is_merged else _ROUNDING
     before, after, note = _among(before, names), _among(after, names), tables.sample.note
     shift, variance = after.values - before.values, before.variances + after.variances
     if len(names) < 2:
@@ -62,12 +64,7 @@ def correlation_shift(tables: TablePair) -> Iterator[Finding]:
         p_value = min(normal_p_value(shift[i, j], spread) * usable.sum() / 2 / len(pairs), 1)
         yield measured(
             "correlation_shift",
-            Estimate(
-                shift[i, j],
-                normal_interval(shift[i, j], spread),
-                p_value,
-                0 if tables.has_train_rows else _ROUNDING,
-            ),
+            Estimate(shift[i, j], normal_interval(shift[i, j], spread), p_value, bound),
             feature=names[i],
             other_feature=names[j],
             n_train=rows[0],

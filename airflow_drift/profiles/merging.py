@@ -138,4 +138,4 @@ def _correlations(parts: list[RankCorrelations]) -> RankCorrelations:
         values[own] += weights * np.nan_to_num(part.values)
         variances[own] += weights**2 * np.nan_to_num(part.variances)
     with np.errstate(invalid="ignore"):
-        return RankCorrelations(names, values / rows, variances / rows**2, rows)
+        return RankCorrelations(names, values / rows, variances / rows**2, rows, is_merged=True)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from airflow_drift import compare
+from airflow_drift import Baseline, compare
 from airflow_drift.core.registry import built_in, kinds
 from tests.support.databases import SampleDatabase
 
@@ -86,6 +86,27 @@ def by_engine(tmp_path_factory):
     ]
 
 
+@pytest.fixture(scope="module")
+def by_window(tmp_path_factory):
+    """Against a whole table, against a baseline of it, and against a window of its two halves."""
+    policy, whole = {"target": "label", "segments": ["plan"]}, table(0)
+    history = f"sqlite:///{tmp_path_factory.mktemp('window')}/history.db"
+
+    def against(*parts):
+        baseline = Baseline(f"in {len(parts)}", window=len(parts))
+        options = {"name": baseline.name, "history": history, "policy": policy}
+        for day, part in enumerate([*parts, table(1)], start=1):
+            report = compare(baseline, part, data_time=f"2026-01-0{day}", **options)
+        assert report.train_rows == len(whole)
+        return by_measure(report)
+
+    return (
+        by_measure(compare(whole, table(1), policy=policy)),
+        against(whole),
+        against(whole[:450], whole[450:]),
+    )
+
+
 def assert_same(one, other, name):
     def values(findings):
         return {place: f.value for place, f in findings.get(name, {}).items() if f.value is not None}
@@ -108,3 +129,20 @@ def test_every_measure(name, by_engine):
     assert_same(*by_engine, name)
     if MEASURES[name].scope == "column":
         assert {f.status for f in identical().get(name, {}).values()} <= {"pass", "info", "skipped"}
+
+
+# Normality is a yes or no, which has no error to bound.
+@pytest.mark.parametrize("name", sorted(MEASURES.keys() - {"normality"}))
+def test_a_window_of_two_halves_gives_the_value_on_the_whole(name, by_window):
+    whole, stored, merged = (
+        {place: f for place, f in each.get(name, {}).items() if f.value is not None} for each in by_window
+    )
+    if MEASURES[name].scope == "column":
+        assert merged.keys() == stored.keys()
+    for place in merged.keys() & whole.keys():
+        found, truth = merged[place], whole[place]
+        if found.error_bound is None and truth.error_bound is not None:
+            assert name in ("psi", "jensen_shannon", "correlation_shift"), "any other must state its bound"
+        else:
+            bound = (found.error_bound or 0) + (truth.error_bound or 0)
+            assert found.value == pytest.approx(truth.value, abs=bound + 1e-9), place
