@@ -5,19 +5,15 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
-from datetime import UTC, datetime
-from functools import partial
 
 import sqlalchemy as sa
 
-from airflow_drift.core.findings import Finding, Run
 from airflow_drift.history import History
 from airflow_drift.history.schema import key_of
 from tests.support.servers import PostgresServer
 
 FEATURES = 50
 MEASURES = 10
-SAVED_FINDINGS = 100_000
 
 # The checks take turns, once a day each, as they would in use. Every tenth day's run is retried the next.
 FILL_RUNS = """
@@ -71,7 +67,6 @@ def main() -> int:
             "History.latest": lambda: history.latest("check_0"),
             "History.checks": history.checks,
             "History.trend, 30 runs": lambda: history.trend("check_0"),
-            f"History.save, {SAVED_FINDINGS:,} findings": partial(history.save, large_run()),
         }
         timed = [f"| {title} | {median_ms(call):,.0f} | | |" for title, call in calls.items()]
 
@@ -100,18 +95,6 @@ def ask(connection: sa.Connection, title: str, query: str) -> tuple[str, bool]:
     rows = connection.execute(sa.text(query)).rowcount
     ms = median_ms(lambda: connection.execute(sa.text(query)).all())
     return f"| {title} | {ms:,.0f} | {rows:,} | {'index' if uses_index else 'FULL SCAN'} |", uses_index
-
-
-def large_run() -> Run:
-    numbers = dict.fromkeys(["value", "ci_low", "ci_high", "p_value", "size", "gated_value"], 1 / 3)
-    findings = tuple(
-        Finding(
-            feature=f"feature_{n // MEASURES}", measure=f"measure_{n % MEASURES}", message="x" * 50, **numbers
-        )
-        for n in range(SAVED_FINDINGS)
-    )
-    now = datetime.now(UTC)
-    return Run(check_name="wide", kind="drift", findings=findings, checked_at=now, data_time=now)
 
 
 def median_ms(call: Callable[[], object]) -> float:

@@ -71,6 +71,7 @@ def parse_arguments():
     add("--seed", type=int, default=0, help="another seed plants in other periods and columns")
     add("--list", action="store_true", help="show each false block with its reasons, and each missed fault")
     add("--peer", action="append", default=[], choices=tools.PEERS, help="add its column; may be repeated")
+    add("--window", action="store_true", help="add a column for train kept as a Baseline's window")
     add("--only-peers", action="store_true", help="leave our own column out")
     arguments = parser.parse_args()
     arguments.replays = [name for name in replays if arguments.replay in name]
@@ -90,6 +91,7 @@ def main():
     results = []
     with ExitStack() as stack:
         askers = {} if arguments.only_peers else {"airflow-drift": tools.ours}
+        askers |= {"with a window": tools.from_window} if arguments.window else {}
         askers |= {tools.PEERS[name]: stack.enter_context(tools.peer(name)) for name in arguments.peer}
         for case in cases(arguments.replays, faults, arguments.stride, arguments.seed):
             if arguments.fault and not case.fault:

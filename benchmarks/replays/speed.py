@@ -4,6 +4,7 @@ import argparse
 import json
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.peers import BENCH
@@ -35,13 +36,16 @@ def build(url, rows):
         cursor.executescript(f"VACUUM (FREEZE, ANALYZE) weeks_{rows}")
 
 
-def main():
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.replays.speed", description=__doc__)
+def add_arguments(parser):
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument(
         "--data", type=Path, default=BENCH / "replays" / "postgres", help="where the table is kept"
     )
-    options = parser.parse_args()
+
+
+@contextmanager
+def served(options):
+    """The server's URL and the table's name."""
     table = f"weeks_{options.rows}"
     with KeptPostgres(options.data.resolve()).running() as server:
         if not (built := server.folder / f"{table}.built").exists():
@@ -49,12 +53,21 @@ def main():
             code = f"from {__spec__.name} import build; build({server.url_for()!r}, {options.rows})"
             subprocess.run([sys.executable, "-c", code], check=True)
             built.touch()
-        common = ["--db", server.url(), "--json"]
-        train = ["--train", table, "--train-where", f"at < '{LAST_WEEK}'"]
-        check = measure(
-            [CLI, "check", *common, *train, "--test", table, "--test-where", f"at >= '{LAST_WEEK}'"]
-        )
-        replay = measure([CLI, "replay", *common, "--table", table, "--time", "at", "--period", "week"])
+        yield server.url(), table
+
+
+def check_and_replay(url, table):
+    common = ["--db", url, "--json"]
+    train = ["--train", table, "--train-where", f"at < '{LAST_WEEK}'"]
+    check = measure([CLI, "check", *common, *train, "--test", table, "--test-where", f"at >= '{LAST_WEEK}'"])
+    return check, measure([CLI, "replay", *common, "--table", table, "--time", "at", "--period", "week"])
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.replays.speed", description=__doc__)
+    add_arguments(parser)
+    with served(parser.parse_args()) as (url, table):
+        check, replay = check_and_replay(url, table)
     print("| Command | Time | Own CPU | Peak memory | Times one check |\n|---|--:|--:|--:|--:|")
     for title, run in (("check", check), (f"replay, {len(json.loads(replay.output)['runs'])} runs", replay)):
         sizes = f"{run.seconds:.1f} s | {run.cpu_seconds:.1f} s | {run.peak_bytes / 1e9:.2f} GB"

@@ -4,15 +4,18 @@ import json
 import subprocess
 import tempfile
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
-from airflow_drift import compare
+from airflow_drift import Baseline, compare
+from airflow_drift.history import History
 from benchmarks import peers
 
 PEERS = {"gate": "GATE", "evidently": "Evidently", "deepchecks": "Deepchecks"}
+_FIRST_RUNS = {}
+"""Of each period, which is in many windows."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,30 @@ class Answer:
 
 
 def ours(case):
-    blocks = [each for each in compare(case.train, case.test).findings if each.status == "block"]
+    return _answer(compare(case.train, case.test))
+
+
+def from_window(case):
+    """With train's periods as the passed runs of a check, merged by `Baseline(window=...)`."""
+    periods = case.train.groupby(case.train["at"].dt.to_period(case.period))
+    with tempfile.TemporaryDirectory() as folder, History(f"sqlite:///{folder}/h.db", create=True) as history:
+        for period, rows in periods:
+            if (key := (case.replay, period)) not in _FIRST_RUNS:
+                first = compare(
+                    Baseline(str(period)),
+                    rows,
+                    name=str(period),
+                    history=history,
+                    data_time=period.start_time,
+                )
+                _FIRST_RUNS[key] = replace(first, check_name="window", findings=())
+            history.save(_FIRST_RUNS[key])
+        baseline, time = Baseline("window", window=len(periods)), (period + 1).start_time
+        return _answer(compare(baseline, case.test, name="window", history=history, data_time=time))
+
+
+def _answer(report):
+    blocks = [each for each in report.findings if each.status == "block"]
     return Answer(
         frozenset({each.feature for each in blocks} | {each.other_feature for each in blocks} - {None}),
         tuple(f"{each.feature or 'the table'}, {each.measure}: {each.message}" for each in blocks),
