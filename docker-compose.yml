@@ -1,5 +1,5 @@
 # The example DAGs on PostgreSQL, for trying out on one machine: `docker compose up --build`, then
-# http://127.0.0.1:8080 as admin / admin. The secrets below are public. docs/deployment.md has more.
+# http://127.0.0.1:8080 as admin / admin. The secrets below are public. docs/how-to/deploy.md has more.
 name: airflow-drift
 
 x-airflow: &airflow

@@ -1,4 +1,4 @@
-"""Every run of every check, kept in a SQL database. docs/history.md describes the tables and views."""
+"""Every run of every check, kept in a SQL database. docs/reference/history.md describes it."""
 
 from airflow_drift.history.past import PastRun
 from airflow_drift.history.records import (

@@ -36,7 +36,7 @@ def out_of_range(column: ColumnPair) -> Finding:
     restated_by=["out_of_range", "constant", "ks"],
 )
 def train_out_of_range(column: ColumnPair) -> Finding:
-    """The same with the sides swapped. It only warns, as a short test period is often narrower."""
+    """`out_of_range` with the sides swapped. It only warns, as a short test period is often narrower."""
     return _strays("train_out_of_range", column, *reversed(column.numbers))
 
 

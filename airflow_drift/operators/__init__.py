@@ -1,4 +1,4 @@
-"""The gates. docs/airflow.md describes their arguments."""
+"""The gates. docs/reference/operators.md describes their arguments."""
 
 from airflow_drift.operators.approval import DriftApprovalOperator
 from airflow_drift.operators.baseline import DriftBaselineOperator

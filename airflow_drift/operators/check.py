@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 
 class CheckOperator(HoldingTemplateErrors):
-    """The arguments that all checks share; docs/airflow.md describes them."""
+    """The arguments that all checks share; docs/reference/operators.md describes them."""
 
     kind: ClassVar[CheckKind] = "drift"
     template_fields: Sequence[str] = (

@@ -142,7 +142,7 @@ class Waiver(Section):
 
 
 class Policy(Section):
-    """What to compare and where to draw the line. Every key is optional; docs/policy.md has them all."""
+    """What to compare and where to draw the line. Every key is optional: see docs/reference/policy.md."""
 
     target: str | None = None
     keys: Names = ()

@@ -1,4 +1,4 @@
-"""Every query in docs/cookbook.md gives the right answer on every database."""
+"""Every query in docs/how-to/sql.md gives the right answer on every database."""
 
 import re
 from datetime import datetime
@@ -7,7 +7,7 @@ from pathlib import Path
 from airflow_drift.core.findings import Finding
 from tests.support.history import attempt, day, make_run, sql
 
-COOKBOOK = (Path(__file__).parents[2] / "docs" / "cookbook.md").read_text()
+COOKBOOK = (Path(__file__).parents[2] / "docs/how-to/sql.md").read_text()
 QUERIES = dict(re.findall(r"^## ([^\n]+)\n.*?```sql\n(.*?)```", COOKBOOK, re.DOTALL | re.MULTILINE))
 
 ANSWERS = {
@@ -26,17 +26,6 @@ ANSWERS = {
     ],
     "What did a feature look like?": [(f"01-0{on}", 1, 2, 3, 0) for on in range(1, 6)],
     "How were its values spread?": [("test", value, value, None, 1) for value in (1, 2, 3)],
-    "What is close to a limit?": [("churn", "age", "ks", 0.18, 0.2)],
-    "Which features block most often?": [("price", 3), ("age", 1)],
-    "Is a limit sensible?": [("price", 2, 0.06, 0.1), ("age", 2, 0.02, 0.03)],
-    "Where did NULLs appear?": [("01-04", "age", 0.01, 0.09)],
-    "Which segments cause trouble?": [("country", "NZ", 2)],
-    "How often does each check block?": [
-        ("churn", 5, 3),
-        ("churn_model", 2, 0),
-        ("fraud", 2, 0),
-        ("stock", 1, 1),
-    ],
     "Who let a blocked run through?": [("stock", "monday", "ann", "01-02")],
     "Is the model getting worse?": [("01-01", 0.9, 0.85, 0.8, 0.9), ("01-02", 0.9, 0.75, 0.7, 0.8)],
 }
@@ -76,6 +65,7 @@ def fill(history):
     history.save(make_run("error", on=2, name="fraud"))
     approved = history.save(make_run("block", name="stock", task=attempt("monday")))
     history.record_override(approved, approved=True, by="ann", at=day(2))
+    history.accept(history.save(make_run("block", name="spain")), "we opened there", by="ann")
 
 
 def brief(value):

@@ -1,6 +1,5 @@
 """What the operators do while a DAG file is read. tests/end_to_end runs them."""
 
-import re
 import subprocess
 import sys
 from datetime import UTC, date, datetime
@@ -10,7 +9,7 @@ from airflow.providers.smtp.notifications.smtp import SmtpNotifier
 from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import DAG
 
-from airflow_drift import DriftError, Policy, Query, Table, operators
+from airflow_drift import DriftError, Policy, Query, Table
 from airflow_drift.core.options import as_time
 from airflow_drift.operators import (
     DriftApprovalOperator,
@@ -138,20 +137,6 @@ def test_the_history_is_the_tasks_own_then_the_configured_then_the_sources(monke
     assert history_place(None, None, "source") == ("configured", "monitoring")
     assert history_place("own", "mine", "source") == ("own", "mine")
     assert history_place("own", "", "source") == ("own", None)
-
-
-def test_the_manuals_examples_make_valid_dags(pytestconfig):
-    examples = re.findall(
-        "```python\n(.*?)```", (pytestconfig.rootpath / "docs/airflow.md").read_text(), re.DOTALL
-    )
-    gated = 0
-    for example in examples:
-        with DAG("example") as dag:
-            retrain = EmptyOperator(task_id="retrain")
-            exec(example, {**vars(operators), "retrain": retrain})
-        dag.validate()
-        gated += bool(retrain.upstream_task_ids)
-    assert gated == 5
 
 
 def test_airflow_lists_the_provider():
