@@ -57,11 +57,6 @@ def run_dag(airflow: LocalAirflow, title: str, monday: str, *, should_retrain: b
     )[1]
     summary = json.loads(pushed[0][0]) if pushed else {"verdict": "error", "text": "The gate did not run."}
     console.print(summary["text"])
-    causes = (
-        f"SELECT DISTINCT advice FROM drift_history WHERE status = 'block' AND data_time LIKE '{monday}%'"
-    )
-    for (cause,) in query(airflow.home / "history.db", f"{causes} AND advice IS NOT NULL")[1]:
-        console.print(f"  {cause}")
     console.print("Tasks: " + ", ".join(f"{task} {state}" for task, state in states.items()))
     if summary["verdict"] == "error" or (states["retrain"] == "success") != should_retrain:
         raise AirflowError(f"The run did not go as it should. Its log is {airflow.log_of('dags')}.")
