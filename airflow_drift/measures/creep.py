@@ -137,7 +137,8 @@ class _Feature:
 
     def _excuse(self, worst: _Distance, anchors: Sequence[Period]) -> str | None:
         timeline, name = self._tables.past.timeline, self._column.name
-        if worst.finding.measure != "missing" and timeline and follows_calendar(self._tables, name):
+        signature = describe(worst.finding.measure).signature
+        if (not signature or signature.follows_time) and timeline and follows_calendar(self._tables, name):
             return f"it follows from {timeline.column}"
         season = None if worst.is_fault else self._earlier_season(anchors)
         return f"it was like this at {season.label}, and came back" if season else None

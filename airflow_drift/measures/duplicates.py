@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import table_measure
+from airflow_drift.measures.kinds.contents import tally_of
 from airflow_drift.measures.past.assessment import Assessment, assess, with_precedent
 from airflow_drift.measures.past.periods import Period
 from airflow_drift.measures.past.signatures import Signature, of_shares
@@ -18,8 +19,8 @@ from airflow_drift.profiles.tables import ColumnProfile, Side, TableProfile
 from airflow_drift.stats.rates import Rate, rate_change
 
 _RECENT_RUNS = 7
-_TWINS = Signature("twins", least=0.6, is_fault=True, is_capped=True)
-_MAKE_ROWS_ALIKE = ("constant", "missing", "spike", "out_of_range", "total_variation", "unseen", "schema")
+_TWINS = Signature("twins", least=0.6, is_fault=True, is_capped=True, glaring=1.5)
+_MAKE_ROWS_ALIKE = ("constant", "missing", "spike", "total_variation", "unseen", "schema")
 
 
 def _ways(tables: TablePair) -> dict[str, list[str]]:
@@ -53,11 +54,22 @@ def duplicates(tables: TablePair) -> Finding | None:
     stored = {way: Rate(*rate) for way, rate in tables.train_details.get("twins", {}).items()}
     before = twins(tables, "train") if tables.has_train_rows else stored
     found = [_beyond(before[way], now[way], way, tables) for way in now if way in before]
-    return max(
+    worst = max(
         found,
         key=lambda each: ((each.novelty or 2) > 1, each.at_least is not None, each.size or 0),
         default=None,
     )
+    if worst and (worst.size or 0) < (duplicates.warn or 0) and _is_doubled(now["columns"], tables):
+        advice = "Train is doubled as well. Look for a join that fans out."
+        return replace(worst, at_least="warn", p_value=None, advice=advice)
+    return worst
+
+
+def _is_doubled(twins: Rate, tables: TablePair) -> bool:
+    """Nearly every row has a twin, though some column has far too many values for that to be chance."""
+    tallies = (tally_of(tables.columns[name].test) for name in tables.matchable)
+    is_varied = any(each.distinct >= max(twins.total / 4, 50) for each in tallies if each)
+    return twins.share >= 0.99 and is_varied
 
 
 def _in_the_past(way: str, finding: Finding, tables: TablePair) -> Assessment | None:
@@ -115,9 +127,8 @@ def fingerprint(tables: TablePair) -> Fingerprint | None:
 def old_rows(tables: TablePair) -> Finding | None:
     """The share of test's rows that a recent run had too, beyond what runs usually share."""
     # A batch that was blocked may rightly come again, mended.
-    runs = [
-        run for run in tables.past.runs[-_RECENT_RUNS:] if not run.rejected and _is_of_other_data(run, tables)
-    ]
+    good = [run for run in tables.past.runs if not run.rejected and _is_of_other_data(run, tables)]
+    runs = good[-_RECENT_RUNS:]
     if not runs or not tables.content or tables.shared(twins).get("features", Rate(1, 1)).share > 0.5:
         return None  # Where most rows have twins, every batch has the same ones.
     today = replace(tables.test, fingerprint=tables.shared(fingerprint))
@@ -138,7 +149,7 @@ def old_rows(tables: TablePair) -> Finding | None:
         message=f"old rows loaded again: {amount} of test's rows were in {run.label}",
         advice="The source may be stale, or a load may have read an old file.",
     )
-    return _allowing_for_snapshots(finding, tables, runs)
+    return _allowing_for_snapshots(finding, tables, good if share == 1 else runs)
 
 
 def _allowing_for_snapshots(finding: Finding, tables: TablePair, runs: list[Period]) -> Finding:
@@ -149,10 +160,21 @@ def _allowing_for_snapshots(finding: Finding, tables: TablePair, runs: list[Peri
     pairs = [(one, other) for one, other in pairwise(runs) if one.data_time != other.data_time]
     found = [_recurrence(one.load("test"), other.load("test"), tables.content) for one, other in pairs]
     usual = [each.share if each.p_value < 0.001 else 0 for each in found if each]
-    is_whole = finding.size == 1
-    if any(share == 1 if is_whole else share >= (old_rows.block or 0) for share in usual):
+    if finding.size == 1:
+        is_same = [bool(each and each.share == 1 and each.p_value < 0.001) for each in found]
+        is_usual = _has_stood_still_before(is_same, [run.is_accepted for _, run in pairs])
+    else:
+        is_usual = any(share >= (old_rows.block or 0) for share in usual)
+    if is_usual:
         return replace(finding, at_most="pass", reason="as_usual")
-    return finding if usual or is_whole else replace(finding, at_most="warn")
+    return finding if usual or finding.size == 1 else replace(finding, at_most="warn")
+
+
+def _has_stood_still_before(is_same: list[bool], is_accepted: list[bool]) -> bool:
+    """For as many runs as now, or ever since a person accepted it. The lists compare each run to its last."""
+    steps = zip([*is_same, True], [*is_accepted, False], strict=True)
+    *earlier, now = ([each for _, each in spell] for same, spell in groupby(steps, lambda s: s[0]) if same)
+    return any(now) or len(now) <= max(map(len, earlier), default=0)
 
 
 def _is_of_other_data(run: Period, tables: TablePair) -> bool:

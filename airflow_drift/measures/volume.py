@@ -51,7 +51,7 @@ def volume(tables: TablePair) -> Iterator[Finding]:
     good = [sizes[each] for each in past.periods if each in sizes and not each.is_rejected()]
     if not rows or len(good) < (_FEWEST_RUNS if tables.has_train_rows else 1):
         return
-    usual = max(float(np.median(good[-_RECENT:])), 1)
+    usual = max(float(np.median(good[:_RECENT] if _has_dwindled(good, past) else good[-_RECENT:])), 1)
     finding = Finding(
         measure="volume",
         value=rows / usual,
@@ -65,10 +65,20 @@ def volume(tables: TablePair) -> Iterator[Finding]:
         if rows > usual
         else "Check that the load has finished, and that no source or filter dropped rows.",
     )
-    found = assess(_ROWS, _readings([*sizes.values(), usual, rows]), list(sizes), past)
+    # Holidays empty a day again and again, but not a week.
+    is_long = past.timeline and LENGTHS[past.timeline.unit] >= LENGTHS["week"]
+    signature = replace(_ROWS, glaring=math.log(3)) if is_long else _ROWS
+    found = assess(signature, _readings([*sizes.values(), usual, rows]), list(sizes), past)
     yield with_precedent(finding, found) if (finding.size or 0) >= volume.noticeable else finding
     if found and found.is_broken.any():
         yield broken_finding(found)
+
+
+def _has_dwindled(sizes: list[float], past: Past) -> bool:
+    """Whether nearly every slice had fewer rows than the last, down to a third. `creep` asks that of runs."""
+    if not past.is_sliced or any(each.is_accepted for each in past.slices):
+        return False
+    return bool(np.mean(np.diff(sizes) < 0) >= 0.85 and sizes[-1] < np.median(sizes[:_RECENT]) / 3)
 
 
 def _in_season(sizes: dict[Period, float], timeline: Timeline) -> dict[Period, float]:

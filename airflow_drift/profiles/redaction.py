@@ -77,8 +77,9 @@ def _brief(matrix: RankCorrelations) -> RankCorrelations:
     """To a few digits, which is far within their noise and takes a fifth of the room."""
     with np.errstate(all="ignore"):
         scale = 10 ** (1 - np.floor(np.log10(np.maximum(matrix.variances, 1e-20))))
+        variances = np.round(matrix.variances * scale) / scale
     values = np.where(matrix.rows < MIN_NAMED_ROWS, np.nan, matrix.values.round(3))
-    return replace(matrix, values=values, variances=np.round(matrix.variances * scale) / scale)
+    return replace(matrix, values=values, variances=variances)
 
 
 def _column(column: ColumnProfile, kind: Kind | None, policy: Policy) -> ColumnProfile:

@@ -23,6 +23,7 @@ STARK_BREAK = 4.0
 _HABIT_EPISODES = 3
 _HABIT_SHARE = 0.3
 _CELLS_AT_ONCE = 2**16
+_LIVING_SHARE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,22 +92,31 @@ def broken_periods(
     cycles: Sequence[int],
     is_accepted: Flags,
     like_test: int,
+    is_dead: Flags,
+    glaring: float,
 ) -> Flags:
     """The periods of regimes that are neither the main one, nor accepted, nor a season or a habit.
 
     `numbers` are the calendar's, and end with the test's own. `like_test` is the period nearest to test.
+    What `is_dead`, or is `glaring` far from the main regime, is no habit however often it came.
     """
     labels = regimes.labels
     main = int(np.bincount(labels).argmax())
+    # A feed that died does not become the normal one by staying dead.
+    living = labels[~is_dead & (labels != main)]
+    if is_dead[like_test] and is_dead[labels == main].all() and len(living) >= _LIVING_SHARE * len(labels):
+        main = int(np.bincount(living).argmax())
     # What came before an accepted change was the normal of its day.
     settled = {main, *labels[: np.flatnonzero(is_accepted).max(initial=-1) + 1]}
     broken = np.zeros(len(labels), dtype=bool)
     for label in set(labels) - settled:
         members = labels == label
         gap = distances[members][:, labels == main].min()
-        is_mild = not members[-1] and members.mean() < _HABIT_SHARE and gap < STARK_BREAK * regimes.widest_gap
+        is_stark = gap >= STARK_BREAK * regimes.widest_gap
+        is_mild = not members[-1] and members.mean() < _HABIT_SHARE and not is_stark
         episodes = np.count_nonzero(np.diff(members, prepend=False) & members)
         is_habit = episodes >= _HABIT_EPISODES and members.mean() < _HABIT_SHARE
+        is_habit &= not (is_stark and (gap >= glaring or is_dead[members].all()))
         with_test = np.append(members, members[like_test])
         broken |= members & (not (is_mild or is_habit or any(_recurs(with_test, numbers, n) for n in cycles)))
     return broken

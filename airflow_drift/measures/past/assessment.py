@@ -158,8 +158,9 @@ def _review(
     if past.is_sliced and past.timeline:  # Earlier runs have each been judged already.
         numbers = np.array([*(period.number for period in periods), past.timeline.number])
         cycles = CYCLES[past.timeline.unit]
+        like_test, is_dead = int(to_test.argmin()), signature.is_dead(vectors)
         is_broken = precedents.broken_periods(
-            distances, regimes, numbers, cycles, is_accepted, int(to_test.argmin())
+            distances, regimes, numbers, cycles, is_accepted, like_test, is_dead, signature.glaring
         )
     is_ordinary = ~(is_worse | is_accepted | is_rejected | is_broken)
     return is_broken, is_worse, precedents.largest_step(distances, regimes, is_ordinary, signature.least)

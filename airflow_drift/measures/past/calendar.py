@@ -24,6 +24,8 @@ _GREATEST = {
     "year|yr": None,
 }
 """What calendar features are called, and the most that each can be as a number."""
+_OF_A_SPAN = {"per", "since", "last", "prev", "count", "total", "sum", "avg", "mean", "max", "min"}
+"""With these, as in `orders_per_day`, the calendar's word only says what was measured over."""
 
 
 def follows_calendar(tables: TablePair, name: str) -> bool:
@@ -34,7 +36,7 @@ def follows_calendar(tables: TablePair, name: str) -> bool:
     if not all(len(times) for times, _ in sides):
         return False
     if _is_named_so(column) and all(_changes(values) <= 2 * _days(times) for times, values in sides):
-        return True
+        return not _has_stopped(sides)
     times, values = (np.concatenate(parts) for parts in zip(*sides, strict=True))
     in_train = len(sides[0][0])
     is_numeric = len(sides) == 2 and not tables.is_text(name)
@@ -60,15 +62,23 @@ def _days(times: Counts) -> int:
     return min(_changes(times // 86_400) + 1, len(times) // 8)
 
 
+def _has_stopped(sides: list[tuple[Counts, Floats]]) -> bool:
+    """Whether what changed every week in train stands still for a whole week of test."""
+    (before, was), (times, values) = sides[0], sides[-1]
+    return _changes(was) >= _days(before) / 5 and _days(times) >= 7 and not _changes(values)
+
+
 def _is_named_so(column: ColumnPair) -> bool:
     words = set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.name).lower()))
     limits = [most for names, most in _GREATEST.items() if words & set(names.split("|"))]
+    if words & _OF_A_SPAN:
+        return False
     if not limits or column.kind.compared_as == "categorical":
         return bool(limits)
     train, test = (side.bins for side in column.numbers)
     ends = np.concatenate([train.low, test.low, test.high])
     most = max(train.high[-1] + 1 if each is None else each for each in limits)
-    least = train.low[0] - 1 if limits == [None] else 0
+    least = train.low[0] - 1 if limits == [None] else min(train.low[0], most - 1, 1)
     return bool(
         np.all(ends == np.round(ends)) and least <= test.low[0] and max(train.high[-1], test.high[-1]) <= most
     )

@@ -16,7 +16,6 @@ from airflow_drift.measures.past.periods import FEWEST_PERIODS, Period
 from airflow_drift.measures.past.signatures import (
     DISTRIBUTION,
     LEVELS,
-    NULLS,
     SPIKES,
     STRAYS,
     Readings,
@@ -55,7 +54,7 @@ def with_precedents(
         names = filter(None, (finding.feature, finding.other_feature))
         if (
             timeline
-            and signature is not NULLS
+            and signature.follows_time
             and finding.reason != "respelt"
             and any(map(is_calendar, names))
         ):

@@ -1,5 +1,6 @@
 """How a period is described for one kind of change, so that the distance between two periods can be taken."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -20,6 +21,7 @@ from airflow_drift.stats.binning import joined
 from airflow_drift.stats.dependence import spearman
 from airflow_drift.stats.distributions import Bins, Floats, Levels, Numbers
 from airflow_drift.stats.ordered import finite, quantiles
+from airflow_drift.stats.precedents import Flags
 from airflow_drift.stats.shape import Fences
 
 _SLABS = np.linspace(0, 1, 21)
@@ -99,6 +101,12 @@ class Signature:
     """It reads this aspect of the column in place of the column itself."""
     finds_broken: bool = True
     """Whether train's own periods are searched with it."""
+    glaring: float = math.inf
+    """A distance that only a fault covers, so that periods this far off are no habit of the table's."""
+    is_dead: Callable[[Floats], Flags] = lambda vectors: np.zeros(len(vectors), dtype=bool)
+    """Which of these periods have lost their content."""
+    follows_time: bool = True
+    """Whether it may change freely in a feature that restates the time column."""
 
 
 def has_values(column: ColumnPair, profile: TableProfile) -> bool:
@@ -340,9 +348,31 @@ def show_number(value: float) -> str:
     return formatting.number(value, digits=7)
 
 
-DISTRIBUTION = Signature("median", _distribution, 0.15, show=show_number)
-LEVELS = Signature("share", lambda series: of_levels(series.levels), 0.4, norm=2)
-NULLS = Signature("NULL", _nulls, 0.5, is_fault=True, is_capped=True, can_read=_has_rows)
+DISTRIBUTION = Signature(
+    "median",
+    _distribution,
+    0.15,
+    show=show_number,
+    glaring=1.5,
+    is_dead=lambda vectors: np.ptp(vectors, axis=1) < 1e-9,
+)
+LEVELS = Signature(
+    "share",
+    lambda series: of_levels(series.levels),
+    0.4,
+    norm=2,
+    is_dead=lambda vectors: vectors[:, :-1].max(axis=1, initial=0) > 1.999,
+)
+NULLS = Signature(
+    "NULL",
+    _nulls,
+    0.5,
+    is_fault=True,
+    is_capped=True,
+    can_read=_has_rows,
+    is_dead=lambda vectors: vectors[:, 0] > angle(0.4),
+    follows_time=False,
+)
 STRAYS = Signature("far out", _strays, 0.6, is_fault=True, leeway=0.6)
 TOP_SHARE = Signature("most frequent value", _top_share, 1, is_fault=True, finds_broken=False)
 SPIKES = Signature("largest new spike", _spikes, 0.6, is_fault=True, leeway=0.4)
