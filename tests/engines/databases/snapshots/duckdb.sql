@@ -77,7 +77,7 @@ FROM (SELECT g, bucket, below, wanted, total, h, x0, x1, count(*) AS n
 FROM (SELECT g, (hash(x0, x1) >> 1)::BIGINT AS h, x0, x1
 FROM (SELECT CAST(0 AS bigint) AS g,
   CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision) + 0 AS x0,
-  CASE WHEN ("shop"::VARCHAR COLLATE "C") IS NOT NULL THEN CAST((hash(("shop"::VARCHAR COLLATE "C")) >> 1)::BIGINT % 4503599627370496 AS double precision) END + 0 AS x1
+  ("shop"::VARCHAR COLLATE "C") AS x1
 FROM (SELECT * FROM "t"
 ) source) picked WHERE TRUE) hashed
 JOIN (SELECT g AS its_g, bucket, upto - n AS below, wanted, total
@@ -87,7 +87,7 @@ FROM (SELECT g, h % 524288 AS bucket, count(*) AS n
 FROM (SELECT g, (hash(x0, x1) >> 1)::BIGINT AS h, x0, x1
 FROM (SELECT CAST(0 AS bigint) AS g,
   CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision) + 0 AS x0,
-  CASE WHEN ("shop"::VARCHAR COLLATE "C") IS NOT NULL THEN CAST((hash(("shop"::VARCHAR COLLATE "C")) >> 1)::BIGINT % 4503599627370496 AS double precision) END + 0 AS x1
+  ("shop"::VARCHAR COLLATE "C") AS x1
 FROM (SELECT * FROM "t"
 ) source) picked WHERE TRUE) hashed GROUP BY 1, 2) counted) placed
 WHERE floor(upto * wanted / total) - floor((upto - n) * wanted / total) > 0) chosen ON g = its_g AND h % 524288 = bucket
@@ -219,10 +219,28 @@ SELECT g AS a0,
   min(CASE WHEN abs(x0) < CAST('Infinity' AS double precision) THEN x0 END) AS a5,
   max(CASE WHEN abs(x0) < CAST('Infinity' AS double precision) THEN x0 END) AS a6,
   count(CASE WHEN x0 >= 0.5e0 THEN 1 END) AS a7,
-  CAST(sum(CAST(ln(CASE WHEN x0 < 2.220446049250313e-16 THEN 2.220446049250313e-16 WHEN x0 > 0.9999999999999998e0 THEN 0.9999999999999998e0 ELSE x0 END) * 7.205759403792794e+16 AS bigint)) AS double precision) AS a8,
-  CAST(sum(CAST(ln(1 - CASE WHEN x0 < 2.220446049250313e-16 THEN 2.220446049250313e-16 WHEN x0 > 0.9999999999999998e0 THEN 0.9999999999999998e0 ELSE x0 END) * 7.205759403792794e+16 AS bigint)) AS double precision) AS a9,
-  CAST(sum(CAST(CASE WHEN x0 < 2.220446049250313e-16 THEN 2.220446049250313e-16 WHEN x0 > 0.9999999999999998e0 THEN 0.9999999999999998e0 ELSE x0 END * 7.205759403792794e+16 AS bigint)) AS double precision) AS a10,
-  CAST(sum(CAST(CASE WHEN x0 < 2.220446049250313e-16 THEN 2.220446049250313e-16 WHEN x0 > 0.9999999999999998e0 THEN 0.9999999999999998e0 ELSE x0 END * CASE WHEN x0 < 2.220446049250313e-16 THEN 2.220446049250313e-16 WHEN x0 > 0.9999999999999998e0 THEN 0.9999999999999998e0 ELSE x0 END * 7.205759403792794e+16 AS bigint)) AS double precision) AS a11
+  count(CASE WHEN x0 <= 0.1e0 THEN 1 END) AS a8,
+  count(CASE WHEN x0 <= 0.2e0 THEN 1 END) AS a9,
+  count(CASE WHEN x0 <= 0.30000000000000004e0 THEN 1 END) AS a10,
+  count(CASE WHEN x0 <= 0.4e0 THEN 1 END) AS a11,
+  count(CASE WHEN x0 <= 0.5e0 THEN 1 END) AS a12,
+  count(CASE WHEN x0 <= 0.6000000000000001e0 THEN 1 END) AS a13,
+  count(CASE WHEN x0 <= 0.7000000000000001e0 THEN 1 END) AS a14,
+  count(CASE WHEN x0 <= 0.8e0 THEN 1 END) AS a15,
+  count(CASE WHEN x0 <= 0.9e0 THEN 1 END) AS a16,
+  CAST(sum(CAST(ln(CASE WHEN x0 < 2.220446049250313e-16 THEN 2.220446049250313e-16 WHEN x0 > 0.9999999999999998e0 THEN 0.9999999999999998e0 ELSE x0 END) * 7.205759403792794e+16 AS bigint)) AS double precision) AS a17,
+  CAST(sum(CAST(ln(1 - CASE WHEN x0 < 2.220446049250313e-16 THEN 2.220446049250313e-16 WHEN x0 > 0.9999999999999998e0 THEN 0.9999999999999998e0 ELSE x0 END) * 7.205759403792794e+16 AS bigint)) AS double precision) AS a18,
+  CAST(sum(CAST(CASE WHEN x0 < 2.220446049250313e-16 THEN 2.220446049250313e-16 WHEN x0 > 0.9999999999999998e0 THEN 0.9999999999999998e0 ELSE x0 END * CASE WHEN x0 < 2.220446049250313e-16 THEN 2.220446049250313e-16 WHEN x0 > 0.9999999999999998e0 THEN 0.9999999999999998e0 ELSE x0 END * 7.205759403792794e+16 AS bigint)) AS double precision) AS a19,
+  CAST(sum(CAST(CASE WHEN x0 <= 0.1e0 THEN CASE WHEN x0 < 2.220446049250313e-16 THEN 2.220446049250313e-16 WHEN x0 > 0.9999999999999998e0 THEN 0.9999999999999998e0 ELSE x0 END ELSE 0 END * 7.205759403792794e+16 AS bigint)) AS double precision) AS a20,
+  CAST(sum(CAST(CASE WHEN x0 <= 0.2e0 THEN CASE WHEN x0 < 2.220446049250313e-16 THEN 2.220446049250313e-16 WHEN x0 > 0.9999999999999998e0 THEN 0.9999999999999998e0 ELSE x0 END ELSE 0 END * 7.205759403792794e+16 AS bigint)) AS double precision) AS a21,
+  CAST(sum(CAST(CASE WHEN x0 <= 0.30000000000000004e0 THEN CASE WHEN x0 < 2.220446049250313e-16 THEN 2.220446049250313e-16 WHEN x0 > 0.9999999999999998e0 THEN 0.9999999999999998e0 ELSE x0 END ELSE 0 END * 7.205759403792794e+16 AS bigint)) AS double precision) AS a22,
+  CAST(sum(CAST(CASE WHEN x0 <= 0.4e0 THEN CASE WHEN x0 < 2.220446049250313e-16 THEN 2.220446049250313e-16 WHEN x0 > 0.9999999999999998e0 THEN 0.9999999999999998e0 ELSE x0 END ELSE 0 END * 7.205759403792794e+16 AS bigint)) AS double precision) AS a23,
+  CAST(sum(CAST(CASE WHEN x0 <= 0.5e0 THEN CASE WHEN x0 < 2.220446049250313e-16 THEN 2.220446049250313e-16 WHEN x0 > 0.9999999999999998e0 THEN 0.9999999999999998e0 ELSE x0 END ELSE 0 END * 7.205759403792794e+16 AS bigint)) AS double precision) AS a24,
+  CAST(sum(CAST(CASE WHEN x0 <= 0.6000000000000001e0 THEN CASE WHEN x0 < 2.220446049250313e-16 THEN 2.220446049250313e-16 WHEN x0 > 0.9999999999999998e0 THEN 0.9999999999999998e0 ELSE x0 END ELSE 0 END * 7.205759403792794e+16 AS bigint)) AS double precision) AS a25,
+  CAST(sum(CAST(CASE WHEN x0 <= 0.7000000000000001e0 THEN CASE WHEN x0 < 2.220446049250313e-16 THEN 2.220446049250313e-16 WHEN x0 > 0.9999999999999998e0 THEN 0.9999999999999998e0 ELSE x0 END ELSE 0 END * 7.205759403792794e+16 AS bigint)) AS double precision) AS a26,
+  CAST(sum(CAST(CASE WHEN x0 <= 0.8e0 THEN CASE WHEN x0 < 2.220446049250313e-16 THEN 2.220446049250313e-16 WHEN x0 > 0.9999999999999998e0 THEN 0.9999999999999998e0 ELSE x0 END ELSE 0 END * 7.205759403792794e+16 AS bigint)) AS double precision) AS a27,
+  CAST(sum(CAST(CASE WHEN x0 <= 0.9e0 THEN CASE WHEN x0 < 2.220446049250313e-16 THEN 2.220446049250313e-16 WHEN x0 > 0.9999999999999998e0 THEN 0.9999999999999998e0 ELSE x0 END ELSE 0 END * 7.205759403792794e+16 AS bigint)) AS double precision) AS a28,
+  CAST(sum(CAST(CASE WHEN x0 < 2.220446049250313e-16 THEN 2.220446049250313e-16 WHEN x0 > 0.9999999999999998e0 THEN 0.9999999999999998e0 ELSE x0 END * 7.205759403792794e+16 AS bigint)) AS double precision) AS a29
 FROM (SELECT (hash(CAST('0' AS varchar), (CAST("label" AS varchar) COLLATE "C")) >> 1)::BIGINT AS g,
   (CAST("label" AS varchar) COLLATE "C") AS label0,
   CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision) AS x0
@@ -265,11 +283,23 @@ SELECT g AS a0,
   max(CASE WHEN abs(x1) < CAST('Infinity' AS double precision) THEN x1 END) AS a8,
   count(x2) AS a9,
   min(CASE WHEN abs(x2) < CAST('Infinity' AS double precision) THEN x2 END) AS a10,
-  max(CASE WHEN abs(x2) < CAST('Infinity' AS double precision) THEN x2 END) AS a11
+  max(CASE WHEN abs(x2) < CAST('Infinity' AS double precision) THEN x2 END) AS a11,
+  count(x3) AS a12,
+  min(CASE WHEN abs(x3) < CAST('Infinity' AS double precision) THEN x3 END) AS a13,
+  max(CASE WHEN abs(x3) < CAST('Infinity' AS double precision) THEN x3 END) AS a14,
+  count(x4) AS a15,
+  min(CASE WHEN abs(x4) < CAST('Infinity' AS double precision) THEN x4 END) AS a16,
+  max(CASE WHEN abs(x4) < CAST('Infinity' AS double precision) THEN x4 END) AS a17,
+  count(x5) AS a18,
+  min(CASE WHEN abs(x5) < CAST('Infinity' AS double precision) THEN x5 END) AS a19,
+  max(CASE WHEN abs(x5) < CAST('Infinity' AS double precision) THEN x5 END) AS a20
 FROM (SELECT CAST(0 AS bigint) AS g,
   CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN NULLIF(CAST("label" AS double precision), 'NaN') END AS x0,
-  CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN NULLIF(abs(CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)), 'NaN') END AS x1,
-  CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN NULLIF(CASE WHEN abs(CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) > 1.3e154 THEN CAST('Infinity' AS double precision) WHEN abs(CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) < 1e-150 THEN 0 ELSE (CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) * (CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) END, 'NaN') END AS x2
+  CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN NULLIF(abs(CAST("label" AS double precision)), 'NaN') END AS x1,
+  CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN NULLIF((CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)), 'NaN') END AS x2,
+  CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN NULLIF(abs(CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)), 'NaN') END AS x3,
+  CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN NULLIF(CASE WHEN abs(CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) > 1.3e154 THEN CAST('Infinity' AS double precision) WHEN abs(CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) < 1e-150 THEN 0 ELSE (CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) * (CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) END, 'NaN') END AS x4,
+  CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN NULLIF(CASE WHEN abs(CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) > 1e290 THEN CAST('Infinity' AS double precision) WHEN abs(CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) < 1e-150 THEN 0 ELSE abs(CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) / greatest(abs(CAST("label" AS double precision)), 2.220446049250313e-16) END, 'NaN') END AS x5
 FROM (SELECT * FROM "t"
 ) source) grouped
 GROUP BY g LIMIT 1000001;
@@ -283,16 +313,22 @@ FROM (SELECT series, step, x,
   CASE WHEN density = 0 OR abs(x) = CAST('Infinity' AS double precision) THEN x WHEN x = 0 THEN 0.5
     ELSE 2 * floor(ln(abs(x)) * density) + CASE WHEN x < 0 THEN 1 ELSE 0 END END AS cell,
   CASE WHEN abs(x) < CAST('Infinity' AS double precision) AND abs(x - centre) > negligible THEN (x - centre) / unit ELSE 0 END AS z
-FROM (SELECT g, unnest(ARRAY[0, 1, 2]) AS k, unnest(ARRAY[x0, x1, x2]) AS x
+FROM (SELECT g, unnest(ARRAY[0, 1, 2, 3, 4, 5]) AS k, unnest(ARRAY[x0, x1, x2, x3, x4, x5]) AS x
 FROM (SELECT CAST(0 AS bigint) AS g,
   CAST(CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN NULLIF(CAST("label" AS double precision), 'NaN') END AS double precision) AS x0,
-  CAST(CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN NULLIF(abs(CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)), 'NaN') END AS double precision) AS x1,
-  CAST(CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN NULLIF(CASE WHEN abs(CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) > 1.3e154 THEN CAST('Infinity' AS double precision) WHEN abs(CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) < 1e-150 THEN 0 ELSE (CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) * (CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) END, 'NaN') END AS double precision) AS x2
+  CAST(CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN NULLIF(abs(CAST("label" AS double precision)), 'NaN') END AS double precision) AS x1,
+  CAST(CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN NULLIF((CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)), 'NaN') END AS double precision) AS x2,
+  CAST(CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN NULLIF(abs(CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)), 'NaN') END AS double precision) AS x3,
+  CAST(CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN NULLIF(CASE WHEN abs(CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) > 1.3e154 THEN CAST('Infinity' AS double precision) WHEN abs(CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) < 1e-150 THEN 0 ELSE (CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) * (CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) END, 'NaN') END AS double precision) AS x4,
+  CAST(CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN NULLIF(CASE WHEN abs(CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) > 1e290 THEN CAST('Infinity' AS double precision) WHEN abs(CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) < 1e-150 THEN 0 ELSE abs(CAST(CAST(NULLIF("price"::DOUBLE, 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) / greatest(abs(CAST("label" AS double precision)), 2.220446049250313e-16) END, 'NaN') END AS double precision) AS x5
 FROM (SELECT * FROM "t"
 ) source) wide) cells
 JOIN (VALUES (0, 0, 0, 0.000244140625e0, 0.0e0, 1.0e0, 0.5e0, 4.235164736271502e-22),
-  (1, 0, 1, 0.000244140625e0, 0.0e0, 0.5e0, 0.5e0, 4.235164736271502e-22),
-  (2, 0, 2, 0.000244140625e0, 0.0e0, 0.25e0, 0.5e0, 4.235164736271502e-22)) grids (series, its_g, its_k, step, density, centre, unit, negligible)
+  (1, 0, 1, 0.000244140625e0, 0.0e0, 1.0e0, 0.5e0, 4.235164736271502e-22),
+  (2, 0, 2, 0.000244140625e0, 0.0e0, -0.5e0, 0.5e0, 4.235164736271502e-22),
+  (3, 0, 3, 0.000244140625e0, 0.0e0, 0.5e0, 0.5e0, 4.235164736271502e-22),
+  (4, 0, 4, 0.000244140625e0, 0.0e0, 0.25e0, 0.5e0, 4.235164736271502e-22),
+  (5, 0, 5, 0.000244140625e0, 0.0e0, 0.5e0, 0.5e0, 4.235164736271502e-22)) grids (series, its_g, its_k, step, density, centre, unit, negligible)
   ON g = its_g AND k = its_k
 WHERE x IS NOT NULL) located
 GROUP BY series, cell) counted) placed

@@ -79,7 +79,7 @@ FROM (SELECT g, h, x0, x1, count(*) AS n
 FROM (SELECT g, hash_record_extended(ROW(x0, x1), 1) AS h, x0, x1
 FROM (SELECT CAST(0 AS bigint) AS g,
   CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision) + 0 AS x0,
-  CASE WHEN ("shop" COLLATE "C") IS NOT NULL THEN CAST(hash_record_extended(ROW(("shop" COLLATE "C")), 1) % 4503599627370496 AS double precision) END + 0 AS x1
+  ("shop" COLLATE "C") AS x1
 FROM (SELECT * FROM "t"
 ) source) picked WHERE TRUE) hashed GROUP BY g, h, x0, x1) counted) placed
 WHERE floor(upto * wanted / total) - floor((upto - n) * wanted / total) > 0 ORDER BY g, upto;
@@ -211,10 +211,28 @@ SELECT g AS a0,
   min(CASE WHEN abs(x0) < CAST('Infinity' AS double precision) THEN x0 END) AS a5,
   max(CASE WHEN abs(x0) < CAST('Infinity' AS double precision) THEN x0 END) AS a6,
   count(CASE WHEN x0 >= '0.5'::float8 THEN 1 END) AS a7,
-  CAST(sum(CAST(ln(CASE WHEN x0 < '2.220446049250313e-16'::float8 THEN '2.220446049250313e-16'::float8 WHEN x0 > '0.9999999999999998'::float8 THEN '0.9999999999999998'::float8 ELSE x0 END) * '7.205759403792794e+16'::float8 AS bigint)) AS double precision) AS a8,
-  CAST(sum(CAST(ln(1 - CASE WHEN x0 < '2.220446049250313e-16'::float8 THEN '2.220446049250313e-16'::float8 WHEN x0 > '0.9999999999999998'::float8 THEN '0.9999999999999998'::float8 ELSE x0 END) * '7.205759403792794e+16'::float8 AS bigint)) AS double precision) AS a9,
-  CAST(sum(CAST(CASE WHEN x0 < '2.220446049250313e-16'::float8 THEN '2.220446049250313e-16'::float8 WHEN x0 > '0.9999999999999998'::float8 THEN '0.9999999999999998'::float8 ELSE x0 END * '7.205759403792794e+16'::float8 AS bigint)) AS double precision) AS a10,
-  CAST(sum(CAST(CASE WHEN x0 < '2.220446049250313e-16'::float8 THEN '2.220446049250313e-16'::float8 WHEN x0 > '0.9999999999999998'::float8 THEN '0.9999999999999998'::float8 ELSE x0 END * CASE WHEN x0 < '2.220446049250313e-16'::float8 THEN '2.220446049250313e-16'::float8 WHEN x0 > '0.9999999999999998'::float8 THEN '0.9999999999999998'::float8 ELSE x0 END * '7.205759403792794e+16'::float8 AS bigint)) AS double precision) AS a11
+  count(CASE WHEN x0 <= '0.1'::float8 THEN 1 END) AS a8,
+  count(CASE WHEN x0 <= '0.2'::float8 THEN 1 END) AS a9,
+  count(CASE WHEN x0 <= '0.30000000000000004'::float8 THEN 1 END) AS a10,
+  count(CASE WHEN x0 <= '0.4'::float8 THEN 1 END) AS a11,
+  count(CASE WHEN x0 <= '0.5'::float8 THEN 1 END) AS a12,
+  count(CASE WHEN x0 <= '0.6000000000000001'::float8 THEN 1 END) AS a13,
+  count(CASE WHEN x0 <= '0.7000000000000001'::float8 THEN 1 END) AS a14,
+  count(CASE WHEN x0 <= '0.8'::float8 THEN 1 END) AS a15,
+  count(CASE WHEN x0 <= '0.9'::float8 THEN 1 END) AS a16,
+  CAST(sum(CAST(ln(CASE WHEN x0 < '2.220446049250313e-16'::float8 THEN '2.220446049250313e-16'::float8 WHEN x0 > '0.9999999999999998'::float8 THEN '0.9999999999999998'::float8 ELSE x0 END) * '7.205759403792794e+16'::float8 AS bigint)) AS double precision) AS a17,
+  CAST(sum(CAST(ln(1 - CASE WHEN x0 < '2.220446049250313e-16'::float8 THEN '2.220446049250313e-16'::float8 WHEN x0 > '0.9999999999999998'::float8 THEN '0.9999999999999998'::float8 ELSE x0 END) * '7.205759403792794e+16'::float8 AS bigint)) AS double precision) AS a18,
+  CAST(sum(CAST(CASE WHEN x0 < '2.220446049250313e-16'::float8 THEN '2.220446049250313e-16'::float8 WHEN x0 > '0.9999999999999998'::float8 THEN '0.9999999999999998'::float8 ELSE x0 END * CASE WHEN x0 < '2.220446049250313e-16'::float8 THEN '2.220446049250313e-16'::float8 WHEN x0 > '0.9999999999999998'::float8 THEN '0.9999999999999998'::float8 ELSE x0 END * '7.205759403792794e+16'::float8 AS bigint)) AS double precision) AS a19,
+  CAST(sum(CAST(CASE WHEN x0 <= '0.1'::float8 THEN CASE WHEN x0 < '2.220446049250313e-16'::float8 THEN '2.220446049250313e-16'::float8 WHEN x0 > '0.9999999999999998'::float8 THEN '0.9999999999999998'::float8 ELSE x0 END ELSE 0 END * '7.205759403792794e+16'::float8 AS bigint)) AS double precision) AS a20,
+  CAST(sum(CAST(CASE WHEN x0 <= '0.2'::float8 THEN CASE WHEN x0 < '2.220446049250313e-16'::float8 THEN '2.220446049250313e-16'::float8 WHEN x0 > '0.9999999999999998'::float8 THEN '0.9999999999999998'::float8 ELSE x0 END ELSE 0 END * '7.205759403792794e+16'::float8 AS bigint)) AS double precision) AS a21,
+  CAST(sum(CAST(CASE WHEN x0 <= '0.30000000000000004'::float8 THEN CASE WHEN x0 < '2.220446049250313e-16'::float8 THEN '2.220446049250313e-16'::float8 WHEN x0 > '0.9999999999999998'::float8 THEN '0.9999999999999998'::float8 ELSE x0 END ELSE 0 END * '7.205759403792794e+16'::float8 AS bigint)) AS double precision) AS a22,
+  CAST(sum(CAST(CASE WHEN x0 <= '0.4'::float8 THEN CASE WHEN x0 < '2.220446049250313e-16'::float8 THEN '2.220446049250313e-16'::float8 WHEN x0 > '0.9999999999999998'::float8 THEN '0.9999999999999998'::float8 ELSE x0 END ELSE 0 END * '7.205759403792794e+16'::float8 AS bigint)) AS double precision) AS a23,
+  CAST(sum(CAST(CASE WHEN x0 <= '0.5'::float8 THEN CASE WHEN x0 < '2.220446049250313e-16'::float8 THEN '2.220446049250313e-16'::float8 WHEN x0 > '0.9999999999999998'::float8 THEN '0.9999999999999998'::float8 ELSE x0 END ELSE 0 END * '7.205759403792794e+16'::float8 AS bigint)) AS double precision) AS a24,
+  CAST(sum(CAST(CASE WHEN x0 <= '0.6000000000000001'::float8 THEN CASE WHEN x0 < '2.220446049250313e-16'::float8 THEN '2.220446049250313e-16'::float8 WHEN x0 > '0.9999999999999998'::float8 THEN '0.9999999999999998'::float8 ELSE x0 END ELSE 0 END * '7.205759403792794e+16'::float8 AS bigint)) AS double precision) AS a25,
+  CAST(sum(CAST(CASE WHEN x0 <= '0.7000000000000001'::float8 THEN CASE WHEN x0 < '2.220446049250313e-16'::float8 THEN '2.220446049250313e-16'::float8 WHEN x0 > '0.9999999999999998'::float8 THEN '0.9999999999999998'::float8 ELSE x0 END ELSE 0 END * '7.205759403792794e+16'::float8 AS bigint)) AS double precision) AS a26,
+  CAST(sum(CAST(CASE WHEN x0 <= '0.8'::float8 THEN CASE WHEN x0 < '2.220446049250313e-16'::float8 THEN '2.220446049250313e-16'::float8 WHEN x0 > '0.9999999999999998'::float8 THEN '0.9999999999999998'::float8 ELSE x0 END ELSE 0 END * '7.205759403792794e+16'::float8 AS bigint)) AS double precision) AS a27,
+  CAST(sum(CAST(CASE WHEN x0 <= '0.9'::float8 THEN CASE WHEN x0 < '2.220446049250313e-16'::float8 THEN '2.220446049250313e-16'::float8 WHEN x0 > '0.9999999999999998'::float8 THEN '0.9999999999999998'::float8 ELSE x0 END ELSE 0 END * '7.205759403792794e+16'::float8 AS bigint)) AS double precision) AS a28,
+  CAST(sum(CAST(CASE WHEN x0 < '2.220446049250313e-16'::float8 THEN '2.220446049250313e-16'::float8 WHEN x0 > '0.9999999999999998'::float8 THEN '0.9999999999999998'::float8 ELSE x0 END * '7.205759403792794e+16'::float8 AS bigint)) AS double precision) AS a29
 FROM (SELECT hash_record_extended(ROW(CAST('0' AS varchar), (CAST("label" AS varchar) COLLATE "C")), 1) AS g,
   (CAST("label" AS varchar) COLLATE "C") AS label0,
   CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision) AS x0
@@ -258,11 +276,23 @@ SELECT g AS a0,
   max(CASE WHEN abs(x1) < CAST('Infinity' AS double precision) THEN x1 END) AS a8,
   count(x2) AS a9,
   min(CASE WHEN abs(x2) < CAST('Infinity' AS double precision) THEN x2 END) AS a10,
-  max(CASE WHEN abs(x2) < CAST('Infinity' AS double precision) THEN x2 END) AS a11
+  max(CASE WHEN abs(x2) < CAST('Infinity' AS double precision) THEN x2 END) AS a11,
+  count(x3) AS a12,
+  min(CASE WHEN abs(x3) < CAST('Infinity' AS double precision) THEN x3 END) AS a13,
+  max(CASE WHEN abs(x3) < CAST('Infinity' AS double precision) THEN x3 END) AS a14,
+  count(x4) AS a15,
+  min(CASE WHEN abs(x4) < CAST('Infinity' AS double precision) THEN x4 END) AS a16,
+  max(CASE WHEN abs(x4) < CAST('Infinity' AS double precision) THEN x4 END) AS a17,
+  count(x5) AS a18,
+  min(CASE WHEN abs(x5) < CAST('Infinity' AS double precision) THEN x5 END) AS a19,
+  max(CASE WHEN abs(x5) < CAST('Infinity' AS double precision) THEN x5 END) AS a20
 FROM (SELECT CAST(0 AS bigint) AS g,
   CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN NULLIF(CAST("label" AS double precision), 'NaN') END AS x0,
-  CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN NULLIF(abs(CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)), 'NaN') END AS x1,
-  CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN NULLIF(CASE WHEN abs(CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) > 1.3e154 THEN CAST('Infinity' AS double precision) WHEN abs(CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) < 1e-150 THEN 0 ELSE (CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) * (CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) END, 'NaN') END AS x2
+  CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN NULLIF(abs(CAST("label" AS double precision)), 'NaN') END AS x1,
+  CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN NULLIF((CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)), 'NaN') END AS x2,
+  CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN NULLIF(abs(CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)), 'NaN') END AS x3,
+  CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN NULLIF(CASE WHEN abs(CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) > 1.3e154 THEN CAST('Infinity' AS double precision) WHEN abs(CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) < 1e-150 THEN 0 ELSE (CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) * (CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) END, 'NaN') END AS x4,
+  CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN NULLIF(CASE WHEN abs(CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) > 1e290 THEN CAST('Infinity' AS double precision) WHEN abs(CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) < 1e-150 THEN 0 ELSE abs(CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) / greatest(abs(CAST("label" AS double precision)), '2.220446049250313e-16'::float8) END, 'NaN') END AS x5
 FROM (SELECT * FROM "t"
 ) source) grouped
 GROUP BY g LIMIT 1000001;
@@ -276,17 +306,23 @@ FROM (SELECT series, step, x,
   CASE WHEN density = 0 OR abs(x) = CAST('Infinity' AS double precision) THEN x WHEN x = 0 THEN 0.5
     ELSE 2 * floor(ln(abs(x)) * density) + CASE WHEN x < 0 THEN 1 ELSE 0 END END AS cell,
   CASE WHEN abs(x) < CAST('Infinity' AS double precision) AND abs(x - centre) > negligible THEN (x - centre) / unit ELSE 0 END AS z
-FROM (SELECT g, unnest(ARRAY[0, 1, 2]) AS k, unnest(ARRAY[x0, x1, x2]) AS x
+FROM (SELECT g, unnest(ARRAY[0, 1, 2, 3, 4, 5]) AS k, unnest(ARRAY[x0, x1, x2, x3, x4, x5]) AS x
 FROM (SELECT *, generate_series(1, generate_series(1, generate_series(1, (SELECT 1)))) AS once
 FROM (SELECT CAST(0 AS bigint) AS g,
   CAST(CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN NULLIF(CAST("label" AS double precision), 'NaN') END AS double precision) AS x0,
-  CAST(CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN NULLIF(abs(CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)), 'NaN') END AS double precision) AS x1,
-  CAST(CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN NULLIF(CASE WHEN abs(CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) > 1.3e154 THEN CAST('Infinity' AS double precision) WHEN abs(CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) < 1e-150 THEN 0 ELSE (CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) * (CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) END, 'NaN') END AS double precision) AS x2
+  CAST(CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN NULLIF(abs(CAST("label" AS double precision)), 'NaN') END AS double precision) AS x1,
+  CAST(CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN NULLIF((CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)), 'NaN') END AS double precision) AS x2,
+  CAST(CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN NULLIF(abs(CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)), 'NaN') END AS double precision) AS x3,
+  CAST(CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN NULLIF(CASE WHEN abs(CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) > 1.3e154 THEN CAST('Infinity' AS double precision) WHEN abs(CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) < 1e-150 THEN 0 ELSE (CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) * (CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) END, 'NaN') END AS double precision) AS x4,
+  CAST(CASE WHEN abs(CAST("label" AS double precision)) < CAST('Infinity' AS double precision) AND abs(CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision)) < CAST('Infinity' AS double precision) THEN NULLIF(CASE WHEN abs(CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) > 1e290 THEN CAST('Infinity' AS double precision) WHEN abs(CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) < 1e-150 THEN 0 ELSE abs(CAST(CAST(NULLIF("price", 'NaN') AS double precision) AS double precision) - CAST("label" AS double precision)) / greatest(abs(CAST("label" AS double precision)), '2.220446049250313e-16'::float8) END, 'NaN') END AS double precision) AS x5
 FROM (SELECT * FROM "t"
 ) source) underestimated) wide) cells
 JOIN (VALUES (0, 0, 0, '0.000244140625'::float8, '0.0'::float8, '1.0'::float8, '0.5'::float8, '4.235164736271502e-22'::float8),
-  (1, 0, 1, '0.000244140625'::float8, '0.0'::float8, '0.5'::float8, '0.5'::float8, '4.235164736271502e-22'::float8),
-  (2, 0, 2, '0.000244140625'::float8, '0.0'::float8, '0.25'::float8, '0.5'::float8, '4.235164736271502e-22'::float8)) grids (series, its_g, its_k, step, density, centre, unit, negligible)
+  (1, 0, 1, '0.000244140625'::float8, '0.0'::float8, '1.0'::float8, '0.5'::float8, '4.235164736271502e-22'::float8),
+  (2, 0, 2, '0.000244140625'::float8, '0.0'::float8, '-0.5'::float8, '0.5'::float8, '4.235164736271502e-22'::float8),
+  (3, 0, 3, '0.000244140625'::float8, '0.0'::float8, '0.5'::float8, '0.5'::float8, '4.235164736271502e-22'::float8),
+  (4, 0, 4, '0.000244140625'::float8, '0.0'::float8, '0.25'::float8, '0.5'::float8, '4.235164736271502e-22'::float8),
+  (5, 0, 5, '0.000244140625'::float8, '0.0'::float8, '0.5'::float8, '0.5'::float8, '4.235164736271502e-22'::float8)) grids (series, its_g, its_k, step, density, centre, unit, negligible)
   ON g = its_g AND k = its_k
 WHERE x IS NOT NULL) located
 GROUP BY series, cell) counted) placed
