@@ -67,4 +67,5 @@ def sql_failure(error: str) -> Failure | None:
         table=r"\[(?:TABLE_OR_VIEW|SCHEMA)_NOT_FOUND\].*? (`.+?`) cannot be found",
         column=r"\[UNRESOLVED_COLUMN.*? (`.+?`) cannot be resolved",
     )
-    return Failure(found.kind, message, found.name.replace("`", ""))
+    kind = "schema" if "[SCHEMA_NOT_FOUND]" in message else found.kind
+    return Failure(kind, message, found.name.replace("`", ""))

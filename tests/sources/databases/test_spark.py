@@ -30,6 +30,9 @@ def test_an_airflow_connection_and_sparks_own_url(spark_server, spark_url, monke
 
     assert read(database_for("lake"), place) == {"place": [schema]}
     assert read(f"sc://127.0.0.1:{spark_server.port}/;user_id=me", place) == {"place": ["default"]}
+    with pytest.raises(SourceError, match="later") as raised:  # a sensor must not wait for it
+        read(spark_server.url("later"), place)
+    assert raised.type is SourceError
 
 
 @pytest.mark.parametrize("setting", ["?use_ssl=true", ";token=hunter2"])
