@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from airflow_drift.stats.binning import exact_bins
 from airflow_drift.stats.distributions import Floats
@@ -33,11 +34,17 @@ def midranks(values: Floats) -> Floats:
 
 def spearman(sample: Floats) -> Correlations:
     """Each column is ranked once, among all its values."""
-    return pearson(np.array([midranks(column) for column in sample.T]).T)
+    z = np.empty(sample.shape, order="F")
+    for index, column in enumerate(sample.T):
+        z[:, index] = standardise(midranks(column)[:, None])[:, 0]
+    return _correlations(z, np.asfortranarray(~np.isnan(sample)))
 
 
 def pearson(sample: Floats) -> Correlations:
-    z, finite = standardise(sample), np.isfinite(sample)
+    return _correlations(standardise(sample), np.isfinite(sample))
+
+
+def _correlations(z: Floats, finite: NDArray[np.bool_]) -> Correlations:
     sums = np.zeros((7, z.shape[1], z.shape[1]))
     for start in range(0, len(z), _BLOCK_ROWS):
         x, present = z[start : start + _BLOCK_ROWS], finite[start : start + _BLOCK_ROWS].astype(float)

@@ -156,7 +156,8 @@ def _compact(values: pa.Array, column: Column) -> pa.Array:
         return values.cast(pa.int8())
     if types.is_null(kind) and column.type != "dynamic":
         return values.cast(pa.float64())
-    return pa.concat_arrays([values])
+    # Arrow's own pool rounds sizes up, which would add a quarter to all that is kept.
+    return pa.concat_arrays([values], memory_pool=pa.system_memory_pool())
 
 
 def _kinds_in(chunk: pa.Array) -> Iterator[str]:

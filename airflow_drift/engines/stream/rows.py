@@ -44,7 +44,9 @@ def sample(table: StoredTable, request: SampleOf, known: Profiled, workers: Work
         hashes = table.remember(key, lambda part: hash_rows(part, floats(part), keys, unshifted))
         return _rows_by_hash(floats(table), hashes, workspace)
 
-    return workers.run_one(job, f"sampling {request.side} rows")
+    found = workers.run_one(job, f"sampling {request.side} rows")
+    pa.system_memory_pool().release_unused()  # Only the threads that freed it could use it for what follows.
+    return found
 
 
 def _less_origin(chunk: pa.Array, origin: int) -> pa.Array:
