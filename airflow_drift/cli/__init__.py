@@ -13,7 +13,7 @@ from airflow_drift.cli.history import app as history_app
 from airflow_drift.cli.replay import replay
 from airflow_drift.cli.report import report
 from airflow_drift.cli.stale_report import ClearingOldReport
-from airflow_drift.cli.startup import keep_blas_to_one_thread, relax_garbage_collection
+from airflow_drift.cli.startup import relax_garbage_collection, tune_libraries
 from airflow_drift.core.version import __version__
 
 app = typer.Typer(
@@ -34,7 +34,7 @@ def _top(context: typer.Context, version: Annotated[bool, typer.Option("--versio
 
 def main() -> None:
     relax_garbage_collection()
-    keep_blas_to_one_thread()
+    tune_libraries()
     try:
         sys.exit(app(standalone_mode=False))
     except Exception as error:

@@ -9,13 +9,14 @@ from importlib.abc import MetaPathFinder
 
 def relax_garbage_collection() -> None:
     """Imports make many objects and no garbage, and at exit nothing needs collecting."""
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
 
 
-def keep_blas_to_one_thread() -> None:
-    """The check runs its own threads, and those of BLAS would spin beside them. Call before NumPy loads."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+def tune_libraries() -> None:
+    """NumPy and Arrow read these as they load."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads would spin beside the check's own.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # So each can reuse what the other frees.
 
 
 def keep_arrow_from_loading_pandas() -> None:

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
+import pyarrow as pa
 
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding
@@ -94,6 +95,7 @@ def correlations(tables: TablePair) -> dict[Side, RankCorrelations]:
         found = spearman(sample.columns(side, names))
         return RankCorrelations(tuple(names), found.value, found.variance, found.rows)
 
+    pa.system_memory_pool().release_unused()  # New threads cannot use what this one has freed.
     with ThreadPoolExecutor(2) as pool:
         return {
             side: each
