@@ -107,10 +107,11 @@ def compare_sides(
         return Measured(findings, engine.name, rows)
     kind_of = {name: column.kind.name for name, column in columns.items()}
     kept = {side: with_private_numbers(profile) for side, profile in stored.items()}
-    kept |= {
-        side: safe_to_keep(_for_later_runs(tables, side, profile), kind_of, plan.policy)
+    redactions = {
+        side: partial(safe_to_keep, _for_later_runs(tables, side, profile), kind_of, plan.policy)
         for side, profile in read.items()
     }
+    kept |= ThreadGroup(monitor).run(redactions, _workers(tables))
     details = {
         **baseline_details(baseline, tables),
         "past": details_of(past),
@@ -131,12 +132,16 @@ def _for_later_runs(tables: TablePair, side: Side, profile: TableProfile) -> Tab
     )
 
 
+def _workers(tables: TablePair) -> int:
+    return 2 if max(tables.train.rows, tables.test.rows) >= ROWS_WORTH_THREADS else 1
+
+
 def _findings(tables: TablePair, measures: Collection[Measure], monitor: Monitor) -> Iterator[Finding]:
     of_columns = [measure for measure in measures if measure.scope == "column"]
     of_tables = [measure for measure in measures if measure.scope == "table"]
     groups = tables.shared(grouping)
     jobs = {name: partial(_of_column, column, of_columns, groups) for name, column in tables.columns.items()}
-    workers = 2 if max(tables.train.rows, tables.test.rows) >= ROWS_WORTH_THREADS else 1
+    workers = _workers(tables)
     yield from chain.from_iterable(ThreadGroup(monitor).run(jobs, workers, "measuring columns").values())
     yield from (finding for measure in of_tables for finding in measure.findings(tables))
     for by in tables.policy.segments:
