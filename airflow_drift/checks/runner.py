@@ -102,7 +102,7 @@ class OpenCheck:
 
     def engine(self, selections: dict[Side, Selection]) -> Engine:
         return self._opened.enter_context(
-            open_engine(self._engine, selections, self.memory_limit, self.monitor)
+            open_engine(self._engine, selections, self.memory_limit, self.monitor, self.history is not None)
         )
 
 

@@ -14,18 +14,21 @@ from airflow_drift.sources.reader import SqlReader
 
 
 def open_engine(
-    choice: str, selections: Mapping[Side, Selection], memory_limit: int, monitor: Monitor
+    choice: str,
+    selections: Mapping[Side, Selection],
+    memory_limit: int,
+    monitor: Monitor,
+    is_stored: bool = False,
 ) -> AbstractContextManager[Engine]:
     require_engine(choice)
     readers = [each.reader for each in selections.values() if isinstance(each.reader, SqlReader)]
-    vocabularies = [reader.backend.vocabulary for reader in readers if reader.backend.vocabulary]
-    can_push_down = len(vocabularies) == len(selections)
+    can_push_down = sum(bool(reader.backend.vocabulary) for reader in readers) == len(selections)
     if choice == "pushdown" and not can_push_down:
         raise UsageError(
             f"The pushdown engine needs every side in {PUSHING_DOWN}. Use the engine auto or stream."
         )
     pushes_down = choice == "pushdown" or (
-        choice == "auto" and can_push_down and any(each.is_default_engine for each in vocabularies)
+        choice == "auto" and can_push_down and any(_pays(reader, is_stored) for reader in readers)
     )
     for reader in readers:
         reader.limit_memory(memory_limit * 2 // 3 if pushes_down else memory_limit // 8)
@@ -35,3 +38,11 @@ def open_engine(
     from airflow_drift.engines.pushdown import PushdownEngine  # a streamed check need not wait for this
 
     return nullcontext(PushdownEngine(selections, memory_limit, monitor))
+
+
+def _pays(reader: SqlReader, is_stored: bool) -> bool:
+    rows = reader.backend.vocabulary.pays_from_rows if reader.backend.vocabulary else None
+    if rows is None:
+        return False
+    # The engines' fingerprints cannot be compared, so a stored check must not change engine as it grows.
+    return is_stored or not rows or reader.count(at_most=rows) == rows

@@ -11,8 +11,8 @@ Cell: TypeAlias = tuple[Literal["double", "text"], str]
 class Vocabulary(ABC):
     """Each method takes SQL expressions and returns one. The defaults are PostgreSQL's and DuckDB's."""
 
-    is_default_engine: ClassVar[bool] = False
-    """Whether `auto` pushes down."""
+    pays_from_rows: ClassVar[int | None] = None
+    """From how many rows in a side push-down is the faster engine, if ever."""
     joins_by_hash: ClassVar[bool] = True
     """Whether a join of two derived tables takes linear time whatever the planner guesses of their sizes."""
 

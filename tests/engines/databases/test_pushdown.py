@@ -71,8 +71,16 @@ def test_no_row_is_streamed(database):
 
 
 def test_auto_pushes_down_on_clusters_alone(database):
-    with engine_on(database.url, "auto", test=Query("SELECT 1 AS n")) as engine:
+    with engine_on(database.url, "auto", is_stored=True, test=Query("SELECT 1 AS n")) as engine:
         assert engine.name == ("pushdown" if database.name in ("trino", "spark") else "stream")
+
+
+@on("trino")
+@pytest.mark.parametrize(("thousands", "expected"), [(999, "stream"), (1000, "pushdown")])
+def test_auto_streams_a_small_check_that_is_not_stored(database, thousands, expected):
+    rows = f"SELECT n FROM UNNEST(sequence(1, 1000)) a(n), UNNEST(sequence(1, {thousands})) b(m)"
+    with engine_on(database.url, "auto", train=Query("SELECT 1 AS n"), test=Query(rows)) as engine:
+        assert engine.name == expected
 
 
 @on("sqlite")

@@ -194,7 +194,7 @@ def test_push_down_sees_one_snapshot_of_a_table_being_written(database):
 def test_without_a_snapshot_a_changing_table_is_refused(database):
     database.write("t", pd.DataFrame({"n": [1, 2], "s": ["a", "b"]}))
     with (
-        engine_on(database.url, "auto", Writer(database), test="t") as engine,
+        engine_on(database.url, "pushdown", Writer(database), test="t") as engine,
         pytest.raises(OutageError, match="different rows"),
     ):
         ask_both(engine, ProfileOf)
