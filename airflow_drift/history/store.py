@@ -22,7 +22,7 @@ from airflow_drift.history.locking import migration_lock
 from airflow_drift.history.past import PastRun
 from airflow_drift.history.recording import Recording
 from airflow_drift.history.records import Override, Pruning, RunSummary, TrendRun
-from airflow_drift.profiles.tables import Side, TableProfile
+from airflow_drift.profiles.tables import ColumnProfile, Side, TableProfile
 from airflow_drift.sources.database import Database
 
 T = TypeVar("T")
@@ -68,7 +68,7 @@ class History:
             findings=(Finding(measure="rows"),),
             checked_at=now,
             data_time=now,
-            profiles={"test": TableProfile(rows=0, columns={})},
+            profiles={"test": TableProfile(rows=0, columns={"": ColumnProfile("other", "", 0, 0)})},
         )
         with self._writing(create=self._create) as connection:
             # A negative id uses up no real one, and a random one waits for no other task's trial.

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from airflow_drift.core.findings import Finding
 from airflow_drift.errors import HistoryError, OutageError
 from airflow_drift.history import History
-from tests.support.history import TABLES, column, make_run, profile_of, row_counts, sql
+from tests.support.history import column, make_run, profile_of, row_counts, sql
 from tests.support.servers import MariaDbServer
 
 KILLED_IN_MID_WRITE = """
@@ -166,7 +166,7 @@ def test_reading_needs_only_select_and_saving_only_insert_besides(request, serve
         owner.save(make_run())
         sql(url, f"GRANT SELECT ON {everything} TO {user}")
         assert guest.load(1).verdict == "pass"
-        for table in TABLES:
+        for table in ("drift_runs", "drift_findings", "drift_summaries", "drift_profiles"):
             with pytest.raises(HistoryError, match=rf"denied.*{table}.*history_conn_id") as raised:
                 guest.prepare()
             assert "secret-word" not in str(raised.value)
