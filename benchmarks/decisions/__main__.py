@@ -15,11 +15,15 @@ from benchmarks.decisions import columns, joint
 from benchmarks.decisions.coverage import print_coverage
 from benchmarks.decisions.scenarios import CLEAN, FAULTS, HARMLESS, caught
 
-CASES = {
-    case.title: case
-    for case in (CLEAN, HARMLESS, *FAULTS, *columns.FAULTS, *columns.TWINS, *joint.FAULTS, *joint.TWINS)
+GROUPS = {
+    "clean": (CLEAN, HARMLESS),
+    "values": FAULTS,
+    "columns": columns.FAULTS,
+    "rows": joint.FAULTS,
+    "twins": (*columns.TWINS, *joint.TWINS),
 }
-PEER_MOST_ROWS = 20_000
+CASES = {case.title: case for group in GROUPS.values() for case in group}
+MANY_ROWS = 20_000
 
 
 def our_run(title, size, run):
@@ -46,16 +50,17 @@ def _catch_rate(case, named):
     )
 
 
-def peer_flags(peer, runs):
-    """For each case and size, the columns flagged in each run, or None where the peer raised."""
-    jobs = [(case, size) for case in CASES.values() for size in case.sizes if size[0] <= PEER_MOST_ROWS]
+def peer_flags(peer, runs, titles):
+    """For each case at its smallest size, what is flagged in each run, or None where the peer raised."""
+    jobs = [(CASES[title], min(CASES[title].sizes)) for title in titles]
     with tempfile.TemporaryDirectory() as folder:
         pairs = []
         for case, size in jobs:
             for run in range(runs):
-                pairs.append([f"{folder}/{len(pairs)}-{side}.csv" for side in ("train", "test")])
+                pairs.append([f"{folder}/{len(pairs)}-{side}.parquet" for side in ("train", "test")])
                 for table, path in zip(case.tables(size, run), pairs[-1], strict=True):
-                    table.to_csv(path, index=False)
+                    table.to_parquet(path, index=False)
+                pairs[-1].append(case.policy.get("target"))
         command = [peers.python_for(peer), "-P", Path(__file__).with_name("peer.py"), peer]
         done = subprocess.run(
             command,
@@ -77,30 +82,35 @@ def theirs(case, flags):
     return _catch_rate(case, flags) if case.culprits else f"flags {sum(map(bool, flags)) / len(flags):.0%}"
 
 
+def cells_of(pool, case, size, runs, flags):
+    runs = 2 if size[0] > MANY_ROWS else runs * (2 if case is CLEAN else 1)
+    rows = f"{size[0]:,}" if size[0] == size[1] else f"{size[0]:,} and {size[1]:,}"
+    others = [theirs(case, found.get((case.title, size))) for found in flags]
+    return [case.title, rows, str(runs), ours(pool, case, size, runs), *others]
+
+
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.decisions", description=__doc__)
     parser.add_argument("--runs", type=int, default=60, help="for each row; clean tables get twice as many")
-    parser.add_argument("--peer-runs", type=int, default=4, help="0 leaves the peers out")
+    parser.add_argument("--peer-runs", type=int, default=1, help="0 leaves the peers out")
+    parser.add_argument("--only", nargs="+", choices=(parts := [*GROUPS, "coverage"]), default=parts)
+    parser.add_argument("--smallest", action="store_true", help="run each case at its smallest size only")
     arguments = parser.parse_args()
+    cases = [case for name in arguments.only for case in GROUPS.get(name, ())]
     installed = [
         peer for peer in ("evidently", "deepchecks") if arguments.peer_runs and peers.python_for(peer)
     ]
     with ProcessPoolExecutor() as pool:
-        flags = list(pool.map(partial(peer_flags, runs=arguments.peer_runs), installed))
+        ask = partial(peer_flags, runs=arguments.peer_runs, titles=[case.title for case in cases])
+        flags = list(pool.map(ask, installed))
         print("| " + " | ".join(["Case", "Rows", "Runs", "airflow-drift", *map(str.title, installed)]) + " |")
         print("|---" * (4 + len(installed)) + "|")
-        for case in CASES.values():
-            for size in case.sizes:
-                runs = 2 if size[0] > PEER_MOST_ROWS else arguments.runs * (2 if case is CLEAN else 1)
-                rows = f"{size[0]:,}" if size[0] == size[1] else f"{size[0]:,} and {size[1]:,}"
-                cells = [theirs(case, found.get((case.title, size))) for found in flags]
-                print(
-                    "| "
-                    + " | ".join([case.title, rows, str(runs), ours(pool, case, size, runs), *cells])
-                    + " |"
-                )
-    print()
-    print_coverage()
+        for case in cases:
+            for size in [min(case.sizes)] if arguments.smallest else case.sizes:
+                print("| " + " | ".join(cells_of(pool, case, size, arguments.runs, flags)) + " |", flush=True)
+    if "coverage" in arguments.only:
+        print()
+        print_coverage()
 
 
 if __name__ == "__main__":
