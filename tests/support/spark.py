@@ -78,13 +78,13 @@ class SparkServer(Server):
 
 @cache
 def _client(port):
-    from pyspark.sql.connect.client import SparkConnectClient
+    from airflow_drift.sources.backends.spark import SparkConnectClient
 
     return SparkConnectClient(f"sc://127.0.0.1:{port}", retry_policy={"max_retries": 3})
 
 
 def run_on_spark(url, sql):
-    from pyspark.sql.connect.plan import SQL
+    from airflow_drift.sources.backends.spark import SQL
 
     port, schema = url.rpartition(":")[2].split("/")
     client = _client(int(port))

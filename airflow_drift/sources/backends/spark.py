@@ -1,6 +1,8 @@
 """Spark, through Spark Connect."""
 
 import re
+import sys
+import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
@@ -9,11 +11,6 @@ from urllib.parse import quote, unquote
 
 import pyarrow as pa
 import sqlalchemy as sa
-from pyspark.errors import AnalysisException, PySparkException
-from pyspark.logger import PySparkLogger
-from pyspark.sql.connect.client import SparkConnectClient
-from pyspark.sql.connect.functions import lit
-from pyspark.sql.connect.plan import SQL
 
 from airflow_drift.core.secrecy import is_secret_name
 from airflow_drift.errors import UsageError
@@ -28,6 +25,29 @@ from airflow_drift.sources.backends.base import (
 from airflow_drift.sources.backends.spark_sql import IN_UTC, SparkSql, column_of, sql_failure
 from airflow_drift.sources.contract import Column
 from airflow_drift.sources.statement import Statement, name_parts
+
+
+@contextmanager
+def _importing_pyspark() -> Iterator[None]:
+    """Under ``python -c``, version 4.3 believes that it runs its own doctests, and ends the process."""
+    main = vars(sys.modules["__main__"])
+    has_file = "__file__" in main
+    main.setdefault("__file__", __file__)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")  # we use Arrow
+            yield
+    finally:
+        if not has_file:
+            del main["__file__"]
+
+
+with _importing_pyspark():
+    from pyspark.errors import AnalysisException, PySparkException
+    from pyspark.logger import PySparkLogger
+    from pyspark.sql.connect.client import SparkConnectClient
+    from pyspark.sql.connect.functions import lit
+    from pyspark.sql.connect.plan import SQL
 
 _RETRIES = 3
 """About a second's worth. The client would try a server that is down for ten minutes."""

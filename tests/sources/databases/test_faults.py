@@ -25,13 +25,16 @@ ENDLESS = {
     "mysql": "SELECT SLEEP(600) AS endless",
     "duckdb": "SELECT sum(sin(range)) AS endless FROM range(1000000000000)",
     "trino": "SELECT sum(quantity) AS endless FROM tpch.sf1000.lineitem",
-    "spark": "SELECT sum(sin(id)) AS endless FROM range(1000000000000)",
+    "spark": "SELECT count(*) AS endless FROM range(0, 1000000000000, 1, 1)"
+    " WHERE reflect('java.lang.System', 'setProperty', 'endless', 'running') = 'never'",
 }
 RUNNING = {
     "postgres": "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'",
     "mysql": "SELECT 1 FROM information_schema.processlist WHERE state = 'User sleep'",
     "trino": "SELECT 1 FROM system.runtime.queries"
     " WHERE state = 'RUNNING' AND regexp_like(query, '(?s)[cx]0.*end[l]ess')",
+    # It lists its queries only in its UI, so the endless one keeps setting a flag.
+    "spark": "SELECT 1 WHERE reflect('java.lang.System', 'clearProperty', 'endless') = 'running'",
 }
 LONG = {
     "postgres": "SELECT generate_series(1, 100000000) AS n",
@@ -63,8 +66,6 @@ def test_cancelling_stops_the_query_on_the_server(database, choice):
         assert isinstance(outcome.exception(timeout=60), CancelledError)
     if database.name in RUNNING:
         wait_until(lambda: not is_running())
-    if database.name == "spark":  # the endless query held every core
-        assert database.execute("SELECT count(*) FROM range(9)") == [(9,)]
 
 
 class CancellingTooEarly(Monitor):

@@ -2,6 +2,8 @@
 
 import json
 import logging
+import subprocess
+import sys
 import time
 from datetime import datetime
 
@@ -54,6 +56,12 @@ def test_tls_and_a_token_never_fall_back_to_clear_text(spark_url, setting):
 def test_a_server_that_is_down_and_settings_that_would_be_misread(ending, error, message):
     with pytest.raises(error, match=message):
         read(f"sc://127.0.0.1:{free_port()}/{ending}", ONE)
+
+
+def test_a_one_line_program_runs_and_says_nothing_else(spark_url):
+    program = "import sys, airflow_drift as d; q = d.Query('SELECT 1 AS n'); d.compare(q, q, db=sys.argv[1])"
+    done = subprocess.run([sys.executable, "-c", f"{program}; print('done')", spark_url], capture_output=True)
+    assert (done.stdout, done.stderr) == (b"done\n", b"")
 
 
 def test_the_client_logs_no_cell(spark_url, caplog, capfd):
