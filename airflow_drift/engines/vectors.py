@@ -11,7 +11,8 @@ from airflow_drift.sources.contract import Column
 PARTS = ("dimensions", "norm", *COORDINATES)
 """What a sketch holds."""
 _SIZES = 1e-100, 1e100
-"""Only numbers of these sizes count in a norm, since PostgreSQL fails on a square that it cannot hold."""
+"""PostgreSQL fails on a square that it cannot hold. So in a norm a smaller number counts as 0, and a larger
+one as infinite, as do NaN and NULL."""
 
 
 def sketch(values: pa.Array) -> pa.Array:
@@ -26,7 +27,8 @@ def sketch(values: pa.Array) -> pa.Array:
     parts = np.full((len(lists), len(PARTS)), np.nan)
     parts[:, 0], parts[:, 1] = sizes, 0
     if len(starts):
-        counted = np.where((np.abs(numbers) >= _SIZES[0]) & (np.abs(numbers) <= _SIZES[1]), numbers, 0)
+        counted = np.where(np.abs(numbers) <= _SIZES[1], numbers, np.inf)
+        counted[np.abs(counted) < _SIZES[0]] = 0
         parts[is_filled, 1] = np.sqrt(np.add.reduceat(counted**2, starts))
         places = sizes[is_filled, None] * np.arange(len(COORDINATES)) // len(COORDINATES)
         parts[is_filled, 2:] = numbers[starts[:, None] + places]
@@ -66,7 +68,9 @@ def part_sql(name: str, array: str, _: Column, sql: Vocabulary) -> str:
         return size
     if name == "norm":
         least, most = map(sql.double, _SIZES)
-        squares = sql.sum_over(array, f"CASE WHEN abs(x) BETWEEN {least} AND {most} THEN x * x ELSE 0 END")
+        infinity = "CAST('Infinity' AS double precision)"
+        square = f"CASE WHEN abs(x) < {least} THEN 0 WHEN abs(x) <= {most} THEN x * x ELSE {infinity} END"
+        squares = sql.sum_over(array, square)
         return f"CASE WHEN {array} IS NOT NULL THEN sqrt(coalesce({squares}, 0)) END"
     along = sql.double(COORDINATES.index(name) / len(COORDINATES))
     return sql.element(array, f"CAST(floor({size} * {along}) AS integer) + 1")

@@ -9,16 +9,24 @@ from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import column_measure
 from airflow_drift.measures.causes import TOO_FEW_TO_DESCRIBE
 from airflow_drift.measures.kinds.counters import are_whole
-from airflow_drift.measures.past.signatures import DISTRIBUTION, Readings, Series, Signature, public_median
+from airflow_drift.measures.marks import has_grown, is_all_that_moved
+from airflow_drift.measures.past.signatures import (
+    DISTRIBUTION,
+    STRAYS,
+    Readings,
+    Series,
+    Signature,
+    public_median,
+)
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import ColumnPair
 from airflow_drift.profiles.requests import Aspect
 from airflow_drift.profiles.tables import TableProfile
 from airflow_drift.profiles.vectors import COORDINATES
 from airflow_drift.stats.distributions import Numbers
-from airflow_drift.stats.ordered import count_of, quantiles
+from airflow_drift.stats.ordered import count_of, finite, quantiles
 from airflow_drift.stats.rates import Rate, rate_change
-from airflow_drift.stats.shape import kolmogorov_smirnov
+from airflow_drift.stats.shape import Fences, kolmogorov_smirnov
 
 _ANOTHER_MODEL = "It looks like another model or version. Embed both sides with the same one."
 _ZEROS = 0.02
@@ -55,6 +63,13 @@ _DIRECTIONS = Signature(
 
 def _medians(aspect: ColumnPair) -> list[float]:
     return [float(quantiles(side.bins, 0.5)) + side.origin for side in aspect.numbers]
+
+
+def _slack(norms: ColumnPair) -> float:
+    """How far a norm may move unnoticed: 5% of train's median."""
+    train = norms.numbers[0]
+    bins = finite(train.bins)
+    return 0.05 * (float(quantiles(bins, 0.5)) + train.origin) if bins.total else 0
 
 
 def _usual_dimensions(column: ColumnPair) -> int | None:
@@ -96,15 +111,72 @@ def dimensions(column: ColumnPair) -> Finding | None:
     )
 
 
+@column_measure(kinds=["vector"], warn=0.001, block=0.02, largest=1, rank=7, is_lasting_fault=has_grown)
+def broken_vectors(column: ColumnPair) -> Finding | None:
+    """The added share of vectors that hold a NaN, a NULL or an infinity, if any do. The first ones warn."""
+    if not (norms := column.aspect("norm")):
+        return None
+    before, after = (Rate(s.bins.total - finite(s.bins).total, s.bins.total) for s in norms.numbers)
+    if not after.hits:
+        return None
+    change = rate_change(before, after)
+    return measured(
+        "broken_vectors",
+        change,
+        size=max(after.share - before.share, 0),
+        p_value=change.p_value if before.hits else None,  # A first one is a fact.
+        at_least=None if before.hits else "warn",
+        train_value=before.share,
+        test_value=after.share,
+        message=f"vectors with NaN, NULL or infinity: {formatting.percent_change(before.share, after.share)}",
+        advice="Look for an overflow, or a zero vector that was normalised: most models refuse such values.",
+    )
+
+
 @column_measure(
-    kinds=["vector"], warn=0.15, block=0.3, largest=1, rank=8, signature=_NORMS, restated_by=["dimensions"]
+    kinds=["vector"],
+    warn=0.005,
+    block=0.02,
+    largest=1,
+    rank=8,
+    signature=replace(STRAYS, name="norms far out", aspect="norm"),
+    is_lasting_fault=lambda finding, column: is_all_that_moved(finding, column.aspects["norm"]),
+    restated_by=["dimensions", "broken_vectors", "norm"],
+)
+def norm_out_of_range(column: ColumnPair) -> Finding | None:
+    """The added share of vectors whose Euclidean length is far outside train's range."""
+    if not (column.shared(_is_an_embedding) and (norms := column.aspect("norm"))):
+        return None
+    train, test = norms.numbers
+    fences = Fences.around(train, _slack(norms))
+    before, after = fences.own_rate(train), fences.rate(test.bins)
+    return measured(
+        "norm_out_of_range",
+        rate_change(before, after),
+        size=max(after.share - before.share, 0),
+        error_bound=fences.unresolved_share(train.bins) + fences.unresolved_share(test.bins),
+        train_value=before.share,
+        test_value=after.share,
+        message=f"far longer or shorter than train's: {formatting.percent_change(before.share, after.share)}",
+        advice="Look for rows that were scaled or normalised in another way." if after.hits else None,
+    )
+
+
+@column_measure(
+    kinds=["vector"],
+    warn=0.15,
+    block=0.3,
+    largest=1,
+    rank=8,
+    signature=_NORMS,
+    restated_by=["dimensions", "broken_vectors"],
 )
 def norm(column: ColumnPair) -> Finding | None:
     """`ks` of the vectors' Euclidean lengths, each of which may move by 5%. New zero vectors block."""
     if not (column.shared(_is_an_embedding) and (norms := column.aspect("norm"))):
         return None
     (train, test), (old, new) = norms.numbers, map(public_median, norms.numbers)
-    gap = kolmogorov_smirnov(train.bins, test.bins, 0.05 * _medians(norms)[0])
+    gap = kolmogorov_smirnov(train.bins, test.bins, _slack(norms))
     told = TOO_FEW_TO_DESCRIBE if old is None or new is None else f"median norm {formatting.change(old, new)}"
     finding = measured("norm", gap, train_value=old, test_value=new, message=told)
     before, after = (Rate(count_of(side.bins, 0), side.bins.total) for side in (train, test))
