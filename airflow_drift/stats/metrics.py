@@ -11,6 +11,9 @@ from airflow_drift.stats.predictions import Errors, Moments, Scores
 from airflow_drift.stats.rates import Rate
 
 ONE_CLASS = "one_class"
+MOST_OFF_SCALE = 0.05
+_ROUNDING = 0.001
+"""One step of a half-precision number at 1."""
 _WHY_UNDEFINED = {
     "precision": "none_predicted_positive",
     "recall": "no_positive_labels",
@@ -122,8 +125,16 @@ def _overall_intervals(tally: Tally) -> dict[str, tuple[float, float] | None]:
     }
 
 
+def share_off_scale(*classes: Scores | None) -> float:
+    """Of the scores that are under 0 or over 1 by more than rounding."""
+    all_bins = [scores.bins for scores in classes if scores]
+    off = sum(int(b.counts[(b.high < -_ROUNDING) | (b.low > 1 + _ROUNDING)].sum()) for b in all_bins)
+    return off / max(sum(bins.total for bins in all_bins), 1)
+
+
 def are_probabilities(*classes: Scores | None) -> bool:
-    return all(scores.bins.low[0] >= 0 and scores.bins.high[-1] <= 1 for scores in classes if scores)
+    """A few strays count as 0 or 1, so that they cannot turn the checks of calibration off."""
+    return share_off_scale(*classes) <= MOST_OFF_SCALE
 
 
 def calibration_bins(negative: Scores | None, positive: Scores | None) -> Floats:

@@ -59,17 +59,17 @@ def collapse(keys: Counts, rows: Floats) -> tuple[Counts, Counts, Floats]:
 
 
 def brier(label: Counts, scores: Floats, rows: Floats) -> float:
-    return of_mean(np.subtract(*(scores - label) ** 2), rows)
+    return of_mean(np.subtract(*(scores.clip(0, 1) - label) ** 2), rows)
 
 
 def log_loss(label: Counts, scores: Floats, rows: Floats) -> float:
-    likelihoods = np.where(label, scores, 1 - scores).clip(PROBABILITY_FLOOR)
+    likelihoods = np.where(label, scores, 1 - scores).clip(PROBABILITY_FLOOR, 1)
     return of_mean(np.subtract(*np.log(likelihoods)), rows)
 
 
 def calibration_error(label: Counts, scores: Floats, rows: Floats) -> float:
     (_, *tenths), place, sizes = collapse(np.vstack([label, np.searchsorted(TENTHS, scores)]), rows)
-    misses = [np.bincount(place, (label - own) * rows) / sizes for own in scores]
+    misses = [np.bincount(place, (label - own) * rows) / sizes for own in scores.clip(0, 1)]
     draws = np.array(list(resampled(sizes)))
     first, second = (
         np.abs((draws * miss) @ np.eye(10)[tenth]).sum(axis=1)

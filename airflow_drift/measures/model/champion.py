@@ -17,24 +17,29 @@ from airflow_drift.measures.model.limits import written
 from airflow_drift.measures.recording import measured
 from airflow_drift.policy import Policy
 from airflow_drift.stats.estimate import Estimate, normal_interval, normal_p_value
+from airflow_drift.stats.metrics import MOST_OFF_SCALE, share_off_scale
 
 DEFAULT_MARGINS = {
     "roc_auc": 0.0,
     "loss": 0.0,
+    "mae": 0.0,
+    "mape": 0.0,
     "brier": 0.0,
     "calibration_error": 0.02,
     "f1": 0.01,
     "balanced_accuracy": 0.01,
 }
 """The metrics that gate with no policy, where the predictions have them."""
-_ALSO_SHOWN = ("accuracy", "precision", "recall", "mae", "wape", "bias")
+_ALSO_SHOWN = ("accuracy", "precision", "recall", "wape", "bias")
 _FALSE_BLOCKS = 0.006
 """How often an equal challenger may be blocked by the tests on the whole table; and by those in segments."""
 _LEAST_EVIDENCE = 5
 """A variance from fewer rows than this, such as one positive row, proves nothing."""
 _RECALL_TO_TRADE = 0.1
 _CALIBRATION_TO_TRADE = 0.05
-_TRADE_ADVICE = "The challenger errs less on the whole. If this matters more, tune its cutoff or recalibrate."
+_MAE_TO_CONFIRM = 1 / 3
+"""`mape` favours low guesses, so it only confirms an `mae` this much worse, which huge amounts may blur."""
+_TRADE_ADVICE = "The challenger does well on the whole. If this matters more, tune or recalibrate it."
 
 
 def versus_champion(
@@ -92,6 +97,9 @@ def _compare(metric: str, lower_is_better: bool, scored: Scored) -> Iterator[Fin
     if not model.has_champion:
         return
     is_wanted = metric in DEFAULT_MARGINS or (metric in _ALSO_SHOWN and not scored.in_segment)
+    if metric == "mape" and metric in scored.test.metrics:
+        duel = model.remember(duels, scored.by).get(scored.group)
+        is_wanted = duel is not None and not _is_trade(metric, duel, scored)
     wanted = [
         of_class
         for of_class in (None, *scored.test.by_class)
@@ -114,7 +122,7 @@ def _compared(
         reason = own.reason or other.reason or "too_few_shared_rows"
         finding = not_compared(metric, scored, duel.challenger.rows, reason, must_hold)
         is_lost = metric == "brier" and other.value is not None and not scored.in_segment
-        return replace(finding, at_least="warn") if is_lost else finding
+        return _calibration_lost(finding, duel) if is_lost else finding
     values = (abs(own.value), abs(other.value)) if metric == "bias" else (own.value, other.value)
     finding = compared(metric, lower_is_better, values, variance, duel.evidence(metric), scored)
     is_trade = _is_trade(metric, duel, scored)
@@ -129,13 +137,32 @@ def _compared(
     )
 
 
+def _calibration_lost(finding: Finding, duel: Duel) -> Finding:
+    """The champion gives probabilities, and the challenger does not. Just short of them, it only warns."""
+    own, other = (share_off_scale(*each.scores or ()) for each in (duel.challenger, duel.champion))
+    return replace(
+        finding,
+        at_least="block" if own - other > MOST_OFF_SCALE else "warn",
+        message=f"the champion gives probabilities, but {formatting.percent(own)} of the challenger's "
+        "scores are outside 0 to 1",
+        advice="Give probabilities. If nothing needs them, set the `champion_margin` of `brier` to off.",
+    )
+
+
 def _is_trade(metric: str, duel: Duel, scored: Scored) -> bool:
-    """A model that errs less may give up a little calibration or recall; in a segment, any recall."""
+    """A model that errs less may give up some MAE, calibration or recall; in a segment, any recall."""
 
     def change(name: str) -> float:
         own, other = (each.metrics[name].value or 0 for each in (duel.challenger, duel.champion))
         return own - other
 
+    if metric in ("mae", "mape"):
+        mae = duel.champion.metrics["mae"].value or 0
+        # Aiming at the mean, and not the median, lowers the squared error and at most doubles the absolute.
+        aims_at_mean = change("loss") < 0 and change("mae") < mae
+        margin, _ = _margin("mae", False, Finding(measure="mae_vs_champion"), scored.model.policy)
+        is_large = margin is not None and change("mae") > max(margin, _MAE_TO_CONFIRM * mae)
+        return aims_at_mean or (metric == "mape" and not is_large)
     if metric == "calibration_error":
         return change("brier") < 0 and change(metric) < _CALIBRATION_TO_TRADE
     if metric not in ("f1", "balanced_accuracy"):
