@@ -44,6 +44,7 @@ def earlier_runs(history: History | None, run: Run) -> list[Period]:
             as_period(each),
             rejected=rejected(each),
             is_of_this_time=each.is_own or each.summary.data_time == run.data_time,
+            age=(run.data_time - each.summary.data_time).total_seconds(),
         )
         for each in found
     ]
@@ -72,7 +73,7 @@ def gather_past(
 ) -> Past:
     if plan.policy.time is False:
         return Past()
-    timeline, train = find_timeline(columns, plan, engine, sides) or (None, None)
+    timeline, train = find_timeline(columns, plan, engine, sides, runs) or (None, None)
     if timeline is None or train is None:
         return Past(timeline, runs=runs)
     unit, whole = timeline.unit, plan.request("train")
@@ -130,12 +131,8 @@ def _slice(number: int, profile: TableProfile, timeline: Timeline, runs: Sequenc
     start, end = start_of(number, timeline.unit), end_of(number, timeline.unit)
 
     def covers(run: Period) -> bool:
-        tested: Mapping[str, Any] = run.details.get("past", {})
-        return (
-            tested.get("time") == timeline.column
-            and tested["test_from"] < end
-            and start < tested["test_until"]
-        )
+        place = run.place_on(timeline.column)
+        return place is not None and place.start < end and start < place.end
 
     label = label_of(number, timeline.unit)
     period = Period(label, profile.rows, lambda side: profile if side == "test" else None, number)
@@ -145,14 +142,12 @@ def _slice(number: int, profile: TableProfile, timeline: Timeline, runs: Sequenc
 
 def details_of(past: Past) -> dict[str, Any]:
     """What later runs need to know of this one's place in time. It gives no row's own time away."""
-    if not (timeline := past.timeline):
+    timeline = past.timeline
+    if not (timeline and timeline.shown):
         return {}
-    unit = timeline.unit
-    first, last = period_of(timeline.first, unit), period_of(timeline.last, unit)
-    margins, step = (
-        (timeline.first - start_of(first, unit), end_of(last, unit) - timeline.last),
-        LENGTHS[unit] // 24,
-    )
+    unit, (early, late) = timeline.unit, timeline.shown
+    first, last = period_of(early, unit), period_of(late, unit)
+    margins, step = (early - start_of(first, unit), end_of(last, unit) - late), LENGTHS[unit] // 24
     return {
         "time": timeline.column,
         "period": unit,

@@ -1,23 +1,31 @@
 """Finding the time column, and the length of period that test stands for."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+
+import numpy as np
 
 from airflow_drift.checks.plan import Plan
+from airflow_drift.core.formatting import MIN_NAMED_ROWS
 from airflow_drift.engines.contract import Engine
 from airflow_drift.errors import PolicyError
-from airflow_drift.measures.past.periods import Timeline
+from airflow_drift.measures.past.periods import RUNS_OF_A_HABIT, Period, Place, Timeline, latest_places
 from airflow_drift.measures.subjects import ColumnPair
-from airflow_drift.profiles.periods import LENGTHS, period_of
+from airflow_drift.profiles.periods import LENGTHS, end_of, period_of, start_of
 from airflow_drift.profiles.requests import Aspect, ProfileOf
 from airflow_drift.profiles.tables import ColumnProfile, Side
-from airflow_drift.stats.ordered import quantiles
+from airflow_drift.stats.distributions import Bins
+from airflow_drift.stats.ordered import count_at_most, quantiles, select, values_at, with_origin
 
 Span = tuple[float, float]
 _YEAR_1971 = 365 * 86_400
+_MOST_LATE = 0.25
+"""Up to this share of test may be dated outside the time that it stands for."""
+_SHORT = 0.8
+"""A test side that covers less than this share of what earlier runs did has stopped early."""
 
 
 def find_timeline(
-    columns: Mapping[str, ColumnPair], plan: Plan, engine: Engine, sides: list[Side]
+    columns: Mapping[str, ColumnPair], plan: Plan, engine: Engine, sides: list[Side], runs: Sequence[Period]
 ) -> tuple[Timeline, Span | None] | None:
     """With train's span, if the engine has train. Among several columns, the one with the finest times."""
     policy = plan.policy
@@ -38,24 +46,84 @@ def find_timeline(
         times = {side: summaries[request][Aspect(name, "seconds")] for side, request in requests.items()}
         if policy.time:
             _require_times(name, times["test"], columns.get(name))
-        train, test = span_of(times.get("train")), span_of(times["test"])
-        if test and (policy.time or "train" not in sides or _lies_after(times["test"], times["train"])):
-            unit = policy.period or _unit_of(test, train)
+        train, test = (_times(times.get(side)) for side in ("train", "test"))
+        if test is None:
+            continue
+        places = list(latest_places(runs, name).values())
+        went_back = bool(places) and _span(test)[1] < places[-1].start
+        if policy.time or "train" not in sides or went_back or _lies_after(times["test"], train):
+            before = _span(train) if train else None
+            timeline = _place(name, _without_late(test, before), before, policy.period, places)
             # Without train to go by, a batch's own time is the one that spans least, unlike a date of birth.
-            rank = -times["train"].distinct if train else test[1] - test[0]
-            candidates.append((rank, name, Timeline(name, unit, bool(policy.period), *test), train))
+            rank = -times["train"].distinct if train else timeline.last - timeline.first
+            candidates.append((rank, name, timeline, before))
     return min(candidates)[2:] if candidates else None
 
 
+def _place(
+    name: str, test: Bins, train: Span | None, period: str | None, places: Sequence[Place]
+) -> Timeline:
+    """A load that stopped early would pass for a shorter period, so then earlier runs name the period."""
+    first, last = _span(_bulk(test))
+    unit = period or _unit_of((first, last), train)
+    test = _within(test, start_of(period_of(first, unit), unit), end_of(period_of(last, unit), unit) - 1e-3)
+    first, last = _span(test)
+    due = min(place.covered for place in places) if len(places) == RUNS_OF_A_HABIT else 0
+    if last - first < _SHORT * due:
+        unit = period or places[-1].unit
+    else:
+        due = 0
+    shown = None
+    if test.total >= 2 * MIN_NAMED_ROWS:
+        early, late = values_at(test, [MIN_NAMED_ROWS - 1, test.total - MIN_NAMED_ROWS])
+        shown = max(float(early), first), min(float(late), last)
+    return Timeline(name, unit, bool(period), first, last, shown, due)
+
+
 def span_of(seconds: ColumnProfile | None) -> Span | None:
-    """From the first time to the last, but for the odd row dated 1970 or 2099."""
+    return _span(times) if (times := _times(seconds)) else None
+
+
+def _times(seconds: ColumnProfile | None) -> Bins | None:
     if not (seconds and seconds.numbers and seconds.numbers.bins.total):
         return None
-    bins, origin = seconds.numbers.bins, seconds.numbers.origin
-    low, high = quantiles(bins, [0.02, 0.98])
+    return with_origin(seconds.numbers, 0).bins
+
+
+def _core(times: Bins) -> Span:
+    """Without the outer 2% at each end or, in a small table, the outer few rows."""
+    outer = max(int(0.02 * times.total), min(MIN_NAMED_ROWS - 1, times.total // 5))
+    low, high = values_at(times, [outer, times.total - 1 - outer])
+    return float(low), float(high)
+
+
+def _span(times: Bins) -> Span:
+    """From the first time to the last, but for the odd row dated 1970 or 2099."""
+    low, high = _core(times)
     reach = (high - low) / 2
-    first, last = bins.low[bins.low >= low - reach], bins.high[bins.high <= high + reach]
-    return float(first.min(initial=low)) + origin, float(last.max(initial=high)) + origin
+    first, last = times.low[times.low >= low - reach], times.high[times.high <= high + reach]
+    return float(first.min(initial=low)), float(last.max(initial=high))
+
+
+def _within(times: Bins, first: float, last: float) -> Bins:
+    kept = select(times, (times.low >= first) & (times.high <= last))
+    return kept if kept.total else times
+
+
+def _without_late(test: Bins, train: Span | None) -> Bins:
+    """Rows that arrive late are dated in train's time, and say nothing of test's."""
+    if train is None or count_at_most(test, train[1]) > _MOST_LATE * test.total:
+        return test
+    return _within(test, np.nextafter(train[1], np.inf), np.inf)
+
+
+def _bulk(times: Bins) -> Bins:
+    """The times around the shortest stretch that holds most of them."""
+    starts = np.linspace(0, _MOST_LATE, 11)
+    lows, highs = quantiles(times, starts), quantiles(times, starts + 1 - _MOST_LATE)
+    best = np.argmin(highs - lows)
+    reach = highs[best] - lows[best]
+    return _within(times, lows[best] - reach, highs[best] + reach)
 
 
 def _require_times(name: str, seconds: ColumnProfile, column: ColumnPair | None) -> None:
@@ -71,12 +139,12 @@ def _require_times(name: str, seconds: ColumnProfile, column: ColumnPair | None)
         )
 
 
-def _lies_after(test: ColumnProfile, train: ColumnProfile) -> bool:
-    if not (train.numbers and test.numbers and train.numbers.bins.total) or 2 * test.missing > test.rows:
+def _lies_after(test: ColumnProfile, train: Bins | None) -> bool:
+    times = _times(test)
+    if not (train and times) or 2 * test.missing > test.rows:
         return False
-    middle, late = quantiles(train.numbers.bins, [0.5, 0.98]) + train.numbers.origin
-    early = quantiles(test.numbers.bins, 0.05) + test.numbers.origin
-    return bool(early >= late and early > middle)
+    early = quantiles(times, _MOST_LATE)
+    return bool(early >= _core(train)[1] and early > quantiles(train, 0.5))
 
 
 def _unit_of(test: Span, train: Span | None) -> str:

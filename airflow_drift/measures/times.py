@@ -31,7 +31,9 @@ def far_times(column: ColumnPair) -> Finding | None:
     if not (hours and hours.train.numbers and all(column.counts)) or 2 * hours.counts[0] < column.counts[0]:
         return None
     train, test = _bins(hours)
-    low, high = quantiles(train, [0.01, 0.99])
+    # The message names years by these ends, so no handful of rows may set them.
+    outer = max(0.01, min(formatting.MIN_NAMED_ROWS / max(train.total, 1), 0.5))
+    low, high = quantiles(train, [outer, 1 - outer])
     reach = max((high - low) / 2, _LEAST_REACH)
     # Where train has many such, as 9999-12-31 for "still open", their share is free to move.
     has_unread = hours.counts[0] < 0.99 * column.counts[0]

@@ -104,8 +104,8 @@ def _in_season(sizes: dict[Period, float], timeline: Timeline) -> dict[Period, f
 
 
 def _periods_in_test(timeline: Timeline, past: Past) -> float:
-    """How many periods test stands for. Only a policy's `period` promises whole ones."""
-    covered = (timeline.last - timeline.first + sum(past.margins)) / LENGTHS[timeline.unit]
+    """How many periods test stands for. Only `period`, or earlier runs, promise more than it covers."""
+    covered = (max(timeline.last - timeline.first, timeline.due) + sum(past.margins)) / LENGTHS[timeline.unit]
     whole = max(round(covered), 1)
     return (
         whole if (timeline.is_declared and covered < 1) or abs(covered - whole) < 0.12 else max(covered, 0.01)
@@ -116,7 +116,7 @@ def _periods_in_test(timeline: Timeline, past: Past) -> float:
 def cut_short(tables: TablePair) -> Finding | None:
     """1 if test's last period ends early, as no past one did.
 
-    It only warns unless the policy sets `period`.
+    It only warns unless the policy sets `period`, or earlier runs covered clearly more.
     """
     past, timeline = tables.past, tables.past.timeline
     if timeline is None or not (margins := _widest_margins(past)):
@@ -130,13 +130,18 @@ def cut_short(tables: TablePair) -> Finding | None:
     if not is_cut:
         return finding
     form = {"hour": "%Y-%m-%d %H:%M", "day": "%Y-%m-%d %H:00"}.get(unit, "%Y-%m-%d")
-    ends, due = (moment_of(at).strftime(form) for at in (timeline.last, end_of(timeline.number, unit) - 1))
+    number, message = timeline.number, f"the last {unit} is cut short"
+    if timeline.shown and period_of(timeline.shown[1], unit) == number:
+        ends, due = (moment_of(at).strftime(form) for at in (timeline.shown[1], end_of(number, unit) - 1))
+        message = (
+            f"{label_of(number, unit)} is cut short: its {tables.test.rows:,} rows "
+            f"end on {ends}, and the {unit} on {due}"
+        )
     return replace(
         finding,
         at_least="warn",
-        at_most=None if timeline.is_declared else "warn",
-        message=f"{label_of(timeline.number, unit)} is cut short: its {tables.test.rows:,} rows "
-        f"end on {ends}, and the {unit} on {due}",
+        at_most=None if timeline.is_declared or timeline.due else "warn",
+        message=message,
         advice="Wait for the load to finish. If test is no whole period, set a shorter `period`.",
     )
 

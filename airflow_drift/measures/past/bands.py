@@ -13,6 +13,8 @@ def bands(tables: TablePair) -> dict[str, Any]:
 
     Those that are no precedent are listed as `apart`.
     """
+    if not (tables.past.timeline and tables.past.timeline.shown):
+        return {}
     slices, drawn = tables.past.slices[-_MOST_DRAWN:], {}
     for name, assessments in tables.shared(reviews).items():
         if found := next(

@@ -11,6 +11,8 @@ from airflow_drift.profiles.tables import Side, TableProfile
 
 FEWEST_PERIODS = 6
 """Fewer say too little of how much periods differ."""
+RUNS_OF_A_HABIT = 3
+"""So many good runs in a row show what a check's test side should cover."""
 CYCLES = {
     "hour": (24, 168),
     "day": (7, 364, 365),
@@ -20,6 +22,18 @@ CYCLES = {
     "year": (),
 }
 """After how many periods the calendar comes round."""
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where an earlier run's test side lay, in seconds since 1970."""
+
+    unit: str
+    start: float
+    end: float
+    """`start` and `end` enclose whole periods."""
+    covered: float
+    """Its rows spanned at least so many seconds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +52,27 @@ class Period:
     is_of_this_time: bool = False
     """An earlier run of the very data time that is being checked."""
     details: Mapping[str, Any] = field(default_factory=dict)
+    age: float = 0
+    """Of an earlier run: the seconds from its data time to the one that is being checked."""
+
+    def place_on(self, column: str) -> Place | None:
+        tested = self.details.get("past", {})
+        if tested.get("time") != column:
+            return None
+        start, end = tested["test_from"], tested["test_until"]
+        return Place(tested["period"], start, end, max(end - start - sum(tested["margins"]), 0))
 
     def is_rejected(self, *features: str | None) -> bool:
         return not self.is_accepted and any(name in self.rejected for name in (None, *features))
+
+
+def latest_places(runs: Sequence[Period], column: str) -> dict[Period, Place]:
+    """Of the last good runs before this one's data time, oldest first."""
+    good = [run for run in runs if run.age > 0 and not (run.is_of_this_time or run.is_rejected())]
+    found = [
+        (run, place) for run in sorted(good, key=lambda run: -run.age) if (place := run.place_on(column))
+    ]
+    return dict(found[-RUNS_OF_A_HABIT:])
 
 
 @dataclass(frozen=True)
@@ -53,6 +85,11 @@ class Timeline:
     """Whether the policy gave the unit, and so promises whole periods."""
     first: float
     last: float
+    """`first` and `last` leave out late rows and strays. They are single rows' times, so never shown."""
+    shown: tuple[float, float] | None = None
+    """The same, drawn in until enough rows lie beyond each end to show or store it."""
+    due: float = 0
+    """The seconds that earlier runs covered, if test falls well short of them."""
 
     @property
     def seconds(self) -> Aspect:
