@@ -3,7 +3,7 @@
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import column_measure
 from airflow_drift.measures.causes import cause_of_strays, describe_strays
-from airflow_drift.measures.marks import has_grown, infinite_rows, is_all_that_moved, stray_rows
+from airflow_drift.measures.marks import has_grown, has_left_the_bulk, infinite_rows, stray_rows
 from airflow_drift.measures.past.signatures import DISTRIBUTION, STRAYS
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import ColumnPair
@@ -20,7 +20,7 @@ from airflow_drift.stats.shape import Fences
     largest=1,
     signature=STRAYS,
     marks=stray_rows,
-    is_lasting_fault=is_all_that_moved,
+    is_lasting_fault=has_left_the_bulk,
     rank=10,
 )
 def out_of_range(column: ColumnPair) -> Finding:

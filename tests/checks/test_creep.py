@@ -69,7 +69,7 @@ def test_a_slow_move_warns_however_far_it_goes_but_not_in_a_season_seen_before(n
     assert creep([5, 7, 9, 11]) == ["warn"] * 4
     creep([9, 7, 5, 3, 1])
     assert creep([3, 5, 7, 9, 11, 13]) == ["pass"] * 6
-    far = [next_run(x=0.4 * step) for step in range(4, 16)]
+    far = [next_run(x=0.4 * step) for step in range(4, 23)]  # until all of it is out of range
     assert {(run.verdict, find(run, "creep", "x").status) for run in far[2:]} == {("warn", "warn")}
 
 
