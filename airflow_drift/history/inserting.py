@@ -57,7 +57,8 @@ def _insert_from_json(table: sa.Table, batch: Columns) -> sa.Insert:
 
 def _insert_value_lists(connection: sa.Connection, table: sa.Table, columns: Columns) -> None:
     names = ", ".join(map(connection.dialect.identifier_preparer.quote, columns))
-    values, row = tuple(chain(*zip(*columns.values(), strict=True))), f"({', '.join('?' * len(columns))})"
+    values = tuple(chain.from_iterable(zip(*columns.values(), strict=True)))
+    row = f"({', '.join('?' * len(columns))})"
     step = _SQLITE_VALUES // len(columns) * len(columns)
     for start in range(0, len(values), step):
         part = values[start : start + step]

@@ -68,21 +68,30 @@ def year(folder, options):
 
 
 def window(folder, options):
+    """Measuring costs much the same however large a day is, so the ratio grows with its rows."""
+    for rows in (options.rows, options.rows * 13 // 4):
+        window_of(folder, options.data, rows)
+
+
+def window_of(folder, data, rows):
     """Four weeks of the replay's table stand for a day. Neither time includes the imports."""
     last, today = (f"{day(28 * number):%Y-%m-%d}" for number in (WINDOW - 1, WINDOW))
-    with speed.served(options) as (url, table), History(f"sqlite:///{folder}/w.db", create=True) as history:
+    with (
+        speed.served(data, rows) as (url, table),
+        History(f"sqlite:///{folder}/{rows}.db", create=True) as history,
+    ):
         check = partial(compare, db=url, history=history)
         baseline, test = Baseline("daily", window=WINDOW), Table(table, where=f"at >= '{today}'")
         yesterday = Table(table, where=f"at >= '{last}' AND at < '{today}'")
         repeat(history, check(baseline, yesterday, name="daily", data_time=day(0)), range(1, WINDOW))
         merged = timed(partial(check, baseline, test, name="daily", data_time=day(WINDOW)))
         read = timed(partial(check, Table(table, where=f"at < '{today}'"), test, name="read again"))
-    title = f"Reading {WINDOW} days of {options.rows // 13:,} rows again, over a window of them"
+    title = f"Reading {WINDOW} days of {rows // 13:,} rows again, over a window of them"
     show_ratio(title, read, merged, "5 or more")
 
 
 def replay(folder, options):
-    with speed.served(options) as served:
+    with speed.served(options.data, options.rows) as served:
         check, replayed = ((run.seconds, run.cpu_seconds) for run in speed.check_and_replay(*served))
     show_ratio("A replay of 52 weeks, over one check of the table", replayed, check, "3 or less")
 

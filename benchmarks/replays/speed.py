@@ -44,13 +44,13 @@ def add_arguments(parser):
 
 
 @contextmanager
-def served(options):
+def served(data, rows):
     """The server's URL and the table's name."""
-    table = f"weeks_{options.rows}"
-    with KeptPostgres(options.data.resolve()).running() as server:
+    table = f"weeks_{rows}"
+    with KeptPostgres(data.resolve()).running() as server:
         if not (built := server.folder / f"{table}.built").exists():
             # In a process of its own, since a child's peak memory starts at that of its parent.
-            code = f"from {__spec__.name} import build; build({server.url_for()!r}, {options.rows})"
+            code = f"from {__spec__.name} import build; build({server.url_for()!r}, {rows})"
             subprocess.run([sys.executable, "-c", code], check=True)
             built.touch()
         yield server.url(), table
@@ -66,7 +66,8 @@ def check_and_replay(url, table):
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.replays.speed", description=__doc__)
     add_arguments(parser)
-    with served(parser.parse_args()) as (url, table):
+    options = parser.parse_args()
+    with served(options.data, options.rows) as (url, table):
         check, replay = check_and_replay(url, table)
     print("| Command | Time | Own CPU | Peak memory | Times one check |\n|---|--:|--:|--:|--:|")
     for title, run in (("check", check), (f"replay, {len(json.loads(replay.output)['runs'])} runs", replay)):
