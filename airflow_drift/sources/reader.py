@@ -13,7 +13,7 @@ from airflow_drift.errors import SourceError, UsageError, did_you_mean
 from airflow_drift.sources.backends.base import Backend, Batches, Session, duplicate_column
 from airflow_drift.sources.contract import Column
 from airflow_drift.sources.failures import translated
-from airflow_drift.sources.secrets import holds_a_value
+from airflow_drift.sources.secrets import holds_a_bare_value, holds_a_value
 from airflow_drift.sources.statement import Statement, bind, name_parts
 
 
@@ -103,6 +103,8 @@ class SqlReader:
         """Some databases name a column after the SQL that computes it, and a column's name is stored."""
         source, mark = self._source.redacted(), self.backend.quote("a b")[0]
         for name in self._by_name if isinstance(self._source, Query) else ():
+            if not self.backend.quotes_text_in_names and holds_a_bare_value(name, source):
+                raise UsageError("A column is named after its SQL, which may hold a secret. Name it with AS.")
             if holds_a_value(name, source, mark):
                 raise UsageError(
                     f"The column {redact_sql(name).shown} is named after its SQL, which may hold a secret."

@@ -13,6 +13,8 @@ from airflow_drift.errors import UsageError
 _MAX_MESSAGE = 400
 _QUOTED = re.compile(r"""(?<!\w)(['"`])(.*?)(?:\1(?![^\s,.:;)?!\]@])|\Z)""", re.DOTALL)
 _OPENING_LENGTH = 16
+_EXPRESSION = re.compile(r"[(\[]|^CASE ")
+_SELECTED_TEXT = re.compile(r"(?i)(\bselect|\bdistinct|,)\s*('\*\*\*'|:\w+)\s*(,|\bfrom\b|\bunion\b|$)")
 _TELLING_LENGTH = 4
 """A shorter part of a word is in many others by chance."""
 
@@ -40,6 +42,12 @@ def is_shown(name: str, source: Redacted) -> bool:
         return True
     hidden = _Words([*source.values, *source.comments], source.shown)
     return bool(re.fullmatch(r"[\w.$ -]+", name)) and not hidden.echoed_in(name, shortest=1)
+
+
+def holds_a_bare_value(name: str, source: Redacted) -> bool:
+    """Whether a column is named after hidden text without its quotes: inside an expression, or alone."""
+    may_be_computed = _EXPRESSION.search(name) or _SELECTED_TEXT.search(source.shown)
+    return bool(may_be_computed) and _Words(source.values, source.shown).echoed_in(name)
 
 
 def holds_a_value(name: str, source: Redacted, name_mark: str) -> bool:

@@ -123,6 +123,8 @@ class Backend(ABC):
     syntax: ClassVar[Syntax] = Syntax()
     vocabulary: ClassVar[Vocabulary | None] = None
     """None if the database is only streamed."""
+    quotes_text_in_names: ClassVar[bool] = True
+    """Whether text keeps its quotes in the name of a column that is named after its SQL."""
     secrets: Collection[str] = ()
     """Text that no message may hold."""
 

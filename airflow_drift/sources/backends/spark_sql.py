@@ -17,6 +17,7 @@ _TEXT = re.compile(r"(string|(var)?char\(\d+\))( collate .*)?|void")
 class SparkSql(Backend):
     syntax = SYNTAX
     vocabulary = SparkVocabulary()
+    quotes_text_in_names = False
 
     def quote(self, name: str) -> str:
         return "`" + name.replace("`", "``") + "`"

@@ -64,6 +64,14 @@ def test_a_one_line_program_runs_and_says_nothing_else(spark_url):
     assert (done.stdout, done.stderr) == (b"done\n", b"")
 
 
+def test_a_column_named_after_its_text_is_refused(spark_url):
+    for selected in ("concat(id, 'hunter2')", "upper(:v)", "id, 'hunter2'", '"hunter2"', ":v"):
+        with pytest.raises(UsageError, match="with AS") as raised:
+            read(spark_url, Query(f"SELECT {selected} FROM range(1)", {"v": "hunter2"}))
+        assert "hunter2" not in str(raised.value)
+    assert read(spark_url, Query("SELECT * FROM range(1) WHERE 'id' <> ''")) == {"id": [0]}
+
+
 def test_the_client_logs_no_cell(spark_url, caplog, capfd):
     caplog.set_level(logging.INFO)
     with pytest.raises(SourceError, match="cannot use"):
