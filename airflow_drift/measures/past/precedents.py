@@ -220,7 +220,10 @@ def past_periods(tables: TablePair) -> Finding | None:
         return Finding(measure="past_periods", value=count, message=f"judged against {message}")
     has = [f"{len(past.slices)} whole {by} in train"] * bool(by and tables.has_train_rows)
     has.append(formatting.plural(count, "earlier run"))
-    message = (
-        f"with {' and '.join(has)}, the fixed limits apply: it takes {FEWEST_PERIODS} to learn what is usual"
+    limits = (
+        "only what was accepted is usual"
+        if any(run.is_accepted for run in past.runs)
+        else "the fixed limits apply"
     )
+    message = f"with {' and '.join(has)}, {limits}: it takes {FEWEST_PERIODS} to learn what is usual"
     return Finding(measure="past_periods", value=count, reason="too_few_periods", message=message)
