@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import accumulate
 
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import Measure, built_in, describe, measures_for, table_measure
@@ -19,6 +20,8 @@ from airflow_drift.stats.estimate import normal_p_value
 
 _HOME = 0.75
 """Under this share of a limit a feature is back at an anchor, and not just wavering around the limit."""
+_UNDER_WAY = 0.25
+_RECENT_RUNS = 12
 
 
 @dataclass(frozen=True)
@@ -104,7 +107,7 @@ class _Feature:
             value=worst.reach,
             size=worst.reach,
             p_value=found.p_value,
-            at_most="pass" if excuse else None if worst.is_fault else "warn",
+            at_most="pass" if excuse else None if worst.is_fault and self._has_built_up(worst) else "warn",
             reason=found.measure,
             train_value=found.train_value,
             test_value=found.test_value,
@@ -115,6 +118,23 @@ class _Feature:
             if worst.reach < 1
             else "It got here in small steps. If that is right, accept this run; if not, look at the source.",
         )
+
+    def _has_built_up(self, fault: _Distance) -> bool:
+        """One leap is for its own measure to judge, and what comes and goes is no lasting fault."""
+        if fault.reach < 1:
+            return True
+
+        def reach(profile: TableProfile) -> float:
+            found = self._distances(fault.run, profile)
+            return max(
+                (each.reach for each in found if each.finding.measure == fault.finding.measure), default=0
+            )
+
+        good = [run for run in self._tables.past.runs if not run.is_rejected(self._column.name)]
+        reaches = [reach(profile) for run in good[-_RECENT_RUNS:] if (profile := run.load("test"))]
+        peaks = accumulate(reaches, max)
+        has_ebbed = any(peak >= 0.5 and now < peak / 2 for now, peak in zip(reaches, peaks, strict=True))
+        return not has_ebbed and (not reaches or reaches[-1] >= _UNDER_WAY)
 
     def _anchors(self) -> Sequence[Period]:
         """A column that came later than every anchor goes by the oldest run that has it."""

@@ -55,6 +55,11 @@ def test_sentinels_and_defaults_block_once_they_add_up(next_run, by, shares):
     assert last.blocking_features == ["x"]
 
 
+def test_nulls_that_come_and_go_are_no_creep(next_run):
+    runs = [next_run(replaced=share) for share in (0.02, 0.1, 0.02, 0.1, 0.16)]
+    assert (runs[-1].verdict, find(runs[-1], "creep", "x").status) == ("warn", "warn")
+
+
 def test_a_table_that_dwindles_blocks(next_run):
     sizes = [round(4000 * 0.92**step) for step in range(8)]
     assert [next_run(rows=rows).blocking_features for rows in sizes] == [[]] * 7 + [["creep"]]

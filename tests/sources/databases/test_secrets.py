@@ -130,6 +130,7 @@ def test_only_a_column_named_after_a_hidden_value_needs_a_name(database):
             read(database.url, Query(f"SELECT {computed} FROM t"))
 
 
+@on("sqlite", "postgres", "duckdb", "mysql", "trino", "spark")
 def test_an_error_beside_a_secret_still_names_its_cause(database):
     database.write("t", pd.DataFrame({"n": [1], "s": "a"}))
     for mistake, cause in {
