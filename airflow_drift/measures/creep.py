@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, takewhile
 
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import Measure, built_in, describe, measures_for, table_measure
@@ -130,7 +130,8 @@ class _Feature:
                 (each.reach for each in found if each.finding.measure == fault.finding.measure), default=0
             )
 
-        good = [run for run in self._tables.past.runs if not run.is_rejected(self._column.name)]
+        since = takewhile(lambda run: run.label != fault.run.label, reversed(self._tables.past.runs))
+        good = [run for run in since if not run.is_rejected(self._column.name)][::-1]
         reaches = [reach(profile) for run in good[-_RECENT_RUNS:] if (profile := run.load("test"))]
         peaks = accumulate(reaches, max)
         has_ebbed = any(peak >= 0.5 and now < peak / 2 for now, peak in zip(reaches, peaks, strict=True))
