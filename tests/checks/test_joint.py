@@ -14,6 +14,7 @@ from airflow_drift.report.explanations import explain
 from airflow_drift.stats.joint.rows import arrange
 from airflow_drift.stats.joint.small_model import fit_small_model
 from benchmarks.decisions import joint
+from benchmarks.decisions.scenarios import CLEAN
 from tests.support.databases import SampleDatabase
 
 CASES = {case.title: case for case in (*joint.FAULTS, *joint.TWINS)}
@@ -163,3 +164,8 @@ def test_scikit_learn_is_loaded_only_for_a_target():
         "print(sorted({'sklearn', 'scipy.stats'} & sys.modules.keys()))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+@pytest.mark.parametrize("run", [13, 81])
+def test_a_link_that_few_rows_show_by_chance_is_not_missed_in_test(run):
+    assert compare(*CLEAN.tables((200, 200), run)).verdict != "block"

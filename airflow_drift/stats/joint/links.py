@@ -47,9 +47,9 @@ class Link:
         """The drop in standard errors."""
         return self.drop / sqrt(self.variance)
 
-    def is_at_least(self, strength: float) -> bool:
+    def is_at_least(self, strength: float, errors: float = 4) -> bool:
         """In train, and beyond chance."""
-        return self.train >= max(strength, 4 * sqrt(self.train_variance))
+        return self.train >= max(strength, errors * sqrt(self.train_variance))
 
     def loss(self, tried: int = 1) -> Estimate:
         """The share lost, as the worst of so many that were `tried`."""

@@ -56,14 +56,19 @@ def attachments(rows: Rows, may_be_swapped: Callable[[int, int], bool]) -> Itera
             yield Attachment(culprit, links[culprit], or_else=next(iter(twins), None))
             gone |= {culprit, *twins}
         links = {column: link for column, link in links.items() if column not in gone}
-        links |= relations.links([column for column in links if links[column].is_at_least(LEAST_LINK)], gone)
+        links |= relations.links([column for column in links if _is_real(links[column])], gone)
     for column, link in links.items():
-        if link.is_at_least(LEAST_LINK) and not _is_weakened(link):
+        if _is_real(link) and not _is_weakened(link):
             yield Attachment(column, link)
 
 
+def _is_real(link: Link) -> bool:
+    """Among many columns of few rows, one will follow the others by chance, and then fail to in test."""
+    return link.is_at_least(LEAST_LINK, errors=6)
+
+
 def _is_weakened(link: Link) -> bool:
-    return link.is_at_least(LEAST_LINK) and link.lost >= 0.25 and link.z >= _SURE
+    return _is_real(link) and link.lost >= 0.25 and link.z >= _SURE
 
 
 class _Swaps:
