@@ -30,6 +30,7 @@ ALWAYS_ON_SPARK = {
     "test_aspects_of_arrays_and_times_of_day[spark-pushdown]",
     "test_aspects_of_text[spark-pushdown]",
     "test_cancelling_stops_the_query_on_the_server[spark-pushdown]",
+    "test_each_database_finds_a_coordinate_that_is_no_number[spark-pushdown]",
     "test_each_databases_own_types[spark]",
     "test_each_type[spark-pushdown]",
     "test_hard_numbers[spark-pushdown]",

@@ -47,16 +47,15 @@ def test_both_block_against_a_baseline_with_a_past(fault, sqlite_url):
 
 
 @every_engine
-@pytest.mark.parametrize("value", ["'NaN'", "'Infinity'", "NULL"])
-def test_each_database_finds_a_coordinate_that_is_no_number(database, choice, value):
+def test_each_database_finds_a_coordinate_that_is_no_number(database, choice):
     if not database.pushes_down:
         pytest.skip("it has no arrays")
     database.write("t", pd.DataFrame({"i": np.arange(200)}))
+    array, double = ("ARRAY({})", "double") if database.name == "spark" else ("ARRAY[{}]", "double precision")
+    bad = f"CAST(CASE WHEN i < 20 THEN 'NaN' WHEN i < 40 THEN 'Infinity' END AS {double})"
     train, test = (
-        Query(
-            f"SELECT ARRAY[sin(i), cos(i), CASE WHEN i >= {rows} THEN sin(2 * i) ELSE {bad} END] AS v FROM t"
-        )
-        for rows, bad in ((0, "0"), (50, f"CAST({value} AS double precision)"))
+        Query(f"SELECT {array.format(f'sin(i), cos(i), {last}')} AS v FROM t")
+        for last in ("sin(2 * i)", f"CASE WHEN i >= 50 THEN sin(2 * i) ELSE {bad} END")
     )
     found = find(compare(train, test, db=database.url, engine=choice), "broken_vectors", "v")
     assert (found.status, found.value) == ("block", 0.25)
