@@ -101,9 +101,11 @@ class SqlReader:
 
     def _refuse_unnamed_columns(self) -> None:
         """Some databases name a column after the SQL that computes it, and a column's name is stored."""
-        source, mark = self._source.redacted(), self.backend.quote("a b")[0]
-        for name in self._by_name if isinstance(self._source, Query) else ():
-            if not self.backend.quotes_text_in_names and holds_a_bare_value(name, source):
+        if not isinstance(self._source, Query):
+            return
+        sql, source, mark = self._source.sql, self._source.redacted(), self.backend.quote("a b")[0]
+        for name in self._by_name:
+            if not self.backend.quotes_text_in_names and holds_a_bare_value(name, sql, source):
                 raise UsageError("A column is named after its SQL, which may hold a secret. Name it with AS.")
             if holds_a_value(name, source, mark):
                 raise UsageError(

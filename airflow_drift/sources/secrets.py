@@ -44,8 +44,10 @@ def is_shown(name: str, source: Redacted) -> bool:
     return bool(re.fullmatch(r"[\w.$ -]+", name)) and not hidden.echoed_in(name, shortest=1)
 
 
-def holds_a_bare_value(name: str, source: Redacted) -> bool:
+def holds_a_bare_value(name: str, sql: str, source: Redacted) -> bool:
     """Whether a column is named after hidden text without its quotes: inside an expression, or alone."""
+    if re.search(rf"(?i)\bAS\s+{re.escape(name)}(?!\w)", sql):
+        return False
     may_be_computed = _EXPRESSION.search(name) or _SELECTED_TEXT.search(source.shown)
     return bool(may_be_computed) and _Words(source.values, source.shown).echoed_in(name)
 
