@@ -66,7 +66,7 @@ def test_a_request_shows_its_lines_and_leads_to_the_report(airflow, api, lab, pa
         "href", run.xcom("gate")["link"]
     )
 
-    page.get_by_label("Why").fill("a new scale")
+    page.locator("[name=element_reason]").fill("a new scale")
     page.get_by_role("button", name="Approve as the new normal").click()
     run.wait()
     page.goto(run.xcom("gate")["link"])
