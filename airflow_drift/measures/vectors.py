@@ -118,7 +118,7 @@ def broken_vectors(column: ColumnPair) -> Finding | None:
         return None
     before, after = (Rate(s.bins.total - finite(s.bins).total, s.bins.total) for s in norms.numbers)
     if not after.hits:
-        return None
+        return Finding(measure="broken_vectors", value=0, size=0)
     change = rate_change(before, after)
     return measured(
         "broken_vectors",
