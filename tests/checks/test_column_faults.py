@@ -26,6 +26,7 @@ def by_title(case):
     return case.title
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", [*FAULTS, *TWINS], ids=by_title)
 def test_only_a_fault_blocks(case):
     report = compare(*case.tables(case.sizes[0], run=0), policy=case.policy)

@@ -65,6 +65,7 @@ def test_a_table_that_dwindles_blocks(next_run):
     assert [next_run(rows=rows).blocking_features for rows in sizes] == [[]] * 7 + [["creep"]]
 
 
+@pytest.mark.slow
 def test_a_slow_move_warns_however_far_it_goes_but_not_in_a_season_seen_before(next_run):
     def creep(steps):
         return [find(next_run(x=0.12 * step), "creep", "x").status for step in steps]

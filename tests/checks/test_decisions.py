@@ -17,6 +17,7 @@ def by_title(case):
     return case.title
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", FAULTS, ids=by_title)
 def test_a_fault_is_caught_and_named(case):
     assert_decides(case, compare(*case.tables(case.sizes[0], run=0), policy=case.policy))
@@ -31,6 +32,7 @@ def test_the_same_holds_from_a_database(case, database):
     assert_decides(case, compare("train", "test", db=database.url, policy=case.policy))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("share", [0.5, 0.9])
 @pytest.mark.parametrize(
     ("name", "file"),

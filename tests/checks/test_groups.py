@@ -56,6 +56,7 @@ def check(request, tmp_path):
     return compare if request.param == "rows" else against_baseline
 
 
+@pytest.mark.slow
 def test_other_customers_from_one_population_seldom_block(check):
     verdicts = [check(orders(seed), orders(seed + 100)).verdict for seed in range(10)]
     assert verdicts.count("block") <= 1
@@ -73,6 +74,7 @@ def test_with_group_off_every_row_counts_and_the_values_are_the_same():
     assert (find(grouped, "ks", "noise").effective_rows or 3000) > 2000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("column", "fault"),
     [

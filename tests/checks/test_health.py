@@ -78,6 +78,7 @@ def test_leakage_into_a_numeric_target_may_have_any_shape():
     assert [find(report, "target_leakage", name).status for name in ("x", "other")] == ["warn", "pass"]
 
 
+@pytest.mark.slow
 def test_pairwise_work_is_capped_and_says_so():
     report = compare(*np.random.default_rng(0).normal(size=(2, 40, 305)))
     assert "first 300 of 305" in find(report, "pairwise").message

@@ -30,6 +30,7 @@ def of(report, measure):
     return [finding for finding in report.findings if finding.measure == measure]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", joint.FAULTS, ids=lambda case: case.title)
 def test_a_fault_blocks_its_own_columns_alone(case):
     report = compare(*tables(case.title), policy=case.policy)
@@ -44,6 +45,7 @@ def test_its_twin_does_not_block(case):
     assert compare(*tables(case.title), policy=case.policy).blocking_features == []
 
 
+@pytest.mark.slow
 def test_a_slow_loss_of_skill_is_usual_but_only_by_the_time_column():
     sides = tables(joint.FADING.title)
     assert [each.status for each in of(compare(*sides, policy=TARGET), "label_fit")] == ["usual"]

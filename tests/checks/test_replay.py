@@ -58,6 +58,7 @@ class Listener(Monitor):
         self.steps.append((step, done, total))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("policy", "memory_limit"),
     [({}, 2 * 10**9), ({"segments": ["shop"], "target": "items", "ignore": ["at"]}, 200_000)],

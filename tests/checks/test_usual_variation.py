@@ -73,6 +73,7 @@ def from_database(request):
     return check
 
 
+@pytest.mark.slow
 def test_a_season_is_usual_and_a_break_is_not_on_each_engine(from_database):
     train, test = weeks()
     report = from_database(train, test, policy={"segments": "shop"})
@@ -123,6 +124,7 @@ def test_a_clear_break_in_a_steady_feature_warns_under_the_fixed_limits():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FAULTS)
 def test_a_fault_blocks_in_its_first_period_and_its_second_and_warns_once_it_is_in_the_past(name):
     fault, feature = FAULTS[name]
@@ -249,6 +251,7 @@ def daily(sqlite_url):
     return check
 
 
+@pytest.mark.slow
 def test_against_a_baseline_no_weekend_blocks_once_the_first_is_accepted(daily, sqlite_url):
     blocked = []
     for number, table in enumerate(days(21)):

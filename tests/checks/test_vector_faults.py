@@ -35,6 +35,7 @@ def test_a_fifth_of_the_vectors_on_another_scale(is_unit, factor, verdict):
     assert compare(table(embeddings(0, is_unit)), table(test)).verdict == verdict
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", [np.nan, 1000])
 def test_both_block_against_a_baseline_with_a_past(fault, sqlite_url):
     days = [embeddings(day, is_unit=True) for day in range(9)]

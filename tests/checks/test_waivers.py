@@ -82,6 +82,7 @@ FAULTS = {
 NAMES = ["x", "yes", "a: b*"]
 
 
+@pytest.mark.slow
 @settings(max_examples=15, deadline=None, derandomize=True)
 @given(faults=st.dictionaries(st.sampled_from(NAMES), st.sampled_from(list(FAULTS)), min_size=1, max_size=2))
 def test_the_suggested_waivers_clear_just_the_blocks_that_were_shown(faults, tmp_path_factory):

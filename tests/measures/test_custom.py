@@ -68,6 +68,7 @@ def test_it_is_stored_drawn_and_backtested_and_a_reader_needs_no_module(shop_che
     assert "<h3>p95_change</h3>" in (tmp_path / "page.html").read_text()
 
 
+@pytest.mark.slow
 def test_an_entry_point_adds_it_to_every_check(shop_checks):
     (package := shop_checks / "shop-1.dist-info").mkdir()
     (package / "METADATA").write_text("Name: shop\nVersion: 1\n")

@@ -131,6 +131,7 @@ def test_every_measure(name, by_engine):
         assert {f.status for f in identical().get(name, {}).values()} <= {"pass", "info", "skipped"}
 
 
+@pytest.mark.slow
 # Normality is a yes or no, which has no error to bound.
 @pytest.mark.parametrize("name", sorted(MEASURES.keys() - {"normality"}))
 def test_a_window_of_two_halves_gives_the_value_on_the_whole(name, by_window):

@@ -67,6 +67,7 @@ def test_no_rare_number_is_stored_or_shown(tmp_path_factory, shapes, rows, offic
     assert_nothing_rare_in(shown, pd.concat(sides.values()).pay)
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=60, deadline=None, database=None)
 @given(
     st.sampled_from(list(SHAPES)),
@@ -198,6 +199,7 @@ FAULTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [300, 2000])
 def test_against_a_baseline_clean_data_passes_and_faults_block(tmp_path, rows):
     def table(seed):

@@ -117,6 +117,7 @@ def test_times_far_off_and_in_zones_under_any_setting(database, choice):
     ]
 
 
+@pytest.mark.slow
 @every_engine
 def test_coarse_profiles_of_periods(database, choice):
     rng, rows = np.random.default_rng(0), 30_000
@@ -188,6 +189,7 @@ def test_repeats_in_all_and_by_period(database, choice):
     }
 
 
+@pytest.mark.slow
 @every_engine
 def test_a_fingerprint_tells_how_many_rows_came_again(database, choice):
     database.write("t", pd.DataFrame({"n": np.arange(30_000), "s": np.arange(30_000).astype(str)}))
