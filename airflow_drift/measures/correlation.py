@@ -16,7 +16,7 @@ from airflow_drift.measures.past.signatures import CORRELATION
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import TablePair
 from airflow_drift.profiles.tables import RankCorrelations, Side
-from airflow_drift.stats.dependence import midranks, spearman, standardise
+from airflow_drift.stats.dependence import spearman, standard_ranks
 from airflow_drift.stats.distributions import Floats
 from airflow_drift.stats.estimate import Estimate, normal_interval, normal_p_value
 
@@ -123,7 +123,7 @@ def _design_effects(tables: TablePair, pair: list[str], rows: tuple[int, int]) -
 
 
 def _standard_ranks(tables: TablePair) -> Callable[[Side, str], Floats]:
-    return cache(lambda side, name: standardise(midranks(tables.sample.by_side[side][name])[:, None])[:, 0])
+    return cache(lambda side, name: standard_ranks(tables.sample.by_side[side][name]))
 
 
 def strongest_pairs(scores: Floats, each: int) -> set[tuple[int, int]]:

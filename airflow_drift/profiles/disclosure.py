@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from airflow_drift.core.formatting import MIN_NAMED_ROWS
+from airflow_drift.core.remembering import remembered
 from airflow_drift.profiles.requests import Aspect, Field
 from airflow_drift.profiles.tables import TableProfile
 from airflow_drift.stats.distributions import Numbers
@@ -81,26 +82,29 @@ def _rounded(value: float, step: float, origin: int) -> float:
 
 
 def exposure(numbers: Numbers) -> float:
-    """How far a row would have to be blurred for the mean and variance not to give it away; mostly 0.
+    """How far a row would have to be blurred for the mean and variance not to give it away; mostly 0."""
+    if numbers.masks and not numbers.tails and finite(numbers.bins).total:
+        return max(_own_exposure(numbers), 2 * numbers.masks * math.sqrt(numbers.variance))
+    return _own_exposure(numbers)
 
-    They do if the rare values are few, or if two of them make up nearly all their spread.
-    """
+
+@remembered
+def _own_exposure(numbers: Numbers) -> float:
+    """They give one away if the rare values are few, or if two of them make up nearly all their spread."""
     bins = finite(numbers.bins)
     if numbers.tails or not bins.total:  # It is blurred already.
         return 0.0
-    masking = 2 * numbers.masks * math.sqrt(numbers.variance) if numbers.masks else 0.0
     is_rare = (bins.low < bins.high) | (bins.counts < MIN_NAMED_ROWS)
     values, counts = (bins.low / 2 + bins.high / 2)[is_rare], bins.counts[is_rare]
     if not len(values) or (not numbers.origin and is_small_count(values)):
-        return masking
+        return 0.0
     with np.errstate(over="ignore", invalid="ignore"):
         reach = max(float(bins.high[-1]) - numbers.mean, numbers.mean - float(bins.low[0]))
         squares = ((values - numbers.mean) / reach) ** 2
-        ends = np.repeat(
-            np.r_[squares[:2], squares[2:][-2:]], np.minimum(np.r_[counts[:2], counts[2:][-2:]], 2)
-        )
+        outer = [*range(min(len(values), 2)), *range(max(len(values) - 2, 2), len(values))]
+        ends = squares[outer].repeat(np.minimum(counts[outer], 2))
         stands_out = np.sort(ends)[-2:].sum() > 0.9 * (squares @ counts)
-    return max(reach, masking) if stands_out or counts.sum() < MIN_NAMED_ROWS else masking
+    return max(reach, 0.0) if stands_out or counts.sum() < MIN_NAMED_ROWS else 0.0
 
 
 def with_public_moments(numbers: Numbers) -> Numbers:
@@ -131,7 +135,7 @@ def public_estimate(
 
     def is_told(side: Numbers) -> bool:
         least = math.sqrt(side.variance * side.bins.total / 2) if is_standardised else 0
-        return exposure(replace(side, masks=0)) > least
+        return _own_exposure(side) > least
 
     few = [is_too_few(side) for side in (train, test)]
     if all(few) or not estimate.value or not (any(few) or is_told(train) or is_told(test)):

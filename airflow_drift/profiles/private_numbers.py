@@ -149,7 +149,7 @@ def _clear_of(bins: Bins, whole: Bins) -> Bins:
 
 def _in_tens(bins: Bins) -> Bins:
     """Round the rows below each edge, so that taking a segment away tells nothing finer than ten rows."""
-    before, is_inexact = bins.cumulative, bins.low < bins.high
+    before, is_inexact = bins.cumulative.copy(), bins.low < bins.high
     rounded = (before[1:-1] + MIN_NAMED_ROWS // 2) // MIN_NAMED_ROWS * MIN_NAMED_ROWS
     before[1:-1] = np.where(is_inexact[:-1] & is_inexact[1:], rounded, before[1:-1])
     return replace(bins, counts=np.diff(before))

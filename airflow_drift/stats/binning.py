@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +15,16 @@ _OUTERMOST = 16
 
 def exact_bins(ordered: Floats) -> Bins:
     """One bin for each distinct value of an ascending array without NaN."""
-    is_first = np.ones(len(ordered), dtype=bool)
-    np.not_equal(ordered[1:], ordered[:-1], out=is_first[1:])
-    starts = np.flatnonzero(is_first)
-    values = ordered[starts] + 0.0  # -0.0 and 0.0 tie, in either order
-    return Bins(values, values, np.diff(starts, append=len(ordered)))
+    edges = run_edges(ordered)
+    values = ordered.take(edges[:-1]) + 0.0  # -0.0 and 0.0 tie, in either order
+    return Bins(values, values, edges[1:] - edges[:-1])
+
+
+def run_edges(ordered: NDArray[Any]) -> Counts:
+    """Where each run of equal values starts, and last the length of the array."""
+    is_edge = np.ones(len(ordered) + 1, dtype=bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_edge[1:-1])
+    return is_edge.nonzero()[0]
 
 
 def pool(parts: Sequence[Bins], resolution: Resolution) -> Bins:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from airflow_drift.stats.binning import exact_bins
-from airflow_drift.stats.distributions import Floats
+from airflow_drift.stats.binning import run_edges
+from airflow_drift.stats.distributions import Counts, Floats
 
-_BLOCK_ROWS = 2048
+_BLOCK_ROWS = 512
 _EXACT = 1e-11
 """An eigenvalue of a correlation matrix under this is rounding error: the columns are exactly dependent."""
 
@@ -25,19 +25,38 @@ class Correlations:
 
 def midranks(values: Floats) -> Floats:
     ranks = np.full(len(values), np.nan)
-    present = ~np.isnan(values)
-    order = np.flatnonzero(present)[np.argsort(values[present])]
-    counts = exact_bins(values[order]).counts
-    ranks[order] = np.repeat(np.cumsum(counts) - (counts - 1) / 2, counts)
+    order, edges = _ranked(values)
+    ranks[order] = np.repeat((edges[:-1] + edges[1:] + 1) / 2, np.diff(edges))
     return ranks
+
+
+def standard_ranks(values: Floats) -> Floats:
+    """Midranks with mean 0 and sd 1, and 0 where a value is missing or if none differs."""
+    z = np.zeros(len(values))
+    order, edges = _ranked(values)
+    if len(edges) > 2:
+        centred, ties = (edges[:-1] + edges[1:] - len(order)).astype(float), edges[1:] - edges[:-1]
+        centred /= np.sqrt((centred * centred) @ ties / len(order))
+        z[order] = centred if len(ties) == len(order) else centred.repeat(ties)
+    return z
+
+
+def _ranked(values: Floats) -> tuple[Counts, Counts]:
+    """The rows that have a value, from the lowest, and where the runs of ties start and end among them."""
+    if (is_missing := np.isnan(values)).any():  # NaN would keep NumPy from its vectorised sort.
+        present = np.flatnonzero(~is_missing)
+        order = present.take(values.take(present).argsort())
+    else:
+        order = values.argsort()
+    return order, run_edges(values.take(order))
 
 
 def spearman(sample: Floats) -> Correlations:
     """Each column is ranked once, among all its values."""
     z = np.empty(sample.shape, order="F")
     for index, column in enumerate(sample.T):
-        z[:, index] = standardise(midranks(column)[:, None])[:, 0]
-    return _correlations(z, np.asfortranarray(~np.isnan(sample)))
+        z[:, index] = standard_ranks(column)
+    return _correlations(z, ~np.isnan(sample))
 
 
 def pearson(sample: Floats) -> Correlations:
@@ -45,18 +64,24 @@ def pearson(sample: Floats) -> Correlations:
 
 
 def _correlations(z: Floats, finite: NDArray[np.bool_]) -> Correlations:
-    sums = np.zeros((7, z.shape[1], z.shape[1]))
+    # Columns without gaps all have the same rows, so one of them stands for the rest.
+    has_gaps = ~finite.all(axis=0)
+    shown, alike = np.unique(
+        np.where(has_gaps, np.arange(len(has_gaps)), has_gaps.argmin()), return_inverse=True
+    )
+    together = np.zeros((len(shown), len(shown)))
+    beside = np.zeros((3, z.shape[1], len(shown)))
+    crossed = np.zeros((3, z.shape[1], z.shape[1]))
     for start in range(0, len(z), _BLOCK_ROWS):
-        x, present = z[start : start + _BLOCK_ROWS], finite[start : start + _BLOCK_ROWS].astype(float)
+        x, present = z[start : start + _BLOCK_ROWS], finite[start : start + _BLOCK_ROWS, shown].astype(float)
         squares = x * x
-        pairs = [(present, present), (x, present), (squares, present), (squares * squares, present)]
-        for total, (left, right) in zip(
-            sums, [*pairs, (x, x), (squares, squares), (squares * x, x)], strict=True
-        ):
-            total += left.T @ right
-    rows = sums[0]
+        together += present.T @ present
+        beside += [power.T @ present for power in (x, squares, squares * squares)]
+        crossed += [x.T @ x, squares.T @ squares, (squares * x).T @ x]
+    rows = together[np.ix_(alike, alike)]
     with np.errstate(invalid="ignore", divide="ignore"):
-        means, seconds, fourths, products, square_products, cube_products = sums[1:] / rows
+        means, seconds, fourths = beside[:, :, alike] / rows
+        products, square_products, cube_products = crossed / rows
         spread = seconds - means**2
         spread[spread < _EXACT] = np.nan
         r = np.clip((products - means * means.T) / np.sqrt(spread * spread.T), -1, 1)
@@ -72,12 +97,14 @@ def standardise(sample: Floats) -> Floats:
     z = np.zeros(sample.shape, order="F")
     for column, out in zip(sample.T, z.T, strict=True):
         present = np.isfinite(column)
-        values = column[present]
-        if len(values) and values.min() < values.max():
+        rows = slice(None) if present.all() else np.flatnonzero(present)
+        values = column[rows]
+        if len(values) and (least := values.min()) < (greatest := values.max()):
             # Scaling by a power of two is exact and rules out overflow; so is subtracting one of the values.
-            values = np.ldexp(values, -np.frexp(np.abs(values).max())[1])
+            values = np.ldexp(values, -np.frexp(max(-least, greatest))[1])
             values -= values[0]
-            out[present] = (values - values.mean()) / values.std()
+            values -= values.mean()
+            out[rows] = values / np.sqrt(np.square(values).mean())
     return z
 
 

@@ -1,7 +1,7 @@
 """The values of one column in brief: numbers as bins, and text as levels."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TypeAlias
 
 import numpy as np
@@ -50,14 +50,10 @@ class Bins:
     displaced: float = 0.0
     """If misplaced values lie beyond the outer bins: at most how far, summed and divided by `total`."""
 
-    @property  # Not cached: that would double the memory of a table with many segments.
+    @property
     def cumulative(self) -> Counts:
         """How many values lie before each bin; the last entry is the total."""
-        if len(self.counts) and not self.counts.strides[0]:  # One count stands for all.
-            return np.arange(0, self.total + 1, self.counts[0], dtype=np.int64)
-        before = np.zeros(len(self.counts) + 1, self.counts.dtype)
-        self.counts.cumsum(out=before[1:])
-        return before
+        return _cumulative(self)
 
     @cached_property
     def total(self) -> int:
@@ -70,6 +66,14 @@ class Bins:
     @property
     def misplaced_share(self) -> float:
         return self.misplaced / max(self.total, 1)
+
+
+@lru_cache(maxsize=32)  # Keeping them all would double the memory of a table with many segments.
+def _cumulative(bins: Bins) -> Counts:
+    before = np.zeros(len(bins.counts) + 1, bins.counts.dtype)
+    bins.counts.cumsum(out=before[1:])
+    before.flags.writeable = False
+    return before
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """How often one side's values exceed the other's: Cliff's delta, and with it the ROC AUC."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -20,9 +21,9 @@ class Placements:
     unresolved: float
     """The share of all pairs whose order the bins hide."""
 
-    @property
+    @cached_property
     def mean(self) -> float:
-        return float(np.average(self.dominance, weights=self.counts))
+        return float((self.dominance * self.counts).sum() / self.counts.sum())
 
     @property
     def variance(self) -> float:
@@ -31,16 +32,28 @@ class Placements:
         return float(squares / max(int(self.counts.sum()) - 1, 1))
 
 
-def place(bins: Bins, among: Bins) -> Placements:
-    first = np.searchsorted(among.high, bins.low, "left")
-    before = among.cumulative
-    lower = before[first]
-    not_higher = before[np.searchsorted(among.low, bins.high, "right")]
+def place(one: Bins, other: Bins) -> tuple[Placements, Placements]:
+    """Each side among the other. Only the shorter is looked up, as that gives the longer's places too."""
+    if len(one.counts) > len(other.counts):
+        return place(other, one)[::-1]
+    first, end = other.high.searchsorted(one.low, "left"), other.low.searchsorted(one.high, "right")
+
+    def turned_round(indexes: Counts) -> Counts:
+        return np.bincount(indexes, minlength=len(other.counts) + 1)[:-1].cumsum()
+
+    return _placements(one, other, first, end), _placements(
+        other, one, turned_round(end), turned_round(first)
+    )
+
+
+def _placements(bins: Bins, among: Bins, first: Counts, end: Counts) -> Placements:
+    """Each bin overlaps those of `among` from `first` up to `end`."""
+    lower, not_higher = among.cumulative.take(first), among.cumulative.take(end)
     pair_shares = (not_higher - lower) / among.total * (bins.counts / bins.total)
     unresolved = 0.0
     if not (bins.is_exact and among.is_exact):
         met = np.minimum(first, len(among.counts) - 1)
-        unresolved = float(pair_shares[(bins.low != bins.high) | (among.low[met] != among.high[met])].sum())
+        unresolved = float(pair_shares[(bins.low != bins.high) | (among.low != among.high).take(met)].sum())
     dominance = (lower + not_higher - among.total) / among.total
     return Placements(bins.counts, dominance, float(pair_shares.sum()), unresolved)
 
@@ -52,7 +65,7 @@ def cliffs_delta(train: Bins, test: Bins) -> Estimate:
     >>> cliffs_delta(exact_bins(np.array([1.0, 3.0])), exact_bins(np.array([2.0, 3.0]))).value
     -0.25
     """
-    rows, columns = place(train, test), place(test, train)
+    rows, columns = place(train, test)
     m, n = train.total, test.total
     delta = (rows.mean - columns.mean) / 2  # Equal in theory; using both keeps a swap exact.
     pair_variance = max(1 - rows.tied - delta**2, 0) * m * n / max((m - 1) * (n - 1), 1)
@@ -70,7 +83,7 @@ def cliffs_delta(train: Bins, test: Bins) -> Estimate:
 
 
 def _pooled_rank_squares(bins: Bins, placements: Placements, others: int) -> float:
-    within = 2 * np.cumsum(bins.counts) - bins.counts - bins.total
+    within = bins.cumulative[:-1] + bins.cumulative[1:] - bins.total
     return float(
         np.sum(bins.counts * ((within + placements.dominance * others) / (bins.total + others)) ** 2)
     )

@@ -18,16 +18,18 @@ def assess_normality(numbers: Numbers, small_sample_test: Literal["shapiro", "an
     bins = numbers.bins
     if len(bins.counts) < 3 or finite(bins) is not bins or not 0 < numbers.variance < math.inf:
         return Normality("not_tested", False)
-    low, high = ((edge - numbers.mean) / math.sqrt(numbers.variance) for edge in (bins.low, bins.high))
+
+    def standardised(edges: Floats) -> Floats:
+        return (edges - numbers.mean) / math.sqrt(numbers.variance)
+
     if bins.total > EXACT_VALUES or not bins.is_exact:
-        shares = bins.cumulative / bins.total
-        distance = float(
-            max((scipy.special.ndtr(low) - shares[:-1]).max(), (shares[1:] - scipy.special.ndtr(high)).max())
-        )
+        shares, at_low = bins.cumulative / bins.total, scipy.special.ndtr(standardised(bins.low))
+        at_high = at_low if bins.is_exact else scipy.special.ndtr(standardised(bins.high))
+        distance = float(max((at_low - shares[:-1]).max(), (shares[1:] - at_high).max()))
         distance = max(distance - bins.misplaced_share, 0)
         return Normality("lilliefors", distance < _lilliefors_critical(bins.total), distance)
     test = _shapiro_wilk if small_sample_test == "shapiro" else _anderson_darling
-    statistic, p_value = test(np.repeat(low, bins.counts))
+    statistic, p_value = test(np.repeat(standardised(bins.low), bins.counts))
     return Normality(small_sample_test, p_value >= ALPHA, statistic, p_value)
 
 

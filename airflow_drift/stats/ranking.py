@@ -11,7 +11,7 @@ from airflow_drift.stats.predictions import Scores
 
 def roc_auc(negative: Bins, positive: Bins) -> Estimate:
     """With DeLong's interval, and his test against 0.5."""
-    above, below = place(positive, negative), place(negative, positive)
+    above, below = place(positive, negative)
     auc = (1 + above.mean) / 2
     variance = (above.variance / positive.total + below.variance / negative.total) / 4
     low, high = normal_interval(auc, variance)

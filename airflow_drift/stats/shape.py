@@ -20,6 +20,8 @@ from airflow_drift.stats.ordered import (
 )
 from airflow_drift.stats.rates import Rate
 
+_STRETCH = 8
+
 
 def kolmogorov_smirnov(train: Bins, test: Bins, slack: float = 0.0) -> Estimate:
     """The largest gap between the two distribution functions, once each value may move by `slack`.
@@ -39,8 +41,18 @@ def kolmogorov_smirnov(train: Bins, test: Bins, slack: float = 0.0) -> Estimate:
 
 def _lead(positions: Floats, bins: Bins, other_positions: Floats, other: Bins) -> float:
     """How far the first distribution function gets ahead, with each bin's values all at its position."""
-    behind = other.cumulative[np.searchsorted(other_positions, positions, "right")] / other.total
-    return max(float((bins.cumulative[1:] / bins.total - behind).max()), 0.0)
+
+    def ahead(index: NDArray[np.intp]) -> tuple[Floats, Floats]:
+        behind = other.cumulative[other_positions.searchsorted(positions[index], "right")] / other.total
+        return bins.cumulative[index + 1] / bins.total - behind, behind
+
+    # Both functions only rise, so a first look at each stretch shows that most cannot hold the largest lead.
+    starts = np.arange(0, len(positions), _STRETCH)
+    leads, behind = ahead(starts)
+    best = max(float(leads.max()), 0.0)
+    at_most = bins.cumulative[np.minimum(starts + _STRETCH, len(positions))] / bins.total - behind
+    hopeful = np.add.outer(starts[at_most > best], np.arange(1, _STRETCH)).ravel()
+    return float(ahead(hopeful[hopeful < len(positions)])[0].max(initial=best))
 
 
 def negligible_move(bins: Bins, origin: int) -> float:

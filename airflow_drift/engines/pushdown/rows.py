@@ -65,8 +65,9 @@ def sample_groups(groups: Groups, cells: Sequence[Cell], where: str = "TRUE") ->
 
 def _as_numbers(column: pa.Array, kind: str) -> Floats:
     """Text is coded here, since each database has a hash of its own and the sides may be in two."""
-    coded = float_codes(column.cast(pa.large_string()).dictionary_encode()) if kind == "text" else column
-    return np.asarray(coded.to_numpy(zero_copy_only=False))
+    if kind == "text":
+        return float_codes(column.cast(pa.large_string()).dictionary_encode())
+    return np.asarray(column.to_numpy(zero_copy_only=False))
 
 
 def _placed(counted: str, order: str) -> str:

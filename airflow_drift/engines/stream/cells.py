@@ -22,28 +22,36 @@ Array: TypeAlias = NDArray[Any]
 CHUNK_ROWS = 65_536
 """Few enough that the temporary arrays of a kernel stay in the processor's cache."""
 INT64_PATTERN = r"^ *[-+]?([0-8]?[0-9]{1,18}|9[01][0-9]{17}) *$"
+_TEXT = pa.dictionary(pa.int32(), pa.large_string())
 
 
 def encode(text: pa.Array) -> pa.DictionaryArray:
     """Encode afresh, since a dictionary that came with the data may hold unused values, repeats or NULL."""
     if pa.types.is_dictionary(text.type):
         text = text.dictionary.cast(pa.large_string()).take(text.indices)
-    encoded = text.dictionary_encode()
-    indices = encoded.indices.cast(pa.int8()) if len(encoded.dictionary) < 128 else encoded.indices
-    return pa.DictionaryArray.from_arrays(indices, encoded.dictionary.cast(pa.large_string()), safe=False)
+    return _narrow(text.dictionary_encode())
+
+
+def _narrow(text: pa.DictionaryArray) -> pa.DictionaryArray:
+    indices = text.indices.cast(pa.int8()) if len(text.dictionary) < 128 else text.indices
+    return pa.DictionaryArray.from_arrays(indices, text.dictionary.cast(pa.large_string()), safe=False)
 
 
 def join(chunks: Sequence[pa.Array]) -> pa.Array:
-    """End to end. Chunks of times that SQLite holds in several types are joined as text."""
+    """End to end, as a copy: one array of a driver's batch would keep all of that batch in memory.
+
+    Chunks of times that SQLite holds in several types are joined as text.
+    """
     if (
         not any(pa.types.is_dictionary(chunk.type) for chunk in chunks)
         and len({chunk.type for chunk in chunks}) == 1
     ):
-        return pa.concat_arrays(chunks)
+        # Arrow's own pool rounds sizes up, which would add a quarter to all that is kept.
+        return pa.concat_arrays(chunks, memory_pool=pa.system_memory_pool())
     texts = (
         chunk if pa.types.is_dictionary(chunk.type) else encode(chunk.cast(pa.string())) for chunk in chunks
     )
-    return pa.concat_arrays([text.cast(pa.dictionary(pa.int32(), pa.large_string())) for text in texts])
+    return _narrow(pa.concat_arrays([text.cast(_TEXT) for text in texts]))
 
 
 def trim(chunk: pa.Array) -> pa.Array:
@@ -52,6 +60,22 @@ def trim(chunk: pa.Array) -> pa.Array:
         return chunk
     used = chunk.indices.dictionary_encode()
     return pa.DictionaryArray.from_arrays(used.indices, chunk.dictionary.take(used.dictionary), safe=False)
+
+
+def pick(chunk: pa.Array, rows: Array) -> pa.Array:
+    """These rows, without the strings of the others if those are many."""
+    picked = chunk.take(rows)
+    return (
+        trim(picked) if pa.types.is_dictionary(chunk.type) and len(chunk.dictionary) > len(rows) else picked
+    )
+
+
+def each_once(text: pa.DictionaryArray) -> pa.DictionaryArray:
+    """Every string of the chunk and then NULL, which is the order of `codes`."""
+    places = np.arange(len(text.dictionary) + 1)
+    return pa.DictionaryArray.from_arrays(
+        pa.array(places, mask=places == places[-1]), text.dictionary, safe=False
+    )
 
 
 def decode(chunk: pa.Array) -> pa.Array:
@@ -121,7 +145,15 @@ def names_of(values: pa.Array) -> list[str | None]:
         values = values.cast(pa.string()).cast(pa.float64())  # 0.1, as it was written, not 0.10000000149
     if pa.types.is_temporal(values.type):
         return [_spell_time(value) if value.is_valid else None for value in values]
+    if pa.types.is_floating(values.type) and _are_whole(as_floats(values)):
+        values = values.cast(pa.int64())
+    if pa.types.is_integer(values.type):
+        return values.cast(pa.string()).to_pylist()  # type: ignore[no-any-return]
     return [None if value is None or value != value else level_name(value) for value in values.to_pylist()]
+
+
+def _are_whole(numbers: Floats) -> bool:
+    return bool(((np.floor(numbers) == numbers) & (np.abs(numbers) < 2**53)).all())
 
 
 def _spell_time(time: pa.Scalar) -> str:

@@ -70,9 +70,15 @@ def most_frequent(tallies: Iterable[Tally], most: int) -> Levels:
 
 
 def _top(values: pa.Array, counts: Counts, wanted: int) -> Tally:
+    if len(counts) > wanted:
+        least = np.sort(counts)[-wanted]
+        sure, tied = np.flatnonzero(counts > least), np.flatnonzero(counts == least)
+        room = wanted - len(sure)
+        lowest = pc.partition_nth_indices(values.take(tied), room).to_numpy()[:room]
+        kept = np.concatenate([sure, tied[lowest]])
+        values, counts = values.take(kept), counts[kept]
     table = pa.record_batch({"count": counts, "value": values})
-    keys = [("count", "descending"), ("value", "ascending")]
-    order = pc.select_k_unstable(table, wanted, keys) if len(table) > wanted else pc.sort_indices(table, keys)
+    order = pc.sort_indices(table, [("count", "descending"), ("value", "ascending")])
     return values.take(order), counts[order.to_numpy()]
 
 

@@ -90,15 +90,13 @@ def _one_bin(value: float, count: int) -> Bins:
 
 def _exact_parts(ordered: Ordered, allowance: int, origin: int) -> list[Bins]:
     """Each window's exact bins, or none if there are too many."""
-    parts: list[Bins] = []
-    distinct = 0
+    distinct, previous = 0, np.nan
     for window in _windows(ordered, origin):
-        continues = bool(parts) and parts[-1].high[-1] == window[0]
-        distinct += 1 + int(np.count_nonzero(window[1:] != window[:-1])) - int(continues)
+        distinct += int(window[0] != previous) + int(np.count_nonzero(window[1:] != window[:-1]))
         if distinct > allowance:
             return []
-        parts.append(exact_bins(window))
-    return parts
+        previous = window[-1]
+    return list(map(exact_bins, _windows(ordered, origin)))
 
 
 def _cut_parts(ordered: Ordered, share: float, origin: int) -> list[Bins]:
@@ -111,10 +109,14 @@ def _cut_parts(ordered: Ordered, share: float, origin: int) -> list[Bins]:
         is_cut[::step] = True
         # The window's own first and last values are exact too, since they may go on in its neighbours.
         is_cut[: max(_OUTERMOST - before, 1)] = is_cut[-max(_OUTERMOST + 1 - after, 2) :] = True
-        cuts = window[is_cut]
-        left, right = window.searchsorted(cuts, "left"), window.searchsorted(cuts, "right")
+        cuts = np.flatnonzero(is_cut)
+        values = window.take(cuts)
+        is_repeated = (values == window.take(cuts - 1, mode="clip")) & (cuts > 0)
+        is_repeated |= (values == window.take(cuts + 1, mode="clip")) & (cuts < size - 1)
         is_edge = np.zeros(size + 1, dtype=bool)
-        is_edge[0] = is_edge[right] = is_edge[left[right - left > 1]] = True
+        is_edge[0] = is_edge[cuts[~is_repeated] + 1] = True
+        for end in ("left", "right"):
+            is_edge[window.searchsorted(values[is_repeated], end)] = True
         edges = np.flatnonzero(is_edge)
         parts.append(Bins(window[edges[:-1]] + 0.0, window[edges[1:] - 1] + 0.0, edges[1:] - edges[:-1]))
         before += size

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from airflow_drift.engines.stream.cells import Array
 from airflow_drift.engines.stream.memory import Ticket, Workspace
+from airflow_drift.stats.binning import run_edges
 
 WINDOW = 65_536
 
@@ -60,7 +61,7 @@ def tally(ordered: Ordered) -> Iterator[tuple[Array, Array]]:
     """Yield the distinct finite values in order, each once, with their counts."""
     held: tuple[Array, Array] | None = None
     for window in ordered.windows():
-        edges = np.flatnonzero(np.concatenate(([True], window[1:] != window[:-1], [True])))
+        edges = run_edges(window)
         values, counts = window[edges[:-1]], edges[1:] - edges[:-1]
         if held and held[0][-1] == values[0]:
             counts[0] += held[1][-1]

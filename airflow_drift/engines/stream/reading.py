@@ -1,7 +1,7 @@
 """Reads one side, once, onto a shelf, from which it is then worked on a column at a time."""
 
 import threading
-from collections.abc import Callable, Collection, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any
@@ -76,20 +76,22 @@ def read_table(
     """Read the selection, telling `advance` how many rows have come."""
     wanted = list(dict.fromkeys(column.name for column in selection.columns.values()))
     place = {name: index for index, name in enumerate(wanted)}
-    builders = {name: _Builder(column) for name, column in selection.columns.items()}
+    builders = {name: _Builder(column, shelf) for name, column in selection.columns.items()}
     seen: set[tuple[str, str | None]] = set()
     rows = 0
     advance(rows)
-    for whole in selection.reader.batches(wanted):
-        for batch in _slices(whole, batch_bytes):
-            for name, builder in builders.items():
-                chunk = builder.add(batch.column(place[builder.column.name]), shelf)
-                if name in segments:  # too many are refused at once, and not after the whole read
-                    values = chunk if pa.types.is_struct(chunk.type) else chunk.unique()
-                    seen.update((name, value) for value in cells.names_of(values))
-                    require_few_segments(seen)
-            rows += len(batch)
-            advance(rows)
+    batches = (batch for whole in selection.reader.batches(wanted) for batch in _slices(whole, batch_bytes))
+    for batch, starts_a_chunk in _into_chunks(batches, batch_bytes):
+        for name, builder in builders.items():
+            if starts_a_chunk:
+                builder.end_chunk()
+            piece = builder.add(batch.column(place[builder.column.name]))
+            if name in segments:  # too many are refused at once, and not after the whole read
+                values = piece if pa.types.is_struct(piece.type) else piece.unique()
+                seen.update((name, value) for value in cells.names_of(values))
+                require_few_segments(seen)
+        rows += len(batch)
+        advance(rows)
     return StoredTable(rows, {name: builder.finish() for name, builder in builders.items()}, shelf)
 
 
@@ -100,24 +102,41 @@ def _slices(batch: pa.RecordBatch, batch_bytes: int) -> Iterator[pa.RecordBatch]
         yield from (batch.slice(start, step) for start in range(0, len(batch), step))
 
 
+def _into_chunks(batches: Iterable[pa.RecordBatch], room: int) -> Iterator[tuple[pa.RecordBatch, bool]]:
+    """Each batch, and whether it starts a chunk. Small ones share one, as much work goes by the chunk."""
+    schema, rows, size = None, 0, 0
+    for batch in batches:
+        rows, size = rows + len(batch), size + (own_size := batch.nbytes)
+        if is_first := rows > cells.CHUNK_ROWS or size > room or batch.schema != schema:
+            schema, rows, size = batch.schema, len(batch), own_size
+        yield batch, is_first
+
+
 class _Builder:
     """Gathers a column's chunks and, if it is dynamic, learns its type from them."""
 
-    def __init__(self, column: Column) -> None:
-        self.column = column
+    def __init__(self, column: Column, shelf: Shelf) -> None:
+        self.column, self._shelf = column, shelf
         self._chunks = Chunks()
+        self._pieces: list[pa.Array] = []
         self._seen: set[str] = set()
         self._types: set[pa.DataType] = set()
 
-    def add(self, values: pa.Array, shelf: Shelf) -> pa.Array:
-        chunk = _compact(values, self.column)
-        self._types.add(chunk.type)
+    def add(self, values: pa.Array) -> pa.Array:
+        piece = _compact(values, self.column)
+        self._types.add(piece.type)
         if self.column.type == "dynamic":
-            self._seen.update(_kinds_in(chunk))
-        self._chunks.add(shelf.put(chunk), len(chunk))
-        return chunk
+            self._seen.update(_kinds_in(piece))
+        self._pieces.append(piece)
+        return piece
+
+    def end_chunk(self) -> None:
+        if self._pieces:
+            chunk, self._pieces = cells.join(self._pieces), []
+            self._chunks.add(self._shelf.put(chunk), len(chunk))
 
     def finish(self) -> StoredColumn:
+        self.end_chunk()
         column, chunks, seen = self.column, self._chunks, self._seen
         if column.type in ("integer", "boolean", "float") and len(self._types) > 1:
             # A driver may learn only from a later batch that, say, a column is unsigned.
@@ -137,7 +156,6 @@ class _Builder:
 
 
 def _compact(values: pa.Array, column: Column) -> pa.Array:
-    """Always a copy: one array of a driver's batch would keep all of that batch in memory."""
     kind, types = values.type, pa.types
     if column.is_vector:
         return vectors.sketch(values)
@@ -156,8 +174,7 @@ def _compact(values: pa.Array, column: Column) -> pa.Array:
         return values.cast(pa.int8())
     if types.is_null(kind) and column.type != "dynamic":
         return values.cast(pa.float64())
-    # Arrow's own pool rounds sizes up, which would add a quarter to all that is kept.
-    return pa.concat_arrays([values], memory_pool=pa.system_memory_pool())
+    return values
 
 
 def _kinds_in(chunk: pa.Array) -> Iterator[str]:

@@ -85,10 +85,7 @@ def _hashes(table: StoredTable, sides: Sequence[Profiled], _: Workspace) -> Chun
         for name, form in forms.items()
     }
     unrounded = [name for name, (_, single_precision) in forms.items() if not single_precision]
-    return table.remember(
-        frozenset(forms.items()),
-        lambda part: hash_rows(part, {name: part.column(name).chunks for name in forms}, keys, unrounded),
-    )
+    return table.remember(frozenset(forms.items()), lambda part: hash_rows(part, keys, unrounded))
 
 
 def _count(

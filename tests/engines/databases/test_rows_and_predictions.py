@@ -35,7 +35,7 @@ def test_a_small_side_is_sampled_whole(database, choice):
     sample = sample[np.argsort(sample[:, 1])]
     np.testing.assert_array_equal(sample[:, :3], [[1.5, 0, 7], [1.5, 0, 7], [np.nan, 1, np.nan], [0, 2, 8]])
     assert sample[0, 3] == sample[1, 3] != sample[2, 3]
-    assert sample[2, 3] == float_codes(pa.array(["A"], pa.large_string()).dictionary_encode())[0].as_py()
+    assert sample[2, 3] == float_codes(pa.array(["A"], pa.large_string()).dictionary_encode())[0]
     assert np.isnan(sample[:, 3]).tolist() == [False, False, False, True]
 
 
