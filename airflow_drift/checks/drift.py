@@ -1,6 +1,6 @@
 """The drift check: profile both sides, decide each column's kind, and put them to every measure."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -15,7 +15,7 @@ from airflow_drift.core.findings import Finding
 from airflow_drift.core.monitor import Monitor
 from airflow_drift.core.registry import Measure, measures_for
 from airflow_drift.core.specs import Baseline, as_source
-from airflow_drift.core.threads import ROWS_WORTH_THREADS, ThreadGroup
+from airflow_drift.core.threads import ThreadGroup, threads_for
 from airflow_drift.engines.contract import Engine
 from airflow_drift.gate.idle import require_limits_apply
 from airflow_drift.measures.correlation import correlations
@@ -67,8 +67,8 @@ def compare_sides(
 ) -> Measured:
     """`sides` are those that the engine has.
 
-    Without train, there is a `baseline` or this is the first run. `verdict_only` spares the work of making
-    profiles safe to keep, for a run that is neither stored nor charted.
+    Without train, there is a `baseline` or this is the first run. `verdict_only` is for a run of which
+    only the flagged findings are kept: it makes no profiles, and no findings that could not be flagged.
     """
     measures = measures_for("drift", plan.policy.measures)
     summaries = engine.summarise(map(plan.request, sides))
@@ -101,7 +101,12 @@ def compare_sides(
         baseline.details if baseline else {},
         baseline.landmarks if baseline else Landmarks(),
     )
-    findings = with_precedents(tables, list(_findings(tables, measures.values(), monitor)), measures)
+    wanted = [
+        measure
+        for name, measure in measures.items()
+        if not (verdict_only and measure.only_informs) or plan.policy.names_limits_of(name)
+    ]
+    findings = with_precedents(tables, list(_findings(tables, wanted, monitor)), measures)
     rows = {side: profile.rows for side, profile in profiles.items()}
     if verdict_only:
         return Measured(findings, engine.name, rows)
@@ -133,20 +138,25 @@ def _for_later_runs(tables: TablePair, side: Side, profile: TableProfile) -> Tab
 
 
 def _workers(tables: TablePair) -> int:
-    return 2 if max(tables.train.rows, tables.test.rows) >= ROWS_WORTH_THREADS else 1
+    return threads_for(max(tables.train.rows, tables.test.rows))
 
 
 def _findings(tables: TablePair, measures: Collection[Measure], monitor: Monitor) -> Iterator[Finding]:
     of_columns = [measure for measure in measures if measure.scope == "column"]
     of_tables = [measure for measure in measures if measure.scope == "table"]
     groups = tables.shared(grouping)
-    jobs = {name: partial(_of_column, column, of_columns, groups) for name, column in tables.columns.items()}
-    workers = _workers(tables)
-    yield from chain.from_iterable(ThreadGroup(monitor).run(jobs, workers, "measuring columns").values())
-    yield from (finding for measure in of_tables for finding in measure.findings(tables))
+    # Only this job asks the engine. It is the longest, so the columns are measured beside it.
+    jobs: dict[str | None, Callable[[], list[Finding]]] = {None: partial(_of_tables, tables, of_tables)}
+    jobs |= {name: partial(_of_column, column, of_columns, groups) for name, column in tables.columns.items()}
+    found = ThreadGroup(monitor).run(jobs, _workers(tables), "measuring")
+    yield from chain.from_iterable(found[name] for name in (*tables.columns, None))
     for by in tables.policy.segments:
         if by in tables.train.segments and by in tables.test.segments:
             yield from _of_segments(tables, by, of_columns, monitor)
+
+
+def _of_tables(tables: TablePair, measures: list[Measure]) -> list[Finding]:
+    return [finding for measure in measures for finding in measure.findings(tables)]
 
 
 def _of_column(

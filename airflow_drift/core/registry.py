@@ -122,6 +122,8 @@ class Measure:
     """It says how the run was judged, so the text always has its message."""
     is_health: bool = False
     """It describes the training set, so its advice is shown though it does not gate."""
+    only_informs: bool = False
+    """Unless the policy gives it limits, it flags nothing and sways no other finding."""
 
     def findings(self, subject: Any) -> Iterable[Finding]:
         found = self.compute(subject)

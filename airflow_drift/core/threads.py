@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from typing import TypeVar
 
+import pyarrow as pa
+
 from airflow_drift.core.monitor import Monitor
 from airflow_drift.errors import CancelledError
 
@@ -13,6 +15,11 @@ Result = TypeVar("Result")
 
 ROWS_WORTH_THREADS = 50_000
 """On shorter columns, threads spend their time waiting for the interpreter's lock."""
+
+
+def threads_for(rows: int) -> int:
+    """For work on summaries of so many rows. It holds the interpreter's lock too often for more than two."""
+    return min(int(pa.cpu_count()), 2) if rows >= ROWS_WORTH_THREADS else 1
 
 
 class ThreadGroup:

@@ -11,6 +11,7 @@ import pyarrow as pa
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import table_measure
+from airflow_drift.core.threads import threads_for
 from airflow_drift.measures.groups import grouping
 from airflow_drift.measures.past.signatures import CORRELATION
 from airflow_drift.measures.recording import measured
@@ -96,7 +97,7 @@ def correlations(tables: TablePair) -> dict[Side, RankCorrelations]:
         return RankCorrelations(tuple(names), found.value, found.variance, found.rows)
 
     pa.system_memory_pool().release_unused()  # New threads cannot use what this one has freed.
-    with ThreadPoolExecutor(2) as pool:
+    with ThreadPoolExecutor(threads_for(max(tables.train.rows, tables.test.rows))) as pool:
         return {
             side: each
             for side, each in zip(sample.by_side, pool.map(of, sample.by_side), strict=True)

@@ -42,20 +42,20 @@ def ks(column: ColumnPair) -> Finding:
     return _by_rank("ks", column.gap, column)
 
 
-@column_measure(**_EFFECT)
+@column_measure(**_EFFECT, only_informs=True)
 def hedges_g(column: ColumnPair) -> Finding:
     """Cohen's d over the pooled standard deviation, corrected for small samples."""
     return _standardised("hedges_g", location.hedges_g(*column.numbers), column)
 
 
-@column_measure(**_EFFECT)
+@column_measure(**_EFFECT, only_informs=True)
 def wasserstein(column: ColumnPair) -> Finding:
     """How far the values must move on average, in the column's own units."""
     distance = shape.wasserstein(*(side.bins for side in column.numbers))
     return measured("wasserstein", public_estimate(distance, *column.numbers), **column.shared(_move))
 
 
-@column_measure(kinds=["numeric"], limited_in=None)
+@column_measure(kinds=["numeric"], limited_in=None, only_informs=True)
 def normality(column: ColumnPair) -> Finding:
     """Whether both sides are normal, which chooses the primary effect."""
     train, test = column.normality

@@ -23,7 +23,7 @@ _MAX_TARGET_CLASSES = 50
 _OF_NUMBERS: dict[str, Any] = {"limited_in": "features", "kinds": ["numeric", "boolean"], "is_health": True}
 
 
-@table_measure(**_OF_NUMBERS, largest=1)
+@table_measure(**_OF_NUMBERS, largest=1, only_informs=True)
 def collinearity(tables: TablePair) -> Iterator[Finding]:
     """Pearson's r in train: each feature's closest partner, and up to three strongly correlated ones."""
     if len(names := tables.inputs) < 2:
@@ -56,7 +56,7 @@ def collinearity(tables: TablePair) -> Iterator[Finding]:
         )
 
 
-@table_measure(**_OF_NUMBERS)
+@table_measure(**_OF_NUMBERS, only_informs=True)
 def vif(tables: TablePair) -> Iterator[Finding]:
     """How well the other numeric features explain each one in train, as 1 / (1 - R squared)."""
     if joint := tables.shared(_on_complete_rows):
@@ -67,7 +67,7 @@ def vif(tables: TablePair) -> Iterator[Finding]:
             yield Finding(measure="vif", feature=name, reason="too_few_values", message=message)
 
 
-@table_measure(limited_in=None)
+@table_measure(limited_in=None, only_informs=True)
 def principal_components(tables: TablePair) -> Iterator[Finding]:
     """How many hold 95% of the variance of train's numeric features."""
     if joint := tables.shared(_on_complete_rows):
@@ -79,7 +79,7 @@ def principal_components(tables: TablePair) -> Iterator[Finding]:
         yield Finding(measure="principal_components", value=needed, n_train=rows, message=message)
 
 
-@table_measure(direction="below", is_health=True)
+@table_measure(direction="below", is_health=True, only_informs=True)
 def rows_per_feature(tables: TablePair) -> Finding | None:
     """Train rows over compared features. Its limits are lower ones."""
     if not (tables.has_train_rows and tables.features):

@@ -1,6 +1,7 @@
 """The sample as the joint measures take it, and what their findings share."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ class Joint:
     """The features, and then the target if there is one."""
     rows: Rows
 
-    @property
+    @cached_property
     def thinned(self) -> Rows:
         """Fewer rows of a wider table, so that the work has a bound."""
         return self.rows.thinned(min(_MOST_ROWS, _MOST_CELLS // len(self.names)))

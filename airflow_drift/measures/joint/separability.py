@@ -13,7 +13,7 @@ from airflow_drift.stats.joint.separation import separation
 _ROWS = 3000
 
 
-@table_measure(largest=1, unchanged=0.5, limit_text="AUC {size}")
+@table_measure(largest=1, unchanged=0.5, limit_text="AUC {size}", only_informs=True)
 def separability(tables: TablePair) -> Finding | None:
     """How well a row's features tell test from train, as a ROC AUC: 0.5 is not at all."""
     if not (joint := tables.shared(joint_of)):

@@ -49,10 +49,9 @@ class Rows:
         return [(~self.is_test & ~scored, scored) for scored in (self.fold, ~self.fold)]
 
     def take(self, chosen: Indexes | Flags) -> Self:
-        by_row = ("part", "is_test", "fold", "half", "cluster", "times")
-        return replace(
-            self, values=self.values[:, chosen], **{name: getattr(self, name)[chosen] for name in by_row}
-        )
+        indexes = np.arange(len(self.part))[chosen]
+        by_row = ("values", "part", "is_test", "fold", "half", "cluster", "times")
+        return replace(self, **{name: getattr(self, name).take(indexes, axis=-1) for name in by_row})
 
     def only(self, columns: list[int]) -> Self:
         return replace(self, values=self.values[columns], is_levels=self.is_levels[columns])
@@ -88,22 +87,31 @@ def arrange(
     """`periods`, `times` and `groups` are NaN where unknown. Twins agree on the first `inputs` columns."""
     twin_keys = keys_of(values[:inputs])
     part = _parts(periods, is_test)
-    order = np.lexsort((keys_of(np.vstack([values[inputs:], times, groups])), twin_keys, part))
+    order = _order_by(part, twin_keys, keys_of(np.vstack([values[inputs:], times, groups])))
     part, is_test, groups = part[order], is_test[order], groups[order]
 
     keys = np.where(np.isnan(groups), twin_keys[order], keys_of(groups[None]))
-    _, alike, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    _, cluster, counts = np.unique(keys, return_inverse=True, return_counts=True)
     # Twins so common are a pattern that recurs by itself, and not copies of one row.
-    is_pattern = np.isnan(groups) & (counts[alike] > max(len(keys) / 200, 10))
-    keys = np.where(is_pattern, keys_of(np.arange(len(keys), dtype=float)[None]), keys)
+    is_pattern = np.isnan(groups) & (counts[cluster] > max(len(keys) / 200, 10))
+    if is_pattern.any():
+        keys = np.where(is_pattern, keys_of(np.arange(len(keys), dtype=float)[None]), keys)
+        cluster = np.unique(keys, return_inverse=True)[1]
 
     # Not the highest bits, which set the order, nor the lowest, which mix worst.
     fold, half = ((keys >> np.uint64(bit)) % 2 == 1 for bit in (20, 21))
     by_period = np.where(is_test | (part == 0), fold, part % 2 == 1)
-    cluster = np.unique(keys, return_inverse=True)[1]
     if _is_fair(by_period, cluster, is_test):
         fold = by_period
     return Rows(values.take(order, axis=1), is_levels, part, is_test, fold, half, cluster, times[order])
+
+
+def _order_by(part: Indexes, *keys: Keys) -> Indexes:
+    """As `np.lexsort` of these reversed, which is several times slower."""
+    places = part.astype(np.int64)
+    for each in keys:
+        places = places * len(part) + np.unique(each, return_inverse=True)[1]
+    return places.argsort()
 
 
 def _is_fair(fold: Flags, cluster: Indexes, is_test: Flags) -> bool:
@@ -118,7 +126,9 @@ def keys_of(columns: Floats) -> Keys:
     """A hash of each row."""
     keys = np.zeros(columns.shape[1], dtype=np.uint64)
     for column in [*columns, np.ones(len(keys))]:
-        keys ^= np.where(np.isnan(column), np.nan, column + 0.0).view(np.uint64)
+        canonical = column + 0.0
+        np.putmask(canonical, np.isnan(column), np.nan)
+        keys ^= canonical.view(np.uint64)
         keys ^= keys >> np.uint64(32)
         keys *= np.uint64(0x9E3779B97F4A7C15)
         keys ^= keys >> np.uint64(29)

@@ -1,0 +1,121 @@
+"""Running the gate on each window of a replay, on all the cores that memory allows."""
+
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass, replace
+
+from airflow_drift.checks.drift import compare_sides
+from airflow_drift.checks.plan import Plan
+from airflow_drift.checks.replay_periods import Calendar
+from airflow_drift.checks.runner import Data, Measured, OpenCheck, Options, run_check
+from airflow_drift.core.findings import Run
+from airflow_drift.core.monitor import Monitor
+from airflow_drift.core.processes import in_order, usable_processes
+from airflow_drift.core.replays import ReplayedRun
+from airflow_drift.engines.stream.windows import PeriodsEngine
+from airflow_drift.errors import UsageError
+from airflow_drift.history.recording import failed, new_run
+from airflow_drift.policy import Policy, load_policy
+from airflow_drift.profiles.periods import label_of, moment_of, start_of
+from airflow_drift.profiles.requests import Aspect
+from airflow_drift.profiles.tables import Side
+from airflow_drift.sources.contract import Reader
+
+_WINDOWS_WORTH_A_PROCESS = 4
+_MEMORY_OF_A_PROCESS = 900 * 10**6
+"""Each has its own samples, profiles and workspace, beside its share of the rows."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    brief: ReplayedRun
+    whole: Run | None
+    """If it is to be stored."""
+    error: UsageError | None
+
+
+def plan_of(reader: Reader, policy: Policy) -> Plan:
+    names = [column.name for column in reader.columns]
+    return Plan.make({"train": names, "test": names}, policy)
+
+
+class Windows:
+    def __init__(
+        self,
+        engine: PeriodsEngine,
+        reader: Reader,
+        calendar: Calendar,
+        window: int,
+        check: OpenCheck,
+        options: Options,
+        source: str,
+    ) -> None:
+        policy = check.policy
+        if policy.time is not False:
+            policy = load_policy(policy.to_dict() | {"time": calendar.time, "period": calendar.unit})
+        self.plan = plan_of(reader, policy)
+        self._selection = self.plan.select("test", reader)
+        self._engine, self._calendar, self._window, self._source = engine, calendar, window, source
+        self._monitor = check.monitor
+        self._options = replace(options, policy=policy, history=None, monitor=_Quiet(check.monitor))
+        worthwhile = len(calendar.tested) // _WINDOWS_WORTH_A_PROCESS
+        affordable = check.memory_limit // _MEMORY_OF_A_PROCESS
+        self._processes = max(min(usable_processes(), worthwhile, affordable), 1)
+        engine.deal(Aspect(calendar.time, calendar.unit), self._selection.columns, self._processes)
+
+    def outcomes(self, data: Data, is_stored: Callable[[int], bool]) -> Generator[Outcome, None, None]:
+        """Earliest first. `is_stored` says which periods' runs are wanted whole."""
+        tested, step = self._calendar.tested, f"replaying {self._calendar.unit}s"
+        return in_order(
+            lambda number: self._judge(data, number, is_stored(number)),
+            tested,
+            self._processes,
+            lambda done: self._monitor.advance(step, done, len(tested)),
+        )
+
+    def _judge(self, data: Data, number: int, is_stored: bool) -> Outcome:
+        periods: dict[Side, Sequence[int]] = {"train": range(number - self._window, number), "test": [number]}
+        options = replace(self._options, data_time=moment_of(start_of(number, self._calendar.unit)))
+
+        def measure(check: OpenCheck) -> Measured:
+            selections = dict.fromkeys(periods, self._selection)
+            with self._engine.window(periods, selections, check.monitor) as engine:
+                return compare_sides(
+                    self.plan, engine, list(periods), None, check.monitor, verdict_only=not is_stored
+                )
+
+        problem = None
+        try:
+            run = run_check("drift", data, data, options, measure)
+        except UsageError as error:  # The gate, too, would have had no verdict that time.
+            problem = error.with_traceback(None)
+            run = failed(new_run(options.name or "", "drift", options.data_time, None), error)
+        train, test = (self._describe(periods[side]) for side in periods)
+        whole = replace(run, train_source=train, test_source=test) if is_stored else None
+        return Outcome(self._in_brief(run, number), whole, problem)
+
+    def _describe(self, periods: Sequence[int]) -> str:
+        ends = dict.fromkeys(label_of(periods[end], self._calendar.unit) for end in (0, -1))
+        return f"{self._source}, replayed for {' to '.join(ends)}"
+
+    def _in_brief(self, run: Run, number: int) -> ReplayedRun:
+        return ReplayedRun(
+            period=label_of(number, self._calendar.unit),
+            data_time=run.data_time,
+            verdict=run.verdict,
+            blocking_features=run.blocking_features,
+            train_rows=run.train_rows,
+            test_rows=run.test_rows,
+            flagged=tuple(finding for finding in run.findings if finding.is_flagged),
+            is_partial=number >= self._calendar.unfinished_from,
+        )
+
+
+class _Quiet(Monitor):
+    """Shows none of a window's steps, but stops when the replay is cancelled."""
+
+    def __init__(self, outer: Monitor) -> None:
+        super().__init__()
+        self._outer = outer
+
+    def raise_if_cancelled(self) -> None:
+        self._outer.raise_if_cancelled()
