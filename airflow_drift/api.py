@@ -75,6 +75,7 @@ def compare(
     data_time: date | str | None = None,
     task: TaskAttempt | None = None,
     monitor: Monitor | None = None,
+    with_profiles: bool = True,
 ) -> Report:
     """Measure how `test` differs from `train`, and judge it.
 
@@ -94,6 +95,7 @@ def compare(
         and in UTC unless it has a zone.
     :param task: The Airflow task that runs the check. The operators pass it.
     :param monitor: Hears of progress, and can cancel the check.
+    :param with_profiles: False spares the work on what only charts need. A stored run always has it.
 
     >>> import numpy as np
     >>> train, test = np.random.default_rng(0).normal(size=(2, 500, 3))
@@ -103,7 +105,10 @@ def compare(
     ['feature_1']
     """
     options = Options(db, test_db, policy, engine, memory_limit, name, history, data_time, task, monitor)
-    return _as_report(run_check("drift", train, test, options, partial(measure_drift, train, test)), options)
+    measure = partial(
+        measure_drift, train, test, "all" if with_profiles or history is not None else "findings"
+    )
+    return _as_report(run_check("drift", train, test, options, measure), options)
 
 
 def evaluate(

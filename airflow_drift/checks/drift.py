@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 from airflow_drift.checks.baseline import BaselineRun, baseline_details, find_baseline
-from airflow_drift.checks.columns import complete, decide_kinds, pair_columns
+from airflow_drift.checks.columns import Profiles, complete, decide_kinds, pair_columns
 from airflow_drift.checks.past import details_of, earlier_runs, gather_past
 from airflow_drift.checks.plan import Plan
 from airflow_drift.checks.runner import Data, Measured, OpenCheck, is_source
@@ -32,8 +32,11 @@ from airflow_drift.profiles.redaction import safe_to_keep, with_private_numbers
 from airflow_drift.profiles.tables import Side, TableProfile
 from airflow_drift.sources.contract import Reader
 
+Wanted: TypeAlias = Literal["all", "findings", "flagged findings"]
+"""How much of a run anyone will look at. Only "all" has the profiles, which charts and baselines need."""
 
-def measure_drift(train: Data, test: Data, check: OpenCheck) -> Measured:
+
+def measure_drift(train: Data, test: Data, wanted: Wanted, check: OpenCheck) -> Measured:
     readers: dict[Side, Reader] = {}
     baseline = None
     if is_source(train) and isinstance(source := as_source(train), Baseline):
@@ -52,7 +55,7 @@ def measure_drift(train: Data, test: Data, check: OpenCheck) -> Measured:
         request = plan.request("test")
         if baseline.is_outgrown(check.run.check_name, engine.summarise([request])[request].rows):
             baseline, plan, runs = None, plan.of_test_alone(), []
-    return compare_sides(plan, engine, list(readers), baseline, check.monitor, runs)
+    return compare_sides(plan, engine, list(readers), baseline, check.monitor, wanted, runs)
 
 
 def compare_sides(
@@ -61,15 +64,10 @@ def compare_sides(
     sides: list[Side],
     baseline: BaselineRun | None,
     monitor: Monitor,
+    wanted: Wanted,
     runs: Sequence[Period] = (),
-    *,
-    verdict_only: bool = False,
 ) -> Measured:
-    """`sides` are those that the engine has.
-
-    Without train, there is a `baseline` or this is the first run. `verdict_only` is for a run of which
-    only the flagged findings are kept: it makes no profiles, and no findings that could not be flagged.
-    """
+    """`sides` are the engine's. Without train, there is a `baseline` or this is the first run."""
     measures = measures_for("drift", plan.policy.measures)
     summaries = engine.summarise(map(plan.request, sides))
     read = {side: summaries[plan.request(side)] for side in sides}
@@ -101,29 +99,33 @@ def compare_sides(
         baseline.details if baseline else {},
         baseline.landmarks if baseline else Landmarks(),
     )
-    wanted = [
+    needed = [
         measure
         for name, measure in measures.items()
-        if not (verdict_only and measure.only_informs) or plan.policy.names_limits_of(name)
+        if wanted != "flagged findings" or not measure.only_informs or plan.policy.names_limits_of(name)
     ]
-    findings = with_precedents(tables, list(_findings(tables, wanted, monitor)), measures)
-    rows = {side: profile.rows for side, profile in profiles.items()}
-    if verdict_only:
-        return Measured(findings, engine.name, rows)
-    kind_of = {name: column.kind.name for name, column in columns.items()}
-    kept = {side: with_private_numbers(profile) for side, profile in stored.items()}
-    redactions = {
-        side: partial(safe_to_keep, _for_later_runs(tables, side, profile), kind_of, plan.policy)
-        for side, profile in read.items()
-    }
-    kept |= ThreadGroup(monitor).run(redactions, _workers(tables))
+    findings = with_precedents(tables, list(_findings(tables, needed, monitor)), measures)
     details = {
         **baseline_details(baseline, tables),
         "past": details_of(past),
         "bands": bands(tables),
         "twins": {way: list(rate) for way, rate in tables.shared(twins).items()},
     }
-    return Measured(findings, engine.name, rows, kept, {key: each for key, each in details.items() if each})
+    return Measured(
+        findings,
+        engine.name,
+        {side: profile.rows for side, profile in profiles.items()},
+        _kept(tables, stored, read) if wanted == "all" else {},
+        {key: each for key, each in details.items() if each},
+    )
+
+
+def _kept(tables: TablePair, stored: Profiles, read: Profiles) -> dict[Side, TableProfile]:
+    kind_of = {name: column.kind.name for name, column in tables.columns.items()}
+    return {side: with_private_numbers(profile) for side, profile in stored.items()} | {
+        side: safe_to_keep(_for_later_runs(tables, side, profile), kind_of, tables.policy)
+        for side, profile in read.items()
+    }
 
 
 def _for_later_runs(tables: TablePair, side: Side, profile: TableProfile) -> TableProfile:
@@ -137,10 +139,6 @@ def _for_later_runs(tables: TablePair, side: Side, profile: TableProfile) -> Tab
     )
 
 
-def _workers(tables: TablePair) -> int:
-    return threads_for(max(tables.train.rows, tables.test.rows))
-
-
 def _findings(tables: TablePair, measures: Collection[Measure], monitor: Monitor) -> Iterator[Finding]:
     of_columns = [measure for measure in measures if measure.scope == "column"]
     of_tables = [measure for measure in measures if measure.scope == "table"]
@@ -148,7 +146,7 @@ def _findings(tables: TablePair, measures: Collection[Measure], monitor: Monitor
     # Only this job asks the engine. It is the longest, so the columns are measured beside it.
     jobs: dict[str | None, Callable[[], list[Finding]]] = {None: partial(_of_tables, tables, of_tables)}
     jobs |= {name: partial(_of_column, column, of_columns, groups) for name, column in tables.columns.items()}
-    found = ThreadGroup(monitor).run(jobs, _workers(tables), "measuring")
+    found = ThreadGroup(monitor).run(jobs, threads_for(max(tables.train.rows, tables.test.rows)), "measuring")
     yield from chain.from_iterable(found[name] for name in (*tables.columns, None))
     for by in tables.policy.segments:
         if by in tables.train.segments and by in tables.test.segments:

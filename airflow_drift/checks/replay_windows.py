@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, replace
 
-from airflow_drift.checks.drift import compare_sides
+from airflow_drift.checks.drift import Wanted, compare_sides
 from airflow_drift.checks.plan import Plan
 from airflow_drift.checks.replay_periods import Calendar
 from airflow_drift.checks.runner import Data, Measured, OpenCheck, Options, run_check
@@ -75,13 +75,12 @@ class Windows:
     def _judge(self, data: Data, number: int, is_stored: bool) -> Outcome:
         periods: dict[Side, Sequence[int]] = {"train": range(number - self._window, number), "test": [number]}
         options = replace(self._options, data_time=moment_of(start_of(number, self._calendar.unit)))
+        wanted: Wanted = "all" if is_stored else "flagged findings"
 
         def measure(check: OpenCheck) -> Measured:
             selections = dict.fromkeys(periods, self._selection)
             with self._engine.window(periods, selections, check.monitor) as engine:
-                return compare_sides(
-                    self.plan, engine, list(periods), None, check.monitor, verdict_only=not is_stored
-                )
+                return compare_sides(self.plan, engine, list(periods), None, check.monitor, wanted)
 
         problem = None
         try:

@@ -99,7 +99,7 @@ def check(
     sides = [side for side in (shared.source("train"), stored) if side]
     if len(sides) != 1:
         raise UsageError("Give exactly one of --train, --train-sql and --baseline.")
-    _run(partial(compare, sides[0]), shared)
+    _run(partial(compare, sides[0], with_profiles=bool(shared.html)), shared)
 
 
 @_with_shared_options

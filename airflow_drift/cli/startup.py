@@ -17,6 +17,7 @@ def tune_libraries() -> None:
     """NumPy and Arrow read these as they load."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads would spin beside the check's own.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # So each can reuse what the other frees.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # Looking for them reads every package's metadata.
 
 
 def keep_arrow_from_loading_pandas() -> None:

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
-import pyarrow as pa
 
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding
@@ -96,7 +95,6 @@ def correlations(tables: TablePair) -> dict[Side, RankCorrelations]:
         found = spearman(sample.columns(side, names))
         return RankCorrelations(tuple(names), found.value, found.variance, found.rows)
 
-    pa.system_memory_pool().release_unused()  # New threads cannot use what this one has freed.
     with ThreadPoolExecutor(threads_for(max(tables.train.rows, tables.test.rows))) as pool:
         return {
             side: each

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from airflow.sdk import Context
 
+from airflow_drift.core.allocator import reuse_freed_memory
 from airflow_drift.core.findings import CheckKind, Run
 from airflow_drift.core.monitor import Monitor
 from airflow_drift.core.options import DEFAULT_MEMORY_LIMIT, as_time, parse_memory_limit, require_engine
@@ -129,6 +130,7 @@ class CheckOperator(HoldingTemplateErrors):
         from airflow_drift.operators.attempt import Attempt
         from airflow_drift.report.text import render_text
 
+        reuse_freed_memory()
         with retrying_only_outages(), closing(Attempt(self, context)) as attempt:
             try:
                 run = self._run(attempt, context)

@@ -90,7 +90,8 @@ def _cuts(stretch: Bins, most: int, fewest: int) -> list[int]:
     that has the roundest number in it. A value with enough rows gets a run of its own where it can.
     """
     before, step = stretch.cumulative, max(most * 2 // 3, fewest * 5 // 4)
-    steps, into = np.divmod(before[1:-1], step)
+    steps = before[1:-1] // step
+    into = before[1:-1] - steps * step
     gaps = np.where(
         into <= min(step // 2, step - fewest), stretch.low[1:] / 2 - stretch.high[:-1] / 2, -1.0 - into
     )

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 import scipy
 
+from airflow_drift.core.remembering import remembered
 from airflow_drift.stats.distributions import EXACT_VALUES, Floats, Normality, Numbers
 from airflow_drift.stats.ordered import finite
 
@@ -15,6 +16,18 @@ ALPHA = 0.05
 def assess_normality(numbers: Numbers, small_sample_test: Literal["shapiro", "anderson"]) -> Normality:
     if numbers.normality:
         return numbers.normality
+    if small_sample_test not in (known := _outcomes(numbers)):
+        known[small_sample_test] = _assess(numbers, small_sample_test)
+    return known[small_sample_test]
+
+
+@remembered
+def _outcomes(_: Numbers) -> dict[str, Normality]:
+    """By test. A column is asked about once to be measured, and again to be stored."""
+    return {}
+
+
+def _assess(numbers: Numbers, small_sample_test: str) -> Normality:
     bins = numbers.bins
     if len(bins.counts) < 3 or finite(bins) is not bins or not 0 < numbers.variance < math.inf:
         return Normality("not_tested", False)

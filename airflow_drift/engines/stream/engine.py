@@ -5,8 +5,6 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any, Self
 
-import pyarrow as pa
-
 from airflow_drift.core.monitor import Monitor
 from airflow_drift.core.threads import ROWS_WORTH_THREADS
 from airflow_drift.engines.base import BaseEngine
@@ -78,8 +76,6 @@ class StreamEngine(BaseEngine):
             self._workers = Workers(
                 budget, budget.workers if is_long else 1, self._monitor, self._threads.checkpoint
             )
-        if requests and self._workers.count > 1:
-            pa.system_memory_pool().release_unused()  # The workers cannot use what this thread has freed.
         return self._workers.count
 
     def _answer(self, request: Any) -> Any:

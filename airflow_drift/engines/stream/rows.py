@@ -43,9 +43,7 @@ def sample(table: StoredTable, request: SampleOf, known: Profiled, workers: Work
         columns = {name: table.column(name).chunks for name in readings}
         return _rows_by_hash(columns, readings, hashes, workspace)
 
-    found = workers.run_one(job, f"sampling {request.side} rows")
-    pa.system_memory_pool().release_unused()  # Only the threads that freed it could use it for what follows.
-    return found
+    return workers.run_one(job, f"sampling {request.side} rows")
 
 
 def _less_origin(chunk: pa.Array, origin: int) -> Floats:

@@ -3,6 +3,7 @@
 import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from typing import Any, cast
 
@@ -50,10 +51,12 @@ class PostgresSession(Session):
         self._settings = connection.exec_driver_sql(_SETTINGS).all()
         self._driver = cast("Any", connection.connection.driver_connection)
         self._source: Statement | None = None
-        self._arrow: adbc.AdbcConnection | None = None
         self._cancel: Callable[[], object] = self._driver.cancel
         self._closing = threading.Lock()  # a native connection must not be closed during a cancel
         self._opened = ExitStack()
+        # Now, as the password may not last until the first read, and aside, as it waits on the server.
+        self._aside = ThreadPoolExecutor(1, thread_name_prefix="drift")
+        self._arrow = self._aside.submit(self._log_in, _conninfo(self._driver))
 
     def table(self, parts: Sequence[str]) -> str:
         """Take the name as written if there is such a table, and else fold its case as SQL would."""
@@ -68,12 +71,11 @@ class PostgresSession(Session):
             fields = list(cursor.description)
         types = {"oids": [field.type_code for field in fields], "modifiers": list(map(_modifier, fields))}
         described = self._first.execute(sa.text(_TYPES), types).all()
-        self._arrow = self._arrow or self._log_in()  # now, as the password may not last until the first read
         self._first.rollback()  # lets go of the table, so that nothing queues between us and our next lock
         return [_column(field.name, *found) for field, found in zip(fields, described, strict=True)]
 
     def read(self, query: Statement) -> Batches:
-        arrow = self._arrow = self._arrow or self._log_in()
+        arrow = self._arrow.result()
         if not self._first.closed:
             self._hand_over(arrow)
         _run(arrow, "ROLLBACK TO SAVEPOINT between_queries")  # the last query may have been stopped
@@ -103,10 +105,11 @@ class PostgresSession(Session):
     def close(self) -> None:
         with self._closing:
             self._cancel = lambda: None
+        self._aside.shutdown()
         self._opened.close()
 
-    def _log_in(self) -> adbc.AdbcConnection:
-        database = self._opened.enter_context(adbc_driver_postgresql.connect(_conninfo(self._driver)))
+    def _log_in(self, conninfo: str) -> adbc.AdbcConnection:
+        database = self._opened.enter_context(adbc_driver_postgresql.connect(conninfo))
         arrow: adbc.AdbcConnection = self._opened.enter_context(adbc.AdbcConnection(database))
         return arrow
 
@@ -132,16 +135,10 @@ def _run(connection: adbc.AdbcConnection, command: str) -> None:
 def _conninfo(driver: Any) -> str:
     """Every setting of a live connection, whether it came from a URL, `connect_args` or a `creator`."""
     info = driver.info
-    if isinstance(driver, psycopg.Connection):
-        given = info.get_parameters()
-    else:
-        # psycopg2 lists the defaults too, some of which an older libpq inside ADBC does not know.
-        defaults = {(each.keyword, each.val) for each in psycopg.pq.Conninfo.get_defaults()}
-        listed = info.dsn_parameters.items()
-        given = {name: value for name, value in listed if (name.encode(), value.encode()) not in defaults}
+    listed = info.get_parameters() if isinstance(driver, psycopg.Connection) else info.dsn_parameters
     # psycopg2 lists its defaults too, some of which ADBC's older libpq does not know.
     usual = {each.keyword.decode(): each.val for each in psycopg.pq.Conninfo.get_defaults()}
-    given = {key: value for key, value in given.items() if value.encode() != usual.get(key)}
+    given = {key: value for key, value in listed.items() if value.encode() != usual.get(key)}
     fixed = {"password": info.password or None, "client_encoding": "UTF8"}
     return make_conninfo(**{"application_name": "airflow-drift", **given, **fixed})
 

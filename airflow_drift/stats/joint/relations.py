@@ -48,6 +48,7 @@ class Relations:
 
     def __init__(self, rows: Rows) -> None:
         self.rows, self._parts = rows, rows.parts
+        _, self._starts, self._sizes = np.unique(rows.part, return_index=True, return_counts=True)
         self._levels = {
             int(column): number_levels(rows.values[column], ~rows.is_test)
             for column in np.flatnonzero(rows.is_levels)
@@ -93,9 +94,8 @@ class Relations:
         return np.asarray(signs[:, levels] * (levels > 0))
 
     def _centred(self, block: Floats) -> Floats:
-        for part in self._parts:
-            if part.stop > part.start:
-                block[:, part] -= block[:, part].mean(axis=1, keepdims=True)
+        """In place, on each part's own mean."""
+        block -= (np.add.reduceat(block, self._starts, axis=1) / self._sizes).repeat(self._sizes, axis=1)
         return block
 
     def _still_varies(self, block: Floats) -> bool:
