@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
+import pydantic_core
 
 from airflow_drift.errors import UsageError
 from airflow_drift.profiles.fingerprints import Fingerprint
@@ -50,7 +51,7 @@ class _Columns(Mapping[str, ColumnProfile]):
             return self._parsed[name]
         node = self._stored[name]  # Version 1 has no such nesting.
         return self._parsed.setdefault(
-            name, _read_column(json.loads(node) if isinstance(node, str) else node)
+            name, _read_column(pydantic_core.from_json(node) if isinstance(node, str) else node)
         )
 
     def __contains__(self, name: object) -> bool:
@@ -67,6 +68,11 @@ def _to_json(node: Node) -> str:
     return json.dumps(node, separators=(",", ":"), default=lambda each: each.tolist())
 
 
+def _column_to_json(node: Node) -> str:
+    """A column is mostly floats, which the standard library spells and reads several times slower."""
+    return pydantic_core.to_json(node, fallback=lambda each: each.tolist()).decode()
+
+
 def _maybe(convert: Callable[[Any], Part], part: Any) -> Part | None:
     return None if part is None else convert(part)
 
@@ -79,7 +85,7 @@ def _write_table(table: TableProfile) -> Node:
     trace, matrix = table.fingerprint, table.correlations
     return _present(
         rows=table.rows,
-        columns={name: _to_json(_write_column(column)) for name, column in table.columns.items()},
+        columns={name: _column_to_json(_write_column(column)) for name, column in table.columns.items()},
         aspects=[[key.column, key.name, _write_column(column)] for key, column in table.aspects.items()]
         or None,
         segments={

@@ -24,6 +24,7 @@ from tests.support.servers import PostgresServer
 RELEASE = "be80eb1"
 ROOT = Path(__file__).parents[2]
 WINDOW = 12
+REPEATS = 3
 
 
 def saving(folder, options):
@@ -70,29 +71,39 @@ def year(folder, options):
 def window(folder, options):
     """Measuring costs much the same however large a day is, so the ratio grows with its rows."""
     for rows in (options.rows, options.rows * 13 // 4):
-        window_of(folder, options.data, rows)
+        with (
+            speed.served(options.data, rows) as (url, table),
+            History(f"sqlite:///{folder}/{rows}.db", create=True) as history,
+        ):
+            times = window_and_rows(partial(compare, db=url, history=history), table)
+        show_ratio(f"Reading {WINDOW} days of {rows // 13:,} rows again, over a window", *times, "5 or more")
 
 
-def window_of(folder, data, rows):
+def window_and_rows(check, table):
     """Four weeks of the replay's table stand for a day. Neither time includes the imports."""
-    last, today = (f"{day(28 * number):%Y-%m-%d}" for number in (WINDOW - 1, WINDOW))
-    with (
-        speed.served(data, rows) as (url, table),
-        History(f"sqlite:///{folder}/{rows}.db", create=True) as history,
-    ):
-        check = partial(compare, db=url, history=history)
-        baseline, test = Baseline("daily", window=WINDOW), Table(table, where=f"at >= '{today}'")
-        yesterday = Table(table, where=f"at >= '{last}' AND at < '{today}'")
-        repeat(history, check(baseline, yesterday, name="daily", data_time=day(0)), range(1, WINDOW))
-        merged = timed(partial(check, baseline, test, name="daily", data_time=day(WINDOW)))
-        read = timed(partial(check, Table(table, where=f"at < '{today}'"), test, name="read again"))
-    title = f"Reading {WINDOW} days of {rows // 13:,} rows again, over a window of them"
-    show_ratio(title, read, merged, "5 or more")
+
+    def days(first, end):
+        return Table(table, where=f"at >= '{day(28 * first):%F}' AND at < '{day(28 * end):%F}'")
+
+    baseline, today = Baseline("daily", window=WINDOW), days(WINDOW, WINDOW + 1)
+    for number in range(WINDOW):
+        check(baseline, days(number, number + 1), name="daily", data_time=day(number))
+    read, merged = [], []
+    for attempt in range(REPEATS):
+        read.append(timed(partial(check, days(0, WINDOW), today, name=f"read again {attempt}")))
+        # Each is for an earlier time than the last, so that none becomes the baseline of the next.
+        merged.append(
+            timed(partial(check, baseline, today, name="daily", data_time=day(WINDOW + REPEATS - attempt)))
+        )
+    return median(read), median(merged)
 
 
 def replay(folder, options):
     with speed.served(options.data, options.rows) as served:
-        check, replayed = ((run.seconds, run.cpu_seconds) for run in speed.check_and_replay(*served))
+        pairs = [speed.check_and_replay(*served) for _ in range(REPEATS)]
+    check, replayed = (
+        median([(run.seconds, run.cpu_seconds) for run in runs]) for runs in zip(*pairs, strict=True)
+    )
     show_ratio("A replay of 52 weeks, over one check of the table", replayed, check, "3 or less")
 
 
@@ -114,6 +125,10 @@ def timed(call):
     started, cpu = time.perf_counter(), time.process_time()
     call()
     return time.perf_counter() - started, time.process_time() - cpu
+
+
+def median(timings):
+    return sorted(timings)[len(timings) // 2]
 
 
 def show_ratio(title, one, other, goal):

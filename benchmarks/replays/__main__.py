@@ -6,6 +6,8 @@ from contextlib import ExitStack
 from benchmarks.replays import tools
 from benchmarks.replays.cases import cases, definitions
 
+OURS, WINDOW = "airflow-drift", "with a window"
+
 
 def share(hits):
     return f"{sum(hits)} of {len(hits)} ({sum(hits) / len(hits):.0%})"
@@ -49,6 +51,18 @@ def print_results(results, tool_names):
             )
 
 
+def print_agreement(results):
+    differing = [
+        (case, said) for case, said in results if bool(said[OURS].blamed) != bool(said[WINDOW].blamed)
+    ]
+    print(
+        f"\nA window and its rows agree on whether to block in {len(results) - len(differing)} of {len(results)}."
+    )
+    for case, said in differing:
+        blocking = OURS if said[OURS].blamed else WINDOW
+        print(f"{case.key}: only {blocking} blocks", *said[blocking].reasons, sep="\n    ")
+
+
 def print_if_wrong(case, tool, answer):
     if not names(case, answer) if case.fault else blocks(case, answer):
         what = f"misses {', '.join(sorted(case.culprits)) or 'it'}" if case.fault else "blocks"
@@ -90,8 +104,8 @@ def main():
     faults = [] if arguments.untouched else arguments.faults
     results = []
     with ExitStack() as stack:
-        askers = {} if arguments.only_peers else {"airflow-drift": tools.ours}
-        askers |= {"with a window": tools.from_window} if arguments.window else {}
+        askers = {} if arguments.only_peers else {OURS: tools.ours}
+        askers |= {WINDOW: tools.from_window} if arguments.window else {}
         askers |= {tools.PEERS[name]: stack.enter_context(tools.peer(name)) for name in arguments.peer}
         for case in cases(arguments.replays, faults, arguments.stride, arguments.seed):
             if arguments.fault and not case.fault:
@@ -102,6 +116,8 @@ def main():
                 for tool, answer in said.items():
                     print_if_wrong(case, tool, answer)
     print_results(results, list(askers))
+    if {OURS, WINDOW} <= askers.keys():
+        print_agreement(results)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ WEEKS, FIRST_DAY, LAST_WEEK = 52, "2024-01-01", "2024-12-23"
 
 
 def build(url, rows):
-    """The speed benchmark's 50 columns, and a time."""
+    """The speed benchmark's 50 columns, and a time with an index."""
     import adbc_driver_postgresql.dbapi
     import numpy as np
     import pyarrow as pa
@@ -33,6 +33,7 @@ def build(url, rows):
             at = pa.array(np.datetime64(FIRST_DAY, "us") + seconds.astype("timedelta64[s]"))
             batch = features(random, per_week).append_column("at", at)
             cursor.adbc_ingest(f"weeks_{rows}", batch, mode="create_append")
+        cursor.executescript(f"CREATE INDEX ON weeks_{rows} (at)")
         cursor.executescript(f"VACUUM (FREEZE, ANALYZE) weeks_{rows}")
 
 
