@@ -15,7 +15,7 @@ from airflow_drift.checks.runner import (
 )
 from airflow_drift.core.findings import Run
 from airflow_drift.core.formatting import plural
-from airflow_drift.core.replays import Replay
+from airflow_drift.core.replays import Replay, ReplayedRun
 from airflow_drift.engines.contract import Selection
 from airflow_drift.engines.stream.windows import PeriodsEngine
 from airflow_drift.errors import UsageError, did_you_mean
@@ -43,9 +43,11 @@ def run_replay(data: Data, options: Options, time: str | None, period: str | Non
             calendar = find_calendar(engine, list(whole.columns), check.policy, time, period, window)
         windows = Windows(engine, reader, calendar, window, check, replace(options, name=name), source)
         store = _Store(history, name, calendar)
-        runs, errors = [], []
+        runs: list[ReplayedRun] = []
+        errors: list[UsageError] = []
         for outcome in opened.enter_context(closing(windows.outcomes(data, store.wants))):
-            runs.append(replace(outcome.brief, history_id=outcome.whole and store.save(outcome.whole)))
+            history_id = store.save(outcome.whole) if outcome.whole else None
+            runs.append(replace(outcome.brief, history_id=history_id))
             errors += filter(None, [outcome.error])
     if len(errors) == len(runs):
         raise errors[-1]

@@ -1,5 +1,6 @@
 """Shares a long series of jobs among copies of this process, where threads would wait on the interpreter."""
 
+import math
 import multiprocessing
 import signal
 import sys
@@ -42,17 +43,18 @@ def in_order(
             yield work(item)
         return
     done = 0
-    for batch in _evenly(items, -(-len(items) // (processes * _LONGEST_SHARE))):
+    for batch in _evenly(items, math.ceil(len(items) / (processes * _LONGEST_SHARE)) or 1):
         with ExitStack() as running:
             shares: dict[Connection, Sequence[Item]] = {}
             for share in _evenly(batch, processes):
                 shares[running.enter_context(_forked(work, share, processes, list(shares)))] = share
             due = {pipe: len(share) for pipe, share in shares.items()}
-            results: dict[Any, deque[Result]] = {pipe: deque() for pipe in shares}
+            results: dict[Connection, deque[Result]] = {pipe: deque() for pipe in shares}
             for turn in (pipe for pipe, share in shares.items() for _ in share):
                 while not results[turn]:
                     advance(done)
-                    for pipe in set(wait([pipe for pipe in due if due[pipe]], timeout=0.2)) & due.keys():
+                    ready = wait([pipe for pipe in due if due[pipe]], timeout=0.2)
+                    for pipe in filter(ready.__contains__, shares):
                         results[pipe].append(_receive(pipe))
                         due[pipe] -= 1
                         done += 1

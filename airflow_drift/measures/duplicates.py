@@ -159,15 +159,14 @@ def _allowing_for_snapshots(finding: Finding, tables: TablePair, runs: list[Peri
     """
     pairs = [(one, other) for one, other in pairwise(runs) if one.data_time != other.data_time]
     found = [_recurrence(one.load("test"), other.load("test"), tables.content) for one, other in pairs]
-    usual = [each.share if each.p_value < 0.001 else 0 for each in found if each]
+    shares = [None if each is None else each.share * (each.p_value < 0.001) for each in found]
+    as_usual = replace(finding, at_most="pass", reason="as_usual")
     if finding.size == 1:
-        is_same = [bool(each and each.share == 1 and each.p_value < 0.001) for each in found]
-        is_usual = _has_stood_still_before(is_same, [run.is_accepted for _, run in pairs])
-    else:
-        is_usual = any(share >= (old_rows.block or 0) for share in usual)
-    if is_usual:
-        return replace(finding, at_most="pass", reason="as_usual")
-    return finding if usual or finding.size == 1 else replace(finding, at_most="warn")
+        is_same, is_accepted = [share == 1 for share in shares], [run.is_accepted for _, run in pairs]
+        return as_usual if _has_stood_still_before(is_same, is_accepted) else finding
+    if not (known := [share for share in shares if share is not None]):
+        return replace(finding, at_most="warn")
+    return as_usual if max(known) >= (old_rows.block or 0) else finding
 
 
 def _has_stood_still_before(is_same: list[bool], is_accepted: list[bool]) -> bool:

@@ -44,10 +44,10 @@ def volume(tables: TablePair) -> Iterator[Finding]:
     past, rows = tables.past, tables.test.rows
     scale = _periods_in_test(past.timeline, past) if past.timeline and past.is_sliced else 1
     sizes: dict[Period, float] = {period: period.rows * scale for period in past.slices if past.is_sliced}
-    sizes = _in_season(sizes, past.timeline) if past.timeline else sizes
     # A pinned run may be the whole training set, and the others each a day of it.
     daily = [run for run in past.runs if not run.is_pinned and not run.is_rejected()]
     sizes |= {run: run.rows for run in past.runs if not (run.is_pinned and daily)}
+    sizes |= _in_season(sizes, past, past.timeline) if past.timeline else {}
     good = [sizes[each] for each in past.periods if each in sizes and not each.is_rejected()]
     if not rows or len(good) < (_FEWEST_RUNS if tables.has_train_rows else 1):
         return
@@ -81,26 +81,31 @@ def _has_dwindled(sizes: list[float], past: Past) -> bool:
     return bool(np.mean(np.diff(sizes) < 0) >= 0.85 and sizes[-1] < np.median(sizes[:_RECENT]) / 3)
 
 
-def _in_season(sizes: dict[Period, float], timeline: Timeline) -> dict[Period, float]:
-    """Each slice's rows as if it fell where test does in the week or the year, if that clearly matters."""
-    logs = {period.number: math.log(rows) for period, rows in sizes.items()}
+def _in_season(sizes: dict[Period, float], past: Past, timeline: Timeline) -> dict[Period, float]:
+    """Each period's rows as if it fell where test does in the week or the year, if that clearly matters."""
+    numbers = {
+        each: number
+        for each in past.periods
+        if (number := each.number_on(timeline)) is not None and sizes.get(each)
+    }
+    logs = {
+        number: math.log(sizes[each])
+        for each, number in numbers.items()
+        if past.is_sliced or not each.is_rejected()
+    }
 
     def change(lag: int) -> float:
         changes = [abs(logs[number] - logs[number - lag]) for number in logs if number - lag in logs]
         return float(np.mean(changes)) if len(changes) >= lag else math.inf
 
     cycle = min(CYCLES[timeline.unit], key=change, default=0)
-    if (
-        not cycle
-        or not change(cycle) < 0.6 * change(1)
-        or timeline.last - timeline.first > LENGTHS[timeline.unit]
-    ):
-        return sizes
+    length = end_of(timeline.number, timeline.unit) - start_of(timeline.number, timeline.unit)
+    if not (cycle and change(cycle) < 0.6 * change(1) and timeline.last - timeline.first <= length):
+        return {}
     phases = {n % cycle: np.median([logs[m] for m in logs if (m - n) % cycle == 0]) for n in logs}
-    today = phases.get(timeline.number % cycle)
-    if today is None:
-        return sizes
-    return {period: rows * math.exp(today - phases[period.number % cycle]) for period, rows in sizes.items()}
+    if (today := phases.get(timeline.number % cycle)) is None:
+        return {}
+    return {each: sizes[each] * math.exp(today - phases.get(n % cycle, today)) for each, n in numbers.items()}
 
 
 def _periods_in_test(timeline: Timeline, past: Past) -> float:

@@ -182,7 +182,9 @@ class Policy(Section):
         return policy
 
     def names_limits_of(self, measure: str) -> bool:
-        return any(measure in each.thresholds for each in (self, *self.features.values()))
+        return measure in self.thresholds or any(
+            measure in each.thresholds for each in self.features.values()
+        )
 
     def rules_for(self, feature: str | None) -> FeatureRules:
         return _NO_RULES if feature is None else self.features.get(feature, _NO_RULES)

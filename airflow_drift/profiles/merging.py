@@ -8,10 +8,12 @@ from typing import TypeVar
 
 import numpy as np
 
+from airflow_drift.profiles.disclosure import shown_range
 from airflow_drift.profiles.tables import ColumnProfile, RankCorrelations, TableProfile
 from airflow_drift.stats.binning import pool
 from airflow_drift.stats.distributions import FINE, Levels, Numbers
 from airflow_drift.stats.ordered import finite, on_one_scale
+from airflow_drift.stats.shape import Fences, tails_of
 
 Key = TypeVar("Key")
 Part = TypeVar("Part")
@@ -81,9 +83,8 @@ def _numbers(parts: list[Numbers], withheld: int) -> Numbers:
             else shares @ means
         )
         variance, blur = shares @ (variances + (means - mean) ** 2), np.sqrt(2 * shares @ blurs**2)
-    tails = [part.tails for part in scaled if part.tails]
     has_repeats = bool((bins.counts[bins.low == bins.high] > 1).any())
-    return Numbers(
+    merged = Numbers(
         bins,
         float(mean),
         float(variance),
@@ -91,11 +92,26 @@ def _numbers(parts: list[Numbers], withheld: int) -> Numbers:
         all_distinct=all(part.all_distinct for part in scaled) and not has_repeats,
         single_precision=any(part.single_precision for part in scaled),
         blur=float(blur),
-        strays=sum(part.strays for part in scaled),
-        tails=(min(low for low, _ in tails), max(high for _, high in tails))
-        if len(tails) == len(scaled)
-        else None,
     )
+    return _with_tails(merged, scaled) if all(part.tails for part in scaled) else merged
+
+
+def _with_tails(merged: Numbers, parts: Sequence[Numbers]) -> Numbers:
+    """Read off the bins, as one wild part must not set them. The whole's lie between those of the parts."""
+    if not finite(merged.bins).total:
+        return replace(merged, tails=parts[0].tails)
+    own = np.array(list(map(tails_of, parts)))
+    tails = shown_range(merged, *np.clip(tails_of(merged), own.min(axis=0), own.max(axis=0)).tolist())
+    fences = Fences.around(merged := replace(merged, tails=tails), 0)
+
+    def strays(part: Numbers) -> int:
+        """It counted them by its own fences, and its bins say how far that can hold for the whole's."""
+        surely = fences.rate(part.bins).hits
+        return min(
+            max(part.strays, surely), surely + round(fences.unresolved_share(part.bins) * part.bins.total)
+        )
+
+    return replace(merged, strays=sum(map(strays, parts)))
 
 
 def _levels(parts: list[Levels]) -> Levels:

@@ -1,6 +1,7 @@
 """Differences between two distributions over levels."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,9 @@ from airflow_drift.stats.distributions import Floats, Levels, RareLevels
 from airflow_drift.stats.estimate import Z_95, Estimate
 from airflow_drift.stats.membership import hashes_of
 from airflow_drift.stats.rates import Rate, rate_change, rates_p_value
+
+_BEYOND_CHANCE = 10
+"""A level that should have next to no rows does not get this many by luck."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,12 +33,9 @@ class Contingency:
 
 def cross(train: Levels, test: Levels) -> Contingency:
     names = sorted(train.counts.keys() | test.counts.keys())
-    # Where a side names only its frequent levels, those near its cut were named by luck or may be hidden.
-    # So keep the levels that both sides together show to be well above it.
-    for side in (train, test):
+    for side, other in ((train, test), (test, train)):
         if side.unnamed_rows:
-            least = (2 * side.unnamed_ceiling + 4) * (train.total + test.total) / side.total
-            names = [name for name in names if train.counts.get(name, 0) + test.counts.get(name, 0) > least]
+            names = [name for name in names if _is_above_the_cut(name, side, other)]
     counts = [np.array([side.counts.get(name, 0) for name in names], dtype=float) for side in (train, test)]
     rest = [side.total - named.sum() for side, named in zip((train, test), counts, strict=True)]
     if not any(rest):
@@ -46,6 +47,17 @@ def cross(train: Levels, test: Levels) -> Contingency:
     bound = min(rest[0] / train.total, rest[1] / test.total) + taken_as_absent
     bound += 2 * (train.uncounted / train.total + test.uncounted / test.total)
     return Contingency(names, np.append(counts[0], rest[0]), np.append(counts[1], rest[1]), min(bound, 1.0))
+
+
+def _is_above_the_cut(name: str, side: Levels, other: Levels) -> bool:
+    """Where a side names only its frequent levels, those near its cut were named by luck or may be hidden.
+
+    Both sides together must show a level to be well above it. So may the other alone, however small it is.
+    """
+    cut, rows = 2 * side.unnamed_ceiling + 4, other.counts.get(name, 0)
+    if side.counts.get(name, 0) + rows > cut * (side.total + other.total) / side.total:
+        return True
+    return rows > 2 * cut * other.total / side.total + _BEYOND_CHANCE
 
 
 def total_variation(table: Contingency) -> tuple[Estimate, float]:
@@ -142,10 +154,23 @@ def _sifted_rates(
     """Train's sieve stops a known part of the new rare levels, and those stand for all of them."""
     unnamed = {name: count for name, count in test.counts.items() if name not in train.counts}
     frequent = sum(unnamed.pop(name, 0) for name in table.names)  # These cannot have been rare in train.
-    counts, stops = np.array(list(unnamed.values())), rare.sieve.miss_rate
-    stopped = float(counts[rare.sieve.misses(hashes_of(unnamed))].sum())
-    sifted = min(stopped / stops, float(counts.sum()))
+    stopped, sifted = _sift(rare, unnamed)
     expected, found = Rate(rare.singletons, rare.rows), Rate(frequent + round(sifted), test.total)
     # As evidence, only the rows that were seen to be new count, and not those that they stand for.
-    worth = (frequent + stopped) / (frequent + sifted) if frequent + sifted else stops
+    worth = (frequent + stopped) / (frequent + sifted) if frequent + sifted else rare.sieve.miss_rate
     return expected, found, rate_change(expected, Rate(round(found.hits * worth), round(found.total * worth)))
+
+
+def rows_in_new_levels(before: Levels, now: Levels, names: Collection[str]) -> float:
+    """`names` are named for the first time. In a stored profile, some may only have been too rare before."""
+    if not before.rare:
+        return sum(now.counts[name] for name in names)
+    doubtful = {name: now.counts[name] for name in names if not _is_above_the_cut(name, before, now)}
+    return sum(now.counts[name] for name in names if name not in doubtful) + _sift(before.rare, doubtful)[1]
+
+
+def _sift(rare: RareLevels, rows_by_name: dict[str, int]) -> tuple[float, float]:
+    """The rows of the levels that the sieve shows to be new, and all the rows that those stand for."""
+    counts = np.array(list(rows_by_name.values()))
+    stopped = float(counts[rare.sieve.misses(hashes_of(rows_by_name))].sum())
+    return stopped, min(stopped / rare.sieve.miss_rate, float(counts.sum()))

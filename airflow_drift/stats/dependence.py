@@ -74,7 +74,7 @@ def pearson(sample: Floats) -> Correlations:
 
 def _correlations(z: Floats, finite: NDArray[np.bool_]) -> Correlations:
     # Columns without gaps all have the same rows, so one of them stands for the rest.
-    has_gaps = ~finite.all(axis=0)
+    has_gaps = np.count_nonzero(finite, axis=0) < len(finite)
     shown, alike = np.unique(
         np.where(has_gaps, np.arange(len(has_gaps)), has_gaps.argmin()), return_inverse=True
     )

@@ -55,9 +55,7 @@ def print_agreement(results):
     differing = [
         (case, said) for case, said in results if bool(said[OURS].blamed) != bool(said[WINDOW].blamed)
     ]
-    print(
-        f"\nA window and its rows agree on whether to block in {len(results) - len(differing)} of {len(results)}."
-    )
+    print(f"\nA window blocks just as its rows do in {len(results) - len(differing)} of {len(results)}.")
     for case, said in differing:
         blocking = OURS if said[OURS].blamed else WINDOW
         print(f"{case.key}: only {blocking} blocks", *said[blocking].reasons, sep="\n    ")

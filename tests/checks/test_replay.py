@@ -5,6 +5,7 @@ import sqlite3
 import sys
 from contextlib import closing
 from datetime import UTC, datetime
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -84,6 +85,27 @@ def test_every_finding_is_that_of_compare_on_the_same_window(policy, memory_limi
             assert stored_findings(history, run) == expected.findings
             assert (run.verdict, run.blocking_features) == (expected.verdict, expected.blocking_features)
     assert [week for week, verdict in verdicts(result).items() if verdict == "block"] == ["W10", "W11", "W13"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "policy",
+    [{}, {"thresholds": {"vif": {"warn": 1}}, "features": {"pri*": {"psi": {"block": 0.01}}}}],
+    ids=["default limits", "limits on measures that have none"],
+)
+def test_processes_flag_what_one_process_stores(policy, sqlite_url, monkeypatch):
+    table = sales(weeks=14, per_week=200)
+    table.loc[week_of(table) == 12, "price"] *= 100
+    check = partial(replay, table, period="week", window=6, policy=policy)
+    with History(sqlite_url) as history:
+        alone = check(history=history, name="alone", memory_limit="1GB")
+        monkeypatch.setattr("airflow_drift.checks.replay_windows.usable_processes", lambda: 2)
+        stored = check(history=history, name="shared")
+        for one, other in zip(alone.runs, stored.runs, strict=True):
+            assert stored_findings(history, one) == stored_findings(history, other)
+    assert [run.history_id for run in stored.runs] == list(range(9, 17))
+    assert [run.flagged for run in check().runs] == [run.flagged for run in alone.runs]
+    assert ({"vif", "psi"} <= {each.measure for run in alone.runs for each in run.flagged}) == bool(policy)
 
 
 @pytest.mark.parametrize("database", ["sqlite", "postgres", "duckdb"], indirect=True)

@@ -62,6 +62,15 @@ class Period:
         start, end = tested["test_from"], tested["test_until"]
         return Place(tested["period"], start, end, max(end - start - sum(tested["margins"]), 0))
 
+    def number_on(self, timeline: "Timeline") -> int | None:
+        """In the calendar. An earlier run has one if its test side was one such period."""
+        if self.data_time is None:
+            return self.number
+        if not (place := self.place_on(timeline.column)) or place.unit != timeline.unit:
+            return None
+        first, last = (period_of(at, place.unit) for at in (place.start, place.end - 1))
+        return first if first == last else None
+
     def is_rejected(self, *features: str | None) -> bool:
         return not self.is_accepted and any(name in self.rejected for name in (None, *features))
 

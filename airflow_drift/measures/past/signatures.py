@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise, repeat
 from typing import Literal
 
 import numpy as np
@@ -18,6 +19,7 @@ from airflow_drift.measures.subjects import ColumnPair, TablePair
 from airflow_drift.profiles.disclosure import is_too_few, shown, with_public_moments
 from airflow_drift.profiles.tables import ColumnProfile, TableProfile
 from airflow_drift.stats.binning import joined
+from airflow_drift.stats.categories import rows_in_new_levels
 from airflow_drift.stats.dependence import spearman
 from airflow_drift.stats.distributions import Bins, Floats, Levels, Numbers
 from airflow_drift.stats.ordered import finite, quantiles
@@ -245,8 +247,18 @@ def _strays(series: Series) -> Readings:
             for which in (is_under, ~is_under, is_wild | is_sentinel[strays])
         ]
     )
+    hidden = map(_hidden_strays, series.columns, repeat(series.column.train.numbers.origin), floors, ceilings)
+    shares[:, :2] = np.maximum(shares[:, :2], list(hidden))
     found = of_shares(shares, rows)
     return replace(found, vectors=found.vectors * [1, 1, 2], typical=shares[:, :2].sum(axis=1))
+
+
+def _hidden_strays(column: ColumnProfile, origin: int, floor: float, ceiling: float) -> tuple[float, float]:
+    """The shares that surely lie under and over, though the outer bins of a stored profile hide them."""
+    if not ((numbers := column.numbers) and numbers.tails):
+        return 0, 0
+    low, high = (tail + (numbers.origin - origin) for tail in numbers.tails)
+    return 0.01 * (low < floor), 0.01 * (high > ceiling)
 
 
 def _top_share(series: Series) -> Readings:
@@ -281,8 +293,8 @@ def _spikes(series: Series) -> Readings:
 def _new_levels(series: Series) -> Readings:
     """The share of each period in levels that no earlier one had. To the first periods all is new."""
     levels, seen, shares = series.levels, set[str](), []
-    for each in levels[:-2]:
-        shares.append(sum(rows for name, rows in each.counts.items() if name not in seen) / each.total)
+    for before, each in pairwise([levels[0], *levels[:-2]]):
+        shares.append(rows_in_new_levels(before, each, each.counts.keys() - seen) / each.total)
         seen |= each.counts.keys()
     early = max(len(shares) // 3, 1)
     shares[:early] = [min(shares[early:], default=0)] * early

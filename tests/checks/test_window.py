@@ -1,0 +1,102 @@
+"""A window of stored runs decides as its rows would, though it has lost the rare values."""
+
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from airflow_drift import Baseline, accept, compare
+from tests.support.findings import find
+
+
+@pytest.fixture
+def against_window(tmp_path):
+    """The last table's run, after those of the others. Any of them that blocks is accepted."""
+
+    def run(*tables):
+        history = f"sqlite:///{tmp_path}/history.sqlite"
+        for number, table in enumerate(tables, 1):
+            time = date(2024, 1, 1) + timedelta(days=number)
+            report = compare(Baseline("w", window=12), table, history=history, data_time=time)
+            if report.verdict == "block" and number < len(tables):
+                accept(report.history_id, reason="as it should be", history=history)
+        return report
+
+    return run
+
+
+def towns(seed, rows):
+    """Half of the rows are in a few large towns, and the others in many too small to be named."""
+    rng = np.random.default_rng(seed)
+    return pd.DataFrame({"town": rng.choice(85, rows, p=[0.1] * 5 + [0.5 / 80] * 80)}).map("town {}".format)
+
+
+def with_new_level(table, name, share):
+    return table.assign(town=table.town.mask(np.arange(len(table)) < share * len(table), name))
+
+
+@pytest.mark.parametrize("name", ["n/a", "unknown", "other", "?"])  # A sieve lets half of all names through.
+def test_a_frequent_new_level_does_not_hide_among_the_rare_ones(against_window, name):
+    report = against_window(
+        *(towns(seed, 1000) for seed in range(6)), with_new_level(towns(6, 1000), name, 0.1)
+    )
+    assert report.blocking_features == ["town"]
+    assert f"new level {name!r} 10%" in find(report, "unseen", "town").message
+
+
+def test_a_level_that_was_only_too_rare_to_name_is_no_precedent_for_a_new_one(against_window):
+    def day(number):
+        """Each day another of the small towns has just enough rows for a name."""
+        small = [f"town {town}" for town in range(12) for _ in range(14 if town == number else 4)]
+        return pd.DataFrame({"town": small + ["capital"] * 70 + ["port"] * 70})
+
+    report = against_window(*map(day, range(9)), with_new_level(day(20)[::-1], "n/a", 0.2))
+    assert find(report, "unseen", "town").status == "block"
+
+
+def amounts(values):
+    return pd.DataFrame({"x": values})
+
+
+def test_one_wide_run_does_not_widen_the_range_of_the_window(against_window):
+    rng = np.random.default_rng(0)
+    days = [rng.normal(50, 1, 2000) for _ in range(9)]
+    days[1][:30] = rng.uniform(100, 200, 30)
+    days[-1][:300] = rng.uniform(90, 100, 300)
+    found = find(against_window(*map(amounts, days)), "out_of_range", "x")
+    truth = find(compare(amounts(np.concatenate(days[:-1])), amounts(days[-1])), "out_of_range", "x")
+    assert (found.status, found.test_value) == ("block", 0.15)
+    assert abs(found.value - truth.value) < 0.002
+
+
+def test_what_was_far_out_in_one_run_but_not_in_the_window_is_not_expected(against_window):
+    rng = np.random.default_rng(0)
+    # 0 is a sentinel on the days on which it is rare, and a plain value among all the rows.
+    days = [np.append(rng.uniform(20, 200, 2000), np.zeros(15 if day % 2 else 60)) for day in range(7)]
+    assert find(against_window(*map(amounts, days)), "out_of_range", "x").train_value == 0
+
+
+def timed(number, rows):
+    start = pd.Timestamp("2024-01-01") + pd.DateOffset(months=3 * number)
+    times = pd.date_range(start, start + pd.DateOffset(months=3), periods=rows + 1, inclusive="left")
+    return pd.DataFrame({"at": times, "x": np.random.default_rng(number).normal(size=rows)})
+
+
+@pytest.mark.slow
+def test_a_run_of_the_high_season_is_not_excused_by_the_rows_of_the_low_one(against_window):
+    quarters = [timed(number, (300, 400, 900, 500)[number % 4]) for number in range(10)]
+    report = against_window(*quarters, timed(10, 300))
+    for each in (report, compare(pd.concat(quarters), timed(10, 300))):
+        assert (find(each, "volume").status, find(each, "volume").train_value) == (
+            "block",
+            pytest.approx(900),
+        )
+
+
+def test_rows_that_come_and_go_have_not_dwindled(against_window):
+    sizes = [1000, 700, 950, 680, 900, 700, 570]
+    report = against_window(
+        *(amounts(np.random.default_rng(n).normal(size=rows)) for n, rows in enumerate(sizes))
+    )
+    assert (report.verdict, find(report, "creep").status) == ("warn", "warn")

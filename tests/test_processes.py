@@ -1,0 +1,74 @@
+"""Jobs in forked processes."""
+
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import closing
+
+import psutil
+import pytest
+
+from airflow_drift.core.processes import in_order, usable_processes
+from airflow_drift.errors import CancelledError, DriftError
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+
+
+@pytest.mark.parametrize(("count", "processes"), [(0, 2), (1, 3), (7, 1), (7, 2), (200, 3)])
+def test_results_come_in_order_from_that_many_processes(count, processes):
+    heard = []
+    found = list(in_order(lambda item: (item * item, os.getpid()), range(count), processes, heard.append))
+    assert [square for square, _ in found] == [item * item for item in range(count)]
+    assert len({pid for _, pid in found[:65]}) == min(count, processes)
+    assert heard == sorted(heard)
+    assert not multiprocessing.active_children()
+
+
+def test_an_error_comes_back_with_its_place_and_ends_the_others():
+    def work(item):
+        time.sleep(600 if item == 0 else 0)
+        return 1 / 0
+
+    with pytest.raises(ZeroDivisionError) as raised:
+        list(in_order(work, range(2), 2, lambda _: None))
+    assert "1 / 0" in raised.value.__notes__[0]
+    assert not multiprocessing.active_children()
+
+
+def test_a_killed_process_is_an_error_and_no_missing_result():
+    with pytest.raises(DriftError, match=r"killed.*memory_limit"):
+        list(
+            in_order(lambda item: item and os.kill(os.getpid(), signal.SIGKILL), range(2), 2, lambda _: None)
+        )
+
+
+def test_cancelling_or_closing_does_not_wait_for_the_jobs():
+    def cancel(_):
+        raise CancelledError
+
+    with pytest.raises(CancelledError):
+        list(in_order(time.sleep, [600, 600], 2, cancel))
+    with closing(in_order(time.sleep, [0, 600], 2, lambda _: None)) as results:
+        next(results)
+    assert not multiprocessing.active_children()
+
+
+@pytest.mark.slow
+def test_the_processes_end_when_their_parent_is_killed():
+    code = (
+        "import time; from airflow_drift.core.processes import in_order\n"
+        "for _ in in_order(time.sleep, [0] + [1] * 63, 2, lambda _: None): print(flush=True)"
+    )
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as parent:
+        parent.stdout.readline()
+        assert len(psutil.Process(parent.pid).children()) == 2
+        parent.kill()
+        parent.communicate(timeout=20)  # Its output ends only when they, too, have closed it.
+
+
+def test_a_daemon_starts_none():
+    with multiprocessing.get_context("fork").Pool(1) as daemons:
+        assert daemons.apply(usable_processes) == 1
