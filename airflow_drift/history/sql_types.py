@@ -8,18 +8,18 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import mysql
 from sqlalchemy.types import TypeEngine
 
-_MYSQL = ("mysql", "mariadb")
+MYSQL = ("mysql", "mariadb")
 
-TABLE_OPTIONS: dict[str, Any] = {f"{name}_engine": "InnoDB" for name in _MYSQL}
+TABLE_OPTIONS: dict[str, Any] = {f"{name}_engine": "InnoDB" for name in MYSQL}
 """Transactions, whatever the server's default storage engine."""
 
 NEVER_REUSE_IDS: dict[str, Any] = {"sqlite_autoincrement": True}
 
-NAME_INDEX: dict[str, Any] = {"postgresql_using": "spgist"} | {f"{name}_length": 100 for name in _MYSQL}
+NAME_INDEX: dict[str, Any] = {"postgresql_using": "spgist"} | {f"{name}_length": 100 for name in MYSQL}
 """An index on text of any length: a plain B-tree refuses a value of a few thousand bytes."""
 
 Id = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
-Bytes = sa.LargeBinary().with_variant(mysql.MEDIUMBLOB(), *_MYSQL)
+Bytes = sa.LargeBinary().with_variant(mysql.MEDIUMBLOB(), *MYSQL)
 
 _ESCAPE = "\N{SYMBOL FOR ESCAPE}"
 _UNSTORABLE = re.compile(f"[\0\ud800-\udfff{_ESCAPE}]")
@@ -43,7 +43,7 @@ class ExactText(sa.TypeDecorator[str]):
     cache_ok = True
 
     def load_dialect_impl(self, dialect: sa.Dialect) -> TypeEngine[Any]:
-        if dialect.name not in _MYSQL:
+        if dialect.name not in MYSQL:
             return sa.Text()
         # The better known utf8mb4_bin would take 'a' and 'a ' for the same name.
         collation = "utf8mb4_nopad_bin" if getattr(dialect, "is_mariadb", False) else "utf8mb4_0900_bin"
@@ -63,7 +63,7 @@ class UtcTime(sa.TypeDecorator[datetime]):
     cache_ok = True
 
     def load_dialect_impl(self, dialect: sa.Dialect) -> TypeEngine[Any]:
-        return mysql.DATETIME(fsp=6) if dialect.name in _MYSQL else sa.DateTime(timezone=True)
+        return mysql.DATETIME(fsp=6) if dialect.name in MYSQL else sa.DateTime(timezone=True)
 
     def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
         if value is None:
@@ -89,7 +89,7 @@ def read_exactly(connection: sa.Connection) -> None:
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql("SET LOCAL extra_float_digits = 3")
         connection.exec_driver_sql("SET LOCAL DateStyle = ISO")
-    elif connection.dialect.name in _MYSQL and not getattr(connection.dialect, "is_mariadb", False):
+    elif connection.dialect.name in MYSQL and not getattr(connection.dialect, "is_mariadb", False):
         # MySQL sorts whole rows, and gives up on long ones. It takes this memory only as it needs it.
         connection.exec_driver_sql(f"SET SESSION sort_buffer_size = {64 << 20}")
 

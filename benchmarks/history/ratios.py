@@ -19,7 +19,7 @@ from airflow_drift import Baseline, Table, compare
 from airflow_drift.history import History
 from benchmarks.replays import speed
 from benchmarks.speed.tables import features
-from tests.support.servers import PostgresServer
+from tests.support.servers import MariaDbServer, PostgresServer
 
 RELEASE = "be80eb1"
 ROOT = Path(__file__).parents[2]
@@ -31,13 +31,17 @@ def saving(folder, options):
     archive = subprocess.run(["git", "archive", RELEASE, "src"], cwd=ROOT, check=True, capture_output=True)
     subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
     seconds = []
-    with PostgresServer() as server:
+    with PostgresServer() as postgres, MariaDbServer() as mariadb:
         for source in (folder / "src", ROOT):
-            urls = [f"sqlite:///{folder}/saved_{len(seconds)}.db", server.create_database()]
+            urls = [
+                f"sqlite:///{folder}/saved_{len(seconds)}.db",
+                postgres.create_database(),
+                mariadb.create_database(),
+            ]
             command = [sys.executable, "-P", Path(__file__).with_name("saving.py"), *urls]
             output = subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(source)})
             seconds.append(json.loads(output))
-    for database, before, now in zip(("SQLite", "PostgreSQL"), *seconds, strict=True):
+    for database, before, now in zip(("SQLite", "PostgreSQL", "MariaDB"), *seconds, strict=True):
         show_ratio(f"Saving 100,000 findings in {database}: 0.1.0, over today", before, now, "4 or more")
 
 

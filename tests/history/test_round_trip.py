@@ -96,6 +96,7 @@ def test_every_field_comes_back(history):
 def test_doubles_come_back_bit_for_bit(history):
     generator = random.Random(1)
     drawn = [struct.unpack("d", generator.randbytes(8))[0] for _ in range(300)]
+    drawn += [generator.random() * 10.0**power for power in range(-8, 20) for _ in range(30)]  # no exponent
     numbers = [0.1 + 0.2, 5e-324, 2.2250738585072014e-308, 1.7976931348623157e308, 1e22, 2.0**53 + 2, *drawn]
     numbers = [number for number in numbers if math.isfinite(number)]
     run = make_run(findings=tuple(Finding(measure="ks", value=number) for number in numbers))
@@ -157,6 +158,7 @@ def test_times_are_utc_whatever_the_session_zone(history_url, noon_utc):
 def test_a_large_run_is_stored_in_pieces_and_comes_back_in_order(history, history_url, monkeypatch):
     monkeypatch.setattr(rows, "PART_BYTES", 1000)
     monkeypatch.setattr(rows, "ROWS_AT_ONCE", 7)
+    monkeypatch.setattr("airflow_drift.history.inserting._MYSQL_BYTES", 700)
     values = np.sort(np.random.default_rng(0).normal(size=2000))
     findings = tuple(Finding(feature=f"x{number}", measure="ks") for number in range(30))
     run = make_run(findings=findings, profiles={"train": profile_of([1]), "test": profile_of(values)})
