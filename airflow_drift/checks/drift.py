@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 
 from airflow_drift.checks.baseline import BaselineRun, baseline_details, find_baseline
 from airflow_drift.checks.columns import Profiles, complete, decide_kinds, pair_columns
-from airflow_drift.checks.past import details_of, earlier_runs, gather_past
+from airflow_drift.checks.past import details_of, earlier_runs, gather_past, last_fingerprint
 from airflow_drift.checks.plan import Plan
 from airflow_drift.checks.runner import Data, Measured, OpenCheck, is_source
 from airflow_drift.core.findings import Finding
@@ -49,8 +49,9 @@ def measure_drift(train: Data, test: Data, wanted: Wanted, check: OpenCheck) -> 
         check.policy,
         baseline,
     )
-    engine = check.engine({side: plan.select(side, reader) for side, reader in readers.items()})
     runs = earlier_runs(check.history, check.run)
+    selections = {side: plan.select(side, reader) for side, reader in readers.items()}
+    engine = check.engine(selections, last_fingerprint(runs))
     if baseline:
         request = plan.request("test")
         if baseline.is_outgrown(check.run.check_name, engine.summarise([request])[request].rows):

@@ -16,6 +16,7 @@ from airflow_drift.history import History
 from airflow_drift.history.past import PastRun
 from airflow_drift.measures.past.periods import Past, Period, Timeline
 from airflow_drift.measures.subjects import ColumnPair
+from airflow_drift.profiles.fingerprints import Fingerprint
 from airflow_drift.profiles.periods import LENGTHS, end_of, label_of, period_of, start_of
 from airflow_drift.profiles.requests import Aspect, Field, PeriodsOf
 from airflow_drift.profiles.tables import Side, TableProfile
@@ -48,6 +49,11 @@ def earlier_runs(history: History | None, run: Run) -> list[Period]:
         )
         for each in found
     ]
+
+
+def last_fingerprint(runs: Sequence[Period]) -> Fingerprint | None:
+    profiles = (run.load("test") for run in reversed(runs) if not run.rejected)
+    return next((each.fingerprint for each in profiles if each and each.fingerprint), None)
 
 
 def as_period(run: PastRun) -> Period:

@@ -23,6 +23,7 @@ from airflow_drift.gate.judge import judge
 from airflow_drift.history import History
 from airflow_drift.history.recording import Recording, may_create, new_run
 from airflow_drift.policy import PolicyLike, load_policy
+from airflow_drift.profiles.fingerprints import Fingerprint
 from airflow_drift.profiles.tables import Side, TableProfile
 from airflow_drift.sources.contract import Reader
 from airflow_drift.sources.database import Database
@@ -100,9 +101,9 @@ class OpenCheck:
 
         return self._opened.enter_context(Files())
 
-    def engine(self, selections: dict[Side, Selection]) -> Engine:
+    def engine(self, selections: dict[Side, Selection], earlier: Fingerprint | None = None) -> Engine:
         return self._opened.enter_context(
-            open_engine(self._engine, selections, self.memory_limit, self.monitor, self.history is not None)
+            open_engine(self._engine, selections, self.memory_limit, self.monitor, earlier)
         )
 
 

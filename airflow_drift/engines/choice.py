@@ -7,7 +7,9 @@ from airflow_drift.core.monitor import Monitor
 from airflow_drift.core.options import require_engine
 from airflow_drift.engines.contract import Engine, Selection
 from airflow_drift.engines.stream import StreamEngine
+from airflow_drift.engines.stream.repeats import HASH_FAMILY
 from airflow_drift.errors import UsageError
+from airflow_drift.profiles.fingerprints import Fingerprint
 from airflow_drift.profiles.tables import Side
 from airflow_drift.sources.backends import PUSHING_DOWN
 from airflow_drift.sources.reader import SqlReader
@@ -18,8 +20,9 @@ def open_engine(
     selections: Mapping[Side, Selection],
     memory_limit: int,
     monitor: Monitor,
-    is_stored: bool = False,
+    earlier: Fingerprint | None = None,
 ) -> AbstractContextManager[Engine]:
+    """`earlier` is of the rows that the check saw last, which only the same engine can recognise."""
     require_engine(choice)
     readers = [each.reader for each in selections.values() if isinstance(each.reader, SqlReader)]
     can_push_down = sum(bool(reader.backend.vocabulary) for reader in readers) == len(selections)
@@ -28,7 +31,7 @@ def open_engine(
             f"The pushdown engine needs every side in {PUSHING_DOWN}. Use the engine auto or stream."
         )
     pushes_down = choice == "pushdown" or (
-        choice == "auto" and can_push_down and any(_pays(reader, is_stored) for reader in readers)
+        choice == "auto" and can_push_down and any(_pays(reader, earlier) for reader in readers)
     )
     for reader in readers:
         reader.limit_memory(memory_limit * 2 // 3 if pushes_down else memory_limit // 8)
@@ -40,9 +43,10 @@ def open_engine(
     return nullcontext(PushdownEngine(selections, memory_limit, monitor))
 
 
-def _pays(reader: SqlReader, is_stored: bool) -> bool:
+def _pays(reader: SqlReader, earlier: Fingerprint | None) -> bool:
     rows = reader.backend.vocabulary.pays_from_rows if reader.backend.vocabulary else None
     if rows is None:
         return False
-    # The engines' fingerprints cannot be compared, so a stored check must not change engine as it grows.
-    return is_stored or not rows or reader.count(at_most=rows) == rows
+    if earlier:
+        return earlier.family != HASH_FAMILY
+    return not rows or reader.count(at_most=rows) == rows

@@ -1,4 +1,4 @@
-"""Runs the default drift check with each engine, at a full size and a tenth of it, and prints a table."""
+"""Runs the default drift check with each engine, at several sizes, and prints a table."""
 
 import argparse
 import tempfile
@@ -12,7 +12,13 @@ from tests.support.databases_engines import Recorder, counting_fetches
 from tests.support.servers import PostgresServer, TrinoServer
 from tests.support.spark import SparkServer
 
-ROWS = {"duckdb": 100_000_000, "trino": 5_000_000, "spark": 1_000_000, "postgres": 1_000_000}
+ROWS = {
+    "duckdb": (1_000_000, 10_000_000),
+    "postgres": (100_000, 1_000_000),
+    "spark": (100_000, 1_000_000, 10_000_000),
+    "trino": (100_000, 500_000, 1_000_000, 2_000_000),
+}
+_WARM_UP_ROWS = 20_000
 COLUMNS = 5
 SERVERS = {
     "trino": lambda: TrinoServer(heap_gb=6, is_short_lived=False),
@@ -68,8 +74,11 @@ def main():
     show(*["---"] * len(headings))
     for name in options.databases:
         with empty_database(name) as database:
-            for share in (0.1, 1):
-                rows = max(1, round(ROWS[name] * options.scale * share / 1000)) * 1000
+            build(database, _WARM_UP_ROWS)
+            for engine in options.engines:  # A server on the JVM is slow until it has compiled itself.
+                measure(database, _WARM_UP_ROWS, engine)
+            for size in ROWS[name]:
+                rows = max(1, round(size * options.scale / 1000)) * 1000
                 build(database, rows)
                 for engine in options.engines:
                     show(name, f"{rows:,}", engine, *measure(database, rows, engine))

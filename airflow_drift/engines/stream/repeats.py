@@ -15,7 +15,7 @@ from airflow_drift.profiles import fingerprints
 from airflow_drift.profiles.requests import FingerprintOf, RepeatsByPeriod, RepeatsOf
 from airflow_drift.profiles.tables import Overlap, Profiled, Repeats
 
-_HASH_FAMILY = "stream 1"
+HASH_FAMILY = "stream 1"
 """Count it up whenever a row's hash changes, or stored fingerprints would be compared with unlike ones."""
 
 
@@ -66,7 +66,7 @@ def fingerprint(
             tallies += np.bincount(
                 (distinct % np.uint64(len(tallies))).astype(np.intp), minlength=len(tallies)
             )
-        return fingerprints.fingerprint(_HASH_FAMILY, request.columns, tallies)
+        return fingerprints.fingerprint(HASH_FAMILY, request.columns, tallies)
 
     return workers.run_one(job, f"fingerprinting {request.side} rows")
 

@@ -17,7 +17,7 @@ _TEXT_OR_TYPE = re.compile("|".join([SYNTAX.quotes, SYNTAX.comments, *map(re.esc
 
 
 class SparkVocabulary(Vocabulary):
-    pays_from_rows = 0
+    pays_from_rows = 20_000_000  # Never on one machine, but so many rows are better left in a cluster.
 
     def with_own_types(self, query: str) -> str:
         return _TEXT_OR_TYPE.sub(lambda found: _OWN_TYPES.get(found[0], found[0]), query)

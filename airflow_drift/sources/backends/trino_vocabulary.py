@@ -8,7 +8,7 @@ _MAX_ARGUMENTS = 100
 
 
 class TrinoVocabulary(Vocabulary):
-    pays_from_rows = 1_000_000
+    pays_from_rows = 500_000
 
     def without_nan(self, number: str) -> str:
         return f"IF(NOT is_nan({number}), {number})"

@@ -1,14 +1,18 @@
 """What push-down costs, and when it is chosen."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from airflow_drift import Query, compare
+from airflow_drift import Baseline, Query, compare
 from airflow_drift.engines.contract import MAX_SEGMENTS
 from airflow_drift.errors import UsageError
 from airflow_drift.profiles.requests import OverlapOf, ProfileOf
+from airflow_drift.sources.backends.trino_vocabulary import TrinoVocabulary
 from tests.support.databases_engines import Recorder, counting_fetches, engine_on, on, pushing_down
+from tests.support.findings import find
 from tests.support.stream import ask
 
 
@@ -70,17 +74,30 @@ def test_no_row_is_streamed(database):
     assert len(summaries) == len(monitor.statements)
 
 
-def test_auto_pushes_down_on_clusters_alone(database):
-    with engine_on(database.url, "auto", is_stored=True, test=Query("SELECT 1 AS n")) as engine:
-        assert engine.name == ("pushdown" if database.name in ("trino", "spark") else "stream")
+def test_auto_streams_a_small_check(database):
+    with engine_on(database.url, "auto", test=Query("SELECT 1 AS n")) as engine:
+        assert engine.name == "stream"
 
 
 @on("trino")
-@pytest.mark.parametrize(("thousands", "expected"), [(999, "stream"), (1000, "pushdown")])
-def test_auto_streams_a_small_check_that_is_not_stored(database, thousands, expected):
+@pytest.mark.parametrize(("thousands", "expected"), [(499, "stream"), (500, "pushdown")])
+def test_auto_pushes_down_from_where_it_pays(database, thousands, expected):
     rows = f"SELECT n FROM UNNEST(sequence(1, 1000)) a(n), UNNEST(sequence(1, {thousands})) b(m)"
     with engine_on(database.url, "auto", train=Query("SELECT 1 AS n"), test=Query(rows)) as engine:
         assert engine.name == expected
+
+
+@on("trino")
+@pytest.mark.parametrize(("first", "pays_from_rows"), [("stream", 100), ("pushdown", 10**6)])
+def test_a_check_keeps_its_engine_and_so_knows_old_rows(
+    database, tmp_path, monkeypatch, first, pays_from_rows
+):
+    monkeypatch.setattr(TrinoVocabulary, "pays_from_rows", pays_from_rows)
+    check = partial(compare, Baseline("daily"), db=database.url, history=f"sqlite:///{tmp_path}/history.db")
+    days = [Query(f"SELECT sin(n) AS x FROM UNNEST(sequence({n}, {n + 4999})) a(n)") for n in (0, 1000)]
+    check(days[0], engine=first, data_time="2026-01-01")
+    report = check(days[1], data_time="2026-01-02")
+    assert (report.engine, find(report, "old_rows").value) == (first, pytest.approx(0.8, abs=0.1))
 
 
 @on("sqlite")

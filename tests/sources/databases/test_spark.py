@@ -103,9 +103,8 @@ def test_databricks_sql_runs_on_spark_with_ansi_mode_off(spark_url):
     source, norm = Table("t", "n > :least", {"least": "0"}), Aspect("v", "norm")
     ignoring_case = Query("SELECT n, v, s COLLATE UTF8_LCASE AS s FROM t WHERE n > :least", {"least": 0})
 
-    with engine_on(database, "auto", test=ignoring_case) as engine:
+    with engine_on(database, "pushdown", test=ignoring_case) as engine:
         found = ask(engine, ProfileOf("test", ["n", "s", norm]))
-        assert engine.name == "pushdown"
 
     assert (found["n"].numbers.mean, found[norm].numbers.mean) == (2, 5)
     assert found["s"].levels.counts == {"A": 2, "a": 1}
