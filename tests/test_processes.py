@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import psutil
@@ -67,6 +68,16 @@ def test_the_processes_end_when_their_parent_is_killed():
         assert len(psutil.Process(parent.pid).children()) == 2
         parent.kill()
         parent.communicate(timeout=20)  # Its output ends only when they, too, have closed it.
+
+
+def test_none_is_started_beside_another_thread():
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(usable_processes).result() == usable_processes() == 1
+
+
+def test_an_exit_is_passed_on():
+    with pytest.raises(SystemExit, match="3"):
+        list(in_order(sys.exit, [3, 3], 2, lambda _: None))
 
 
 def test_a_daemon_starts_none():

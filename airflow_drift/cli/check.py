@@ -14,7 +14,7 @@ import typer
 from typer import Option
 
 from airflow_drift.cli import common
-from airflow_drift.cli.startup import keep_arrow_from_loading_pandas
+from airflow_drift.cli.startup import load_libraries_lightly
 from airflow_drift.core.options import DEFAULT_MEMORY_LIMIT
 from airflow_drift.core.specs import Baseline, Source
 from airflow_drift.errors import UsageError
@@ -91,6 +91,7 @@ def check(
     window: Annotated[int | None, Option(metavar="N", help="Merge the baseline's last N good runs.")] = None,
 ) -> None:
     """Compare a train table with a test table. Exits 0 on pass or warn, 1 on block, 2 on error."""
+    load_libraries_lightly()
     from airflow_drift.api import compare
 
     if window is not None and not baseline:
@@ -119,6 +120,7 @@ def model(
     estimate: Annotated[bool, Option("--estimate", help="Estimate the metrics without test labels.")] = False,
 ) -> None:
     """Judge a model by its predictions. Exits 0 on pass or warn, 1 on block, 2 on error."""
+    load_libraries_lightly()
     from airflow_drift.api import evaluate
 
     columns: dict[str, Any] = {
@@ -147,7 +149,6 @@ def _measure(measure: Callable[..., "Report"], shared: SharedOptions) -> "Report
     from airflow_drift.history.recording import may_create
     from airflow_drift.report.progress import TerminalProgress
 
-    keep_arrow_from_loading_pandas()
     db = common.open_database(shared.db, shared.conn_id, "--db and --conn-id")
     history = None
     if place := shared.history or shared.history_conn_id:

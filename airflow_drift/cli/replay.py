@@ -9,7 +9,7 @@ import typer
 from typer import Option
 
 from airflow_drift.cli import common
-from airflow_drift.cli.startup import keep_arrow_from_loading_pandas
+from airflow_drift.cli.startup import load_libraries_lightly
 from airflow_drift.core.options import DEFAULT_MEMORY_LIMIT
 from airflow_drift.core.replays import DEFAULT_WINDOW
 from airflow_drift.errors import UsageError
@@ -44,6 +44,7 @@ def replay(
     explain: common.Explain = False,
 ) -> None:
     """Show what the gate would have said on each past period of a table. Exits 0, or 2 on error."""
+    load_libraries_lightly()
     from airflow_drift import api
     from airflow_drift.history.recording import may_create
     from airflow_drift.report.progress import TerminalProgress
@@ -51,7 +52,6 @@ def replay(
     if (source := common.source_of(table, where, sql, param, ("--table", "--where", "--sql"))) is None:
         raise UsageError("Give --table or --sql.")
     common.require_folder_for(html)
-    keep_arrow_from_loading_pandas()
     # With --json, stdout holds the one object and nothing that Airflow or --explain may print.
     with redirect_stdout(sys.stderr if as_json else sys.stdout), ExitStack() as opened:
         database = common.open_database(db, conn_id, "--db and --conn-id")
@@ -71,7 +71,7 @@ def replay(
             memory_limit=memory_limit,
             name=name,
             history=store,
-            monitor=opened.enter_context(TerminalProgress(explain)),
+            monitor=opened.enter_context(TerminalProgress(explain, ticks=False)),  # so that it may fork
         )
     if html:
         common.write_page(html, result.to_html())

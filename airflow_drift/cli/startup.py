@@ -4,6 +4,7 @@ import atexit
 import gc
 import os
 import sys
+from importlib import import_module
 from importlib.abc import MetaPathFinder
 
 
@@ -20,7 +21,26 @@ def tune_libraries() -> None:
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # Looking for them reads every package's metadata.
 
 
-def keep_arrow_from_loading_pandas() -> None:
+def load_libraries_lightly() -> None:
+    """For the commands that measure, before they import anything else."""
+    _keep_arrow_from_loading_pandas()
+    _keep_scipy_from_loading_all_of_numpy()
+
+
+def _keep_scipy_from_loading_all_of_numpy() -> None:
+    """SciPy copies each of NumPy's names, which loads its Fortran and test tools. They still load on use."""
+    import numpy as np
+
+    unloaded = {"f2py", "testing"} - vars(np).keys()
+    vars(np).update(dict.fromkeys(unloaded))
+    try:
+        import_module("scipy.special")
+    finally:
+        for name in unloaded:
+            delattr(np, name)
+
+
+def _keep_arrow_from_loading_pandas() -> None:
     """Arrow looks for pandas once, to recognise Series. A command has none; others may still import it."""
     if "pandas" in sys.modules:
         return

@@ -4,6 +4,7 @@ import math
 import multiprocessing
 import signal
 import sys
+import threading
 import traceback
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -25,9 +26,12 @@ _LONGEST_SHARE = 32
 
 
 def usable_processes() -> int:
-    """A copy has this one's rows for free. Only Linux forks safely, and a daemon may not."""
-    can_fork = sys.platform == "linux" and not multiprocessing.current_process().daemon
-    return int(pa.cpu_count()) if can_fork else 1
+    """A copy has this one's rows for free. Only Linux forks safely, and a daemon may not.
+
+    Nor may a process with other threads: a lock that one of them held would stay shut in the copy.
+    """
+    is_alone = threading.active_count() == 1 and not multiprocessing.current_process().daemon
+    return int(pa.cpu_count()) if is_alone and sys.platform == "linux" else 1
 
 
 def in_order(
@@ -86,7 +90,7 @@ def _forked(
                 sending.send((work(item), None))
         except BrokenPipeError:
             pass
-        except Exception as error:
+        except BaseException as error:
             error.add_note(traceback.format_exc())
             sending.send((None, error))
 

@@ -71,20 +71,14 @@ def _of_rows(tables: TablePair, anchors: Sequence[Period]) -> Iterator[Finding]:
     steps = (each for each in volume.findings(tables) if each.measure == volume.name)
     if not rows or any((_reach(volume, step, tables.policy) or 0) >= 1 for step in steps):
         return  # One large step is for `volume` to judge.
-
-    def reach_of(count: int) -> float | None:
-        return _reach(
-            volume, Finding(measure=volume.name, size=max(anchor.rows / max(count, 1), 1)), tables.policy
-        )
-
-    if (reach := reach_of(rows)) is not None:
-        reaches = [reach_of(run.rows) or 0 for run in _good_runs_since(anchor, tables, None)]
+    lost = Finding(measure=volume.name, size=max(anchor.rows / rows, 1))
+    p_value = normal_p_value(math.log(anchor.rows / rows), 1 / rows + 1 / anchor.rows)
+    if (reach := _reach(volume, lost, tables.policy)) is not None:
         yield Finding(
             measure="creep",
             value=reach,
             size=reach,
-            p_value=normal_p_value(math.log(anchor.rows / rows), 1 / rows + 1 / anchor.rows),
-            at_most=None if reach < 1 or _has_built_up(reaches) else "warn",
+            p_value=p_value,
             reason=volume.name,
             train_value=anchor.rows,
             test_value=rows,
@@ -113,7 +107,7 @@ class _Feature:
             value=worst.reach,
             size=worst.reach,
             p_value=found.p_value,
-            at_most="pass" if excuse else None if worst.is_fault and self._is_lasting(worst) else "warn",
+            at_most="pass" if excuse else None if worst.is_fault and self._has_built_up(worst) else "warn",
             reason=found.measure,
             train_value=found.train_value,
             test_value=found.test_value,
@@ -125,17 +119,23 @@ class _Feature:
             else "It got here in small steps. If that is right, accept this run; if not, look at the source.",
         )
 
-    def _is_lasting(self, fault: _Distance) -> bool:
+    def _has_built_up(self, fault: _Distance) -> bool:
+        """One leap is for its own measure to judge, and what comes and goes is no lasting fault."""
+        if fault.reach < 1:
+            return True
+
         def reach(profile: TableProfile) -> float:
             found = self._distances(fault.run, profile)
             return max(
                 (each.reach for each in found if each.finding.measure == fault.finding.measure), default=0
             )
 
-        runs = _good_runs_since(fault.run, self._tables, self._column.name)
-        return fault.reach < 1 or _has_built_up(
-            [reach(profile) for run in runs if (profile := run.load("test"))]
-        )
+        since = takewhile(lambda run: run.label != fault.run.label, reversed(self._tables.past.runs))
+        good = [run for run in since if not run.is_rejected(self._column.name)][::-1]
+        reaches = [reach(profile) for run in good[-_RECENT_RUNS:] if (profile := run.load("test"))]
+        peaks = accumulate(reaches, max)
+        has_ebbed = any(peak >= 0.5 and now < peak / 2 for now, peak in zip(reaches, peaks, strict=True))
+        return not has_ebbed and (not reaches or reaches[-1] >= _UNDER_WAY)
 
     def _anchors(self) -> Sequence[Period]:
         """A column that came later than every anchor goes by the oldest run that has it."""
@@ -193,19 +193,6 @@ class _Feature:
                     is_fault = bool(measure.is_lasting_fault and measure.is_lasting_fault(finding, column))
                     distances.append(_Distance(reach, finding, run, is_fault))
         return distances
-
-
-def _good_runs_since(anchor: Period, tables: TablePair, feature: str | None) -> list[Period]:
-    """The last few, oldest first."""
-    since = takewhile(lambda run: run.label != anchor.label, reversed(tables.past.runs))
-    return [run for run in since if not run.is_rejected(feature)][:_RECENT_RUNS][::-1]
-
-
-def _has_built_up(reaches: list[float]) -> bool:
-    """One leap is for its own measure to judge, and what comes and goes is no lasting fault."""
-    peaks = accumulate(reaches, max)
-    has_ebbed = any(peak >= 0.5 and now < peak / 2 for now, peak in zip(reaches, peaks, strict=True))
-    return not has_ebbed and (not reaches or reaches[-1] >= _UNDER_WAY)
 
 
 def _furthest(distances: list[_Distance]) -> float:

@@ -25,7 +25,7 @@ Number = Annotated[float, BeforeValidator(_refuse_boolean), Field(allow_inf_nan=
 class Section(BaseModel):
     """An immutable part of a policy that refuses unknown keys and offers the nearest known one."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod

@@ -57,7 +57,9 @@ def _is_above_the_cut(name: str, side: Levels, other: Levels) -> bool:
     cut, rows = 2 * side.unnamed_ceiling + 4, other.counts.get(name, 0)
     if side.counts.get(name, 0) + rows > cut * (side.total + other.total) / side.total:
         return True
-    return rows > 2 * cut * other.total / side.total + _BEYOND_CHANCE
+    ratio = other.total / side.total
+    at_most = side.unnamed_ceiling * ratio
+    return rows > max(at_most + 4 * math.sqrt(at_most * (1 + ratio)) + 5, _BEYOND_CHANCE)
 
 
 def total_variation(table: Contingency) -> tuple[Estimate, float]:
@@ -130,8 +132,17 @@ def unseen_rates(train: Levels, test: Levels, table: Contingency) -> tuple[Rate,
 
     The expectation is Good-Turing's: the train rows whose level would be unknown without that row.
     """
-    if train.rare and not test.unnamed_rows:
-        return _sifted_rates(train, train.rare, test, table)
+    frequent = sum(test.counts[name] for name in table.names if name not in train.counts)
+    sieved = None if test.unnamed_rows else train.rare
+    rates = _sifted_rates(train, sieved, test, table) if sieved else _plain_rates(train, test)
+    # A long unnamed tail would hide a frequent new level, which cannot be part of it.
+    if train.unnamed_rows and frequent / test.total > max(rates[1].share - rates[0].share, 0):
+        expected, found = Rate(train.unnamed_ceiling, train.total), Rate(frequent, test.total)
+        return expected, found, rate_change(expected, found)
+    return rates
+
+
+def _plain_rates(train: Levels, test: Levels) -> tuple[Rate, Rate, Estimate]:
     rare = train.unnamed_rows + sum(
         count for count in train.counts.values() if count <= train.unnamed_ceiling + 1
     )
@@ -139,11 +150,6 @@ def unseen_rates(train: Levels, test: Levels, table: Contingency) -> tuple[Rate,
     unknown = sum(count for name, count in test.counts.items() if name not in train.counts)
     unknown += max(test.unnamed_rows - maybe_known, 0)
     clump = train.unnamed_ceiling + 1  # A level makes the cut or misses it with all its rows at once.
-    if train.unnamed_rows:
-        # A long unnamed tail would hide a frequent new level, which cannot be part of it.
-        frequent = sum(test.counts[name] for name in table.names if name not in train.counts)
-        if frequent / test.total > max(unknown / test.total - rare / train.total, 0):
-            rare, unknown, clump = min(train.unnamed_ceiling, rare), frequent, 1
     expected, found = Rate(rare, train.total), Rate(unknown, test.total)
     return expected, found, rate_change(expected.in_clumps_of(clump), found.in_clumps_of(clump))
 

@@ -34,6 +34,7 @@ def count_at_most(bins: Bins, points: ArrayLike) -> Floats:
     low, high = bins.low[index], bins.high[index]
     with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
         part = 1 + (bins.counts[index] - 1) * (points - low) / (high - low)
+    part = np.fmin(part, bins.counts[index])  # It overflows in a bin that spans most of all floats.
     return np.asarray(bins.cumulative[whole] + np.where((low <= points) & (points < high), part, 0))
 
 

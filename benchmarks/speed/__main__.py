@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from benchmarks.peers import BENCH, python_for
@@ -24,6 +25,7 @@ _READ_PARQUET = "import sys, pyarrow.parquet as pq; [pq.ParquetFile(path).read()
 
 Results = dict[str, Measurement]
 """By tool."""
+Tools = Iterator[tuple[str, Callable[[], Measurement]]]
 
 
 @dataclass(frozen=True)
@@ -98,25 +100,30 @@ def copy_floor(server: KeptPostgres, tables: list[str]) -> Measurement:
     return Measurement(time.perf_counter() - started, sum(copy.cpu_seconds for copy in copies), 0, "", False)
 
 
-def run_case(
-    case: Case, server: KeptPostgres, options: argparse.Namespace
-) -> Iterator[tuple[str, Measurement]]:
-    def median(run: Callable[[], Measurement]) -> Measurement:
-        return sorted((run() for _ in range(options.repeat)), key=lambda run: run.seconds)[
-            options.repeat // 2
-        ]
+def run_case(case: Case, server: KeptPostgres, options: argparse.Namespace) -> Results:
+    """The tools take turns, so that a slow spell of the machine hits them all."""
+    tools = dict(tools_for(case, server, options))
+    rounds = [{tool: run() for tool, run in tools.items()} for _ in range(options.repeat)]
+    return {
+        tool: sorted((each[tool] for each in rounds), key=lambda run: run.seconds)[options.repeat // 2]
+        for tool in tools
+    }
 
+
+def tools_for(case: Case, server: KeptPostgres, options: argparse.Namespace) -> Tools:
     if case.shape == "wide":
         path = server.folder / "wide.duckdb"
         build_once(str(path), case, server.folder)
-        sides = ["--db", f"duckdb:///{path}", "--train", "train", "--test", "test"]
-        yield OURS, median(lambda: ours(case, "check", *sides))
+        yield (
+            OURS,
+            partial(ours, case, "check", "--db", f"duckdb:///{path}", "--train", "train", "--test", "test"),
+        )
         return
     if case.shape == "parquet":
         build_once(str(server.folder), case, server.folder)
         files = [str(server.folder / f"{side}_{case.rows}.parquet") for side in ("train", "test")]
-        yield ARROW, median(lambda: measure([sys.executable, "-c", _READ_PARQUET, *files]))
-        yield OURS, median(lambda: ours(case, "check", "--train", files[0], "--test", files[1]))
+        yield ARROW, partial(measure, [sys.executable, "-c", _READ_PARQUET, *files])
+        yield OURS, partial(ours, case, "check", "--train", files[0], "--test", files[1])
         yield from peers(case, ["parquet", *files], options)
         return
 
@@ -124,25 +131,27 @@ def run_case(
     train, test = tables = [f"{case.shape}_{side}_{case.rows}" for side in ("train", "test")]
     command = ["--db", server.url(), "--train", train, "--test", test]
     copy_floor(server, tables)  # so that the first to be timed does not pay for a cold cache
+    yield COPY, partial(copy_floor, server, tables)
     if case.shape == "periods":
-        yield OURS, median(lambda: ours(case, "check", *command, "--policy", str(_WEEKLY)))
-        return
-    yield COPY, median(lambda: copy_floor(server, tables))
-    if case.shape == "predictions":
-        yield OURS, median(lambda: ours(case, "model", *command, "--label", "label", "--score", "score"))
-        return
-    yield OURS, median(lambda: ours(case, "check", *command))
-    if options.filtered:
-        yield f"{OURS}, filtered", median(lambda: filtered(case, server.url(), tables))
-    yield from peers(case, [server.url_for("+psycopg2"), *tables], options)
+        yield OURS, partial(ours, case, "check", *command, "--policy", str(_WEEKLY))
+    elif case.shape == "predictions":
+        yield OURS, partial(ours, case, "model", *command, "--label", "label", "--score", "score")
+    else:
+        yield OURS, partial(ours, case, "check", *command)
+        if options.filtered:
+            yield f"{OURS}, filtered", partial(filtered, case, server.url(), tables)
+        yield from peers(case, [server.url_for("+psycopg2"), *tables], options)
 
 
-def peers(case: Case, source: list[str], options: argparse.Namespace) -> Iterator[tuple[str, Measurement]]:
+def peers(case: Case, source: list[str], options: argparse.Namespace) -> Tools:
     if not case.fastest_peer:
         return
     for peer in [case.fastest_peer] if options.peers is None else options.peers:
         if python := python_for(peer):
-            yield peer, measure([python, Path(__file__).with_name("peer.py"), peer, *source], options.cap)
+            yield (
+                peer,
+                partial(measure, [python, Path(__file__).with_name("peer.py"), peer, *source], options.cap),
+            )
         else:
             print(f"{peer} is left out: `python -m benchmarks.peers` installs it", file=sys.stderr)
 
@@ -189,9 +198,7 @@ def main() -> None:
     )
     parser.add_argument("--filtered", action="store_true", help="also run with a bound parameter in WHERE")
     parser.add_argument("--cap", type=float, default=300, help="seconds after which a peer is stopped")
-    parser.add_argument(
-        "--repeat", type=int, default=3, help="runs of ours and of the floor, for their median"
-    )
+    parser.add_argument("--repeat", type=int, default=3, help="runs of each tool, for their median")
     parser.add_argument("--data", type=Path, default=BENCH / "speed", help="where the tables are kept")
     options = parser.parse_args()
 
@@ -202,7 +209,7 @@ def main() -> None:
     cases: dict[str, Results] = {}
     with KeptPostgres(options.data.resolve()).running() as server:
         for name in options.cases:
-            cases[name] = dict(run_case(CASES[name], server, options))
+            cases[name] = run_case(CASES[name], server, options)
             print(*table_rows(name, cases[name]), sep="\n", flush=True)
     print("", *ratios_between(cases), sep="\n")
 

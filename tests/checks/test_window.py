@@ -94,9 +94,15 @@ def test_a_run_of_the_high_season_is_not_excused_by_the_rows_of_the_low_one(agai
         )
 
 
-def test_rows_that_come_and_go_have_not_dwindled(against_window):
-    sizes = [1000, 700, 950, 680, 900, 700, 570]
+def test_one_full_day_a_week_does_not_excuse_the_others_dwindling(against_window):
+    sizes = [1000 if day % 7 == 0 else round(1000 * 0.94**day) for day in range(10)]
+    days = (amounts(np.random.default_rng(day).normal(size=rows)) for day, rows in enumerate(sizes))
+    assert against_window(*days).blocking_features == ["creep"]
+
+
+def test_a_small_day_shows_a_frequent_new_level_too(against_window):
     report = against_window(
-        *(amounts(np.random.default_rng(n).normal(size=rows)) for n, rows in enumerate(sizes))
+        *(towns(seed, 200) for seed in range(12)), with_new_level(towns(12, 200), "?", 0.15)
     )
-    assert (report.verdict, find(report, "creep").status) == ("warn", "warn")
+    found = find(report, "unseen", "town")
+    assert (found.status, "new level '?' 15%" in found.message) == ("block", True)

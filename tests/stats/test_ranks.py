@@ -7,7 +7,9 @@ from scipy import stats
 
 from airflow_drift.stats import dependence
 from airflow_drift.stats.binning import exact_bins
+from airflow_drift.stats.distributions import Bins
 from airflow_drift.stats.dominance import cliffs_delta
+from airflow_drift.stats.ordered import count_at_most
 from airflow_drift.stats.shape import kolmogorov_smirnov
 
 SHAPES = {
@@ -56,3 +58,8 @@ def test_each_pair_is_correlated_on_the_rows_that_have_both(with_gaps):
     np.testing.assert_array_equal(
         dependence.spearman(sample).rows, table.notna().T.astype(int) @ table.notna()
     )
+
+
+def test_a_count_stays_within_a_bin_that_spans_most_of_all_floats():
+    bins = Bins(np.array([-8e307]), np.array([8e307]), np.array([15]))
+    assert 1 <= count_at_most(bins, 0.0) <= 15
