@@ -1,21 +1,26 @@
 """A `Baseline` as a train side: finding it in the history, and deciding whether today's run may follow it."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from airflow_drift.checks.past import as_period
 from airflow_drift.checks.runner import OpenCheck
 from airflow_drift.core.findings import FIT_ROWS, Run
 from airflow_drift.core.specs import Baseline
 from airflow_drift.errors import MissingSourceError, UsageError, did_you_mean
-from airflow_drift.history import History, RunSummary, baselines
+from airflow_drift.history import RunSummary
 from airflow_drift.measures.past.periods import Landmarks
 from airflow_drift.measures.subjects import TablePair
 from airflow_drift.profiles.merging import merge
 from airflow_drift.profiles.redaction import with_private_numbers
 from airflow_drift.profiles.tables import ColumnProfile, TableProfile
+
+if TYPE_CHECKING:
+    from airflow_drift.history import History
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -35,6 +40,8 @@ class BaselineRun(Run):
 
 def find_baseline(source: Baseline, check: OpenCheck) -> BaselineRun | None:
     """None on a check's own first run, which records the baseline."""
+    from airflow_drift.history import baselines
+
     history, run = check.history, check.run
     if history is None:
         raise UsageError(
@@ -77,6 +84,8 @@ def baseline_details(baseline: BaselineRun | None, tables: TablePair) -> dict[st
 def _landmarks(
     history: History, good: list[RunSummary], window: list[RunSummary], time: datetime
 ) -> Landmarks:
+    from airflow_drift.history import baselines
+
     anchors = baselines.anchors(good)
     if not anchors or (len(window) == 1 and window[0] in anchors):
         return Landmarks()  # The baseline has not moved, so the comparison with it says all.

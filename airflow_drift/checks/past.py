@@ -1,9 +1,11 @@
 """Gathering a run's past: train sliced by its time column, and the check's earlier runs."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,7 +14,6 @@ from airflow_drift.checks.timeline import find_timeline, span_of
 from airflow_drift.core.findings import Run
 from airflow_drift.core.registry import built_in
 from airflow_drift.engines.contract import Engine
-from airflow_drift.history import History
 from airflow_drift.history.past import PastRun
 from airflow_drift.measures.past.periods import Past, Period, Timeline
 from airflow_drift.measures.subjects import ColumnPair
@@ -20,6 +21,9 @@ from airflow_drift.profiles.fingerprints import Fingerprint
 from airflow_drift.profiles.periods import LENGTHS, end_of, label_of, period_of, start_of
 from airflow_drift.profiles.requests import Aspect, Field, PeriodsOf
 from airflow_drift.profiles.tables import Side, TableProfile
+
+if TYPE_CHECKING:
+    from airflow_drift.history import History
 
 MOST_PERIODS = 400
 """The newest so many are used, which is over a year of days."""

@@ -1,5 +1,7 @@
 """What every check goes through: open, measure, judge and store, a failure included."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -20,7 +22,6 @@ from airflow_drift.engines.choice import open_engine
 from airflow_drift.engines.contract import Engine, Selection
 from airflow_drift.errors import UsageError
 from airflow_drift.gate.judge import judge
-from airflow_drift.history import History
 from airflow_drift.history.recording import Recording, may_create, new_run
 from airflow_drift.policy import PolicyLike, load_policy
 from airflow_drift.profiles.fingerprints import Fingerprint
@@ -29,6 +30,7 @@ from airflow_drift.sources.contract import Reader
 from airflow_drift.sources.database import Database
 
 if TYPE_CHECKING:
+    from airflow_drift.history import History
     from airflow_drift.sources.files import Files
 
 DatabaseLike: TypeAlias = str | URL | SqlEngine | Database
@@ -96,7 +98,7 @@ class OpenCheck:
         return self._opened.enter_context(self._databases[db].open(source, self.monitor))
 
     @cached_property
-    def _files(self) -> "Files":
+    def _files(self) -> Files:
         from airflow_drift.sources.files import Files  # Spares other checks importing DuckDB.
 
         return self._opened.enter_context(Files())
@@ -148,8 +150,11 @@ def run_check(
 
 
 def open_history(options: Options, opened: ExitStack) -> History | None:
-    history = options.history
-    if history is None or isinstance(history, History):
+    if (history := options.history) is None:
+        return None
+    from airflow_drift.history import History
+
+    if isinstance(history, History):
         return history
     create = may_create(history, [options.db, options.test_db])
     return opened.enter_context(History(history, create=create))

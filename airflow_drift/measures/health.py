@@ -1,6 +1,7 @@
 """The health of the training set: redundant features, too few rows, and features that leak the target."""
 
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -105,15 +106,15 @@ def _on_complete_rows(tables: TablePair) -> tuple[list[str], Floats, int] | None
     """
     if len(tables.inputs) < 2:
         return None
-    sample = tables.sample.columns("train", tables.inputs)
+    sample = tables.sample.columns("train", tables.inputs).T
     present = np.isfinite(sample)
-    kept = [int(index) for index in np.argsort(-present.sum(axis=0), kind="stable")]
-    complete = np.logical_and.accumulate(present[:, kept], axis=1).sum(axis=0)
-    while kept and complete[len(kept) - 1] < max(min(len(sample) / 2, 10 * len(kept)), 3):
+    kept = [int(index) for index in np.argsort(-np.count_nonzero(present, axis=1), kind="stable")]
+    complete = list(map(np.count_nonzero, accumulate(present[kept], np.logical_and)))
+    while kept and complete[len(kept) - 1] < max(min(sample.shape[1] / 2, 10 * len(kept)), 3):
         kept.pop()
-    rows = sample[present[:, kept].all(axis=1)]
-    kept = [index for index in sorted(kept) if rows[:, index].min() < rows[:, index].max()]
-    z = dependence.standardise(rows[:, kept])
+    columns = sample.compress(present[kept].all(axis=0), axis=1)
+    kept = [index for index in sorted(kept) if columns[index].min() < columns[index].max()]
+    z = dependence.standardise(columns[kept].T)
     return ([tables.inputs[index] for index in kept], z.T @ z / len(z), len(z)) if len(kept) >= 2 else None
 
 
