@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from airflow_drift.stats.binning import run_edges
 from airflow_drift.stats.distributions import Counts, Floats
 
-_BLOCK_ROWS = 512
+_BLOCK_ROWS = 2048
 _EXACT = 1e-11
 """An eigenvalue of a correlation matrix under this is rounding error: the columns are exactly dependent."""
 

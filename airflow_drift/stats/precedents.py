@@ -101,6 +101,8 @@ def broken_periods(
     What `is_dead`, or is `glaring` far from the main regime, is no habit however often it came.
     """
     labels = regimes.labels
+    if not labels.any():  # All are of one regime, which is the common case.
+        return np.zeros(len(labels), dtype=bool)
     main = int(np.bincount(labels).argmax())
     # A feed that died does not become the normal one by staying dead.
     living = labels[~is_dead & (labels != main)]

@@ -245,3 +245,10 @@ def test_a_join_that_misaligns_rows_blocks_against_a_baseline_too(daily):
     )
     assert (stored.status, stored.value) == ("block", pytest.approx(direct.value, abs=stored.error_bound))
     assert stored.train_value == pytest.approx(table(0).corr("spearman").x.y, abs=stored.error_bound)
+
+
+def test_a_run_without_profiles_finds_the_same_and_a_stored_one_keeps_them(daily):
+    light, whole = (compare(day(0, 500), day(1, 500), with_profiles=wanted) for wanted in (False, True))
+    assert (light.findings, light.details, light.profiles) == (whole.findings, whole.details, {})
+    assert "<html" in light.to_html()
+    assert list(daily(day(0, 500), with_profiles=False).profiles) == ["test"]

@@ -158,12 +158,12 @@ def test_any_order_and_either_engine_give_the_same_findings(tmp_path):
 
 
 @pytest.mark.slow
-def test_scikit_learn_is_loaded_only_for_a_target():
+def test_what_is_slow_to_load_is_loaded_only_when_needed():
     code = (
         "import sys, numpy, pandas, airflow_drift\n"
         "rows = pandas.DataFrame(numpy.random.default_rng(0).normal(size=(12_000, 3)).cumsum(axis=1))\n"
         "airflow_drift.compare(*(half.add_prefix('x') for half in (rows[:6000], rows[6000:])))\n"
-        "print(sorted({'sklearn', 'scipy.stats'} & sys.modules.keys()))"
+        "print(sorted({'sklearn', 'scipy.stats', 'airflow_drift.history.store'} & sys.modules.keys()))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 

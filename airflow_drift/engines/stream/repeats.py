@@ -100,9 +100,13 @@ def _count(
     ):
         group, row = (values & mask).astype(np.intp), values & ~mask
         is_again = row == np.concatenate([~row[:1] if previous is None else previous, row[:-1]])
-        for total, weights in zip(
-            totals, (counts, None, counts * (counts > 1), counts * is_again), strict=True
-        ):
-            total += np.bincount(group, weights, groups)
+        distinct = np.bincount(group, minlength=groups)
+        repeated, again = np.flatnonzero(counts > 1), np.flatnonzero(is_again)  # Both are mostly few.
+        totals += [
+            distinct + np.bincount(group[repeated], counts[repeated] - 1, groups),
+            distinct,
+            np.bincount(group[repeated], counts[repeated], groups),
+            np.bincount(group[again], counts[again], groups),
+        ]
         previous = row[-1:]
     return [Repeats(*map(int, column)) for column in totals.T]

@@ -165,6 +165,7 @@ def _locate(chosen: Hashes, hashes: Chunks) -> tuple[list[cells.Array], cells.Ar
         rows = rows[hashed[rows].argsort()]  # In order, they are found several times sooner.
         slots = np.minimum(chosen.searchsorted(hashed[rows]), len(chosen) - 1)
         found = (chosen[slots] == hashed[rows]) & is_lacking[slots]
+        found = np.flatnonzero(found)[rows[found].argsort()]  # Back in the order in which memory has them.
         rows, slots = rows[found], slots[found]
         is_lacking[slots], places[slots] = False, taken + np.arange(len(rows))
         wanted.append(rows)

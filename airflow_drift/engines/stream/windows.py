@@ -1,5 +1,6 @@
 """One table read once and dealt out by period, so that any run of periods can be a side of a check."""
 
+import threading
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -13,7 +14,7 @@ from airflow_drift.engines.contract import Engine, Selection
 from airflow_drift.engines.stream import cells, columns
 from airflow_drift.engines.stream.engine import StreamEngine
 from airflow_drift.engines.stream.groups import group_rows, split
-from airflow_drift.engines.stream.memory import Budget, Chunks, Shelf
+from airflow_drift.engines.stream.memory import Budget, Chunks, Shelf, Workspace
 from airflow_drift.engines.stream.reading import StoredColumn, StoredTable
 from airflow_drift.profiles.requests import Aspect, Field, PeriodsOf
 from airflow_drift.profiles.tables import NUMBER_PATTERN, Side, TableProfile, ValueType
@@ -61,13 +62,15 @@ class PeriodsEngine(StreamEngine):
         numbers = {group: int(group[0]) for group in grouping.sizes if group[0] is not None}
         grouping = replace(grouping, sizes={group: grouping.sizes[group] for group in numbers})
         self._rows = {numbers[group]: size for group, size in grouping.sizes.items()}
-        self._piles: dict[str, dict[int, Chunks]] = {}
-        step = max(map(len, grouping.codes))
-        for done, name in enumerate(names, start=1):
-            with self._workers.workspace() as workspace:
-                piles = split(table.columns.pop(name).chunks, grouping, workspace)
-                self._piles[name] = {numbers[group]: _recut(piles[group], step, shelf) for group in piles}
-            self._monitor.advance("sorting columns by period", done, len(names))
+        step, putting = max(map(len, grouping.codes)), threading.Lock()
+
+        def deal_column(name: str, workspace: Workspace) -> dict[int, Chunks]:
+            piles = split(table.columns.pop(name).chunks, grouping, workspace)
+            with putting:
+                return {numbers[group]: _recut(piles[group], step, shelf) for group in piles}
+
+        jobs = {name: partial(deal_column, name) for name in names}
+        self._piles = self._workers.run(jobs, "sorting columns by period")
 
     @contextmanager
     def window(

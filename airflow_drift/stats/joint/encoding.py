@@ -13,12 +13,13 @@ _LEVEL_ROWS = 4
 
 def ranks_within(values: Floats, parts: list[slice]) -> Floats:
     """Each column's midranks in each part, from -1 to 1, with 0 for missing. Columns by rows."""
-    ranks = np.zeros(values.shape)
+    ranks, has_infinity = np.zeros(values.shape), np.isinf(values).any()
     for part in parts:
         block = np.ascontiguousarray(values[:, part])
         if not block.size:
             continue
-        order = block.argsort(axis=1)
+        # NaN, which sorts last, would keep NumPy from its vectorised sort.
+        order = (block if has_infinity else np.fmin(block, np.inf)).argsort(axis=1)
         ordered = np.take_along_axis(block, order, axis=1)
         is_first = np.ones(block.shape, dtype=bool)
         is_first[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
