@@ -34,7 +34,7 @@ def open_engine(
         choice == "auto" and can_push_down and any(_pays(reader, earlier) for reader in readers)
     )
     for reader in readers:
-        reader.limit_memory(memory_limit * 2 // 3 if pushes_down else memory_limit // 8)
+        reader.get_ready(memory_limit * 2 // 3 if pushes_down else memory_limit // 8)
     if not pushes_down:
         return StreamEngine(selections, memory_limit, monitor)
 

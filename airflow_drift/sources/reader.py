@@ -77,9 +77,11 @@ class SqlReader:
         first = self._session.first(self.statement, at_most, "1 AS one")
         return int(self.fetch(first.inside("SELECT count(*) FROM"))[0][0][0].as_py())
 
-    def limit_memory(self, size: int) -> None:
+    def get_ready(self, memory_limit: int) -> None:
+        """Before an engine reads. `memory_limit` is for a database that runs in this process."""
         with translated(self.backend, self._source, self._monitor):
-            self._session.limit_memory(size)
+            self._session.finish_logging_in()
+            self._session.limit_memory(memory_limit)
 
     def close(self) -> None:
         """Stop the query whose rows were not all taken, if there is one."""

@@ -14,5 +14,5 @@ def test_a_row_group_larger_than_the_readers_memory_is_read(tmp_path, monkeypatc
     table = pa.table({f"n{index}": random.random(rows) for index in range(4)})
     pq.write_table(table, tmp_path / "a.parquet", rows, use_dictionary=False, compression="none")
     with Files() as files, files.open(File(tmp_path / "a.parquet"), Monitor()) as reader:
-        reader.limit_memory(table.nbytes // 2)
+        reader.get_ready(table.nbytes // 2)
         assert sum(map(len, reader.batches(table.column_names))) == rows

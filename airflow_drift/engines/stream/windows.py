@@ -43,7 +43,7 @@ class PeriodsEngine(StreamEngine):
         super().__init__({"test": selection}, memory_limit, monitor)
         self._open: dict[Hashable, _Period] = {}
         if isinstance(selection.reader, SqlReader):
-            selection.reader.limit_memory(memory_limit // 8)
+            selection.reader.get_ready(memory_limit // 8)
 
     def __exit__(self, *_: object) -> None:
         self._close_all_but(())

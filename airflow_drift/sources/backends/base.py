@@ -92,6 +92,9 @@ class Session(ABC):
         """Adapt a bound source to the database, before it first runs."""
         return source
 
+    def finish_logging_in(self) -> None:  # noqa: B027
+        """Wait for a login that was begun aside, before any long step could outlast the password."""
+
     def limit_memory(self, size: int) -> None:  # noqa: B027
         """Keep to about this many bytes, if the database runs in this process."""
 

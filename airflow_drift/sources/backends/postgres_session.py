@@ -74,6 +74,9 @@ class PostgresSession(Session):
         self._first.rollback()  # lets go of the table, so that nothing queues between us and our next lock
         return [_column(field.name, *found) for field, found in zip(fields, described, strict=True)]
 
+    def finish_logging_in(self) -> None:
+        self._arrow.result()
+
     def read(self, query: Statement) -> Batches:
         arrow = self._arrow.result()
         if not self._first.closed:
