@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import accumulate, takewhile
 
+import numpy as np
+
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import Measure, built_in, describe, measures_for, table_measure
 from airflow_drift.gate.limits import ALPHA, Limit, standard_limits
 from airflow_drift.measures.groups import findings_of, grouping
 from airflow_drift.measures.past.calendar import follows_calendar
-from airflow_drift.measures.past.periods import Period
+from airflow_drift.measures.past.periods import FEWEST_PERIODS, Period
 from airflow_drift.measures.subjects import ColumnPair, TablePair
 from airflow_drift.measures.volume import volume
 from airflow_drift.policy import Policy
@@ -71,20 +73,33 @@ def _of_rows(tables: TablePair, anchors: Sequence[Period]) -> Iterator[Finding]:
     steps = (each for each in volume.findings(tables) if each.measure == volume.name)
     if not rows or any((_reach(volume, step, tables.policy) or 0) >= 1 for step in steps):
         return  # One large step is for `volume` to judge.
-    lost = Finding(measure=volume.name, size=max(anchor.rows / rows, 1))
-    p_value = normal_p_value(math.log(anchor.rows / rows), 1 / rows + 1 / anchor.rows)
-    if (reach := _reach(volume, lost, tables.policy)) is not None:
+
+    def reach_from(before: float) -> float | None:
+        return _reach(volume, Finding(measure=volume.name, size=max(before / rows, 1)), tables.policy)
+
+    if (reach := reach_from(anchor.rows)) is not None:
+        is_beyond_swings = (reach_from(anchor.rows / _usual_swing(tables.past.runs)) or 0) >= 1
         yield Finding(
             measure="creep",
             value=reach,
             size=reach,
-            p_value=p_value,
+            p_value=normal_p_value(math.log(anchor.rows / rows), 1 / rows + 1 / anchor.rows),
+            at_most=None if is_beyond_swings else "warn",
             reason=volume.name,
             train_value=anchor.rows,
             test_value=rows,
             message=f"since {anchor.label}: {anchor.rows:,} -> {rows:,} rows",
             advice="The table has dwindled. Find the lost rows, or accept this run if it is right.",
         )
+
+
+def _usual_swing(runs: Sequence[Period]) -> float:
+    """By what factor the rows go up or down from run to run, apart from their trend."""
+    sizes = [run.rows for run in runs if run.rows and not run.is_rejected()][-_RECENT_RUNS:]
+    if len(sizes) < FEWEST_PERIODS:
+        return 1
+    steps = np.diff(np.log(sizes))
+    return math.exp(np.median(np.abs(steps - np.median(steps))))
 
 
 class _Feature:

@@ -13,7 +13,7 @@ from airflow_drift.measures.past.periods import Period
 from airflow_drift.measures.past.signatures import Signature, of_shares
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import TablePair
-from airflow_drift.profiles.fingerprints import Fingerprint, Recurrence, recurrence
+from airflow_drift.profiles.fingerprints import Fingerprint, Recurrence, recurrence, recurrence_in_several
 from airflow_drift.profiles.requests import Aspect, FingerprintOf, RepeatsByPeriod, RepeatsOf
 from airflow_drift.profiles.tables import ColumnProfile, Side, TableProfile
 from airflow_drift.stats.rates import Rate, rate_change
@@ -125,18 +125,18 @@ def fingerprint(tables: TablePair) -> Fingerprint | None:
 
 @table_measure(needs_past=True, warn=0.2, block=0.5, largest=1, rank=1)
 def old_rows(tables: TablePair) -> Finding | None:
-    """The share of test's rows that a recent run had too, beyond what runs usually share."""
+    """The share of test's rows that recent runs had too, beyond what runs usually share."""
     # A batch that was blocked may rightly come again, mended.
     good = [run for run in tables.past.runs if not run.rejected and _is_of_other_data(run, tables)]
     runs = good[-_RECENT_RUNS:]
     if not runs or not tables.content or tables.shared(twins).get("features", Rate(1, 1)).share > 0.5:
         return None  # Where most rows have twins, every batch has the same ones.
     today = replace(tables.test, fingerprint=tables.shared(fingerprint))
-    found = {run: shared for run in runs if (shared := _recurrence(run.load("test"), today, tables.content))}
+    found = _recurrences(runs, today, tables.content)
     if not found:
         return Finding(measure="old_rows", reason="too_few_rows", message="too few rows to recognise again")
-    run = min(found, key=lambda run: (found[run].p_value, -found[run].share))
-    share, error = found[run].share, found[run].standard_error
+    where, surest = min(found.items(), key=lambda each: (each[1].p_value, -each[1].share))
+    share, error = surest.share, surest.standard_error
     amount = "all" if share == 1 else f"about {share:.0%}"
     finding = Finding(
         measure="old_rows",
@@ -144,12 +144,22 @@ def old_rows(tables: TablePair) -> Finding | None:
         size=share,
         ci_low=max(share - 2 * error, 0),
         ci_high=min(share + 2 * error, 1),
-        p_value=min(found[run].p_value * len(found), 1),
+        p_value=min(surest.p_value * len(found), 1),
         test_value=share,
-        message=f"old rows loaded again: {amount} of test's rows were in {run.label}",
+        message=f"old rows loaded again: {amount} of test's rows were in {where}",
         advice="The source may be stale, or a load may have read an old file.",
     )
     return _allowing_for_snapshots(finding, tables, good if share == 1 else runs)
+
+
+def _recurrences(runs: list[Period], today: TableProfile, names: list[str]) -> dict[str, Recurrence]:
+    """In each run, and in the last few together: a stale load may reach back over several."""
+    profiles = [run.load("test") for run in runs]
+    found = {run.label: _recurrence(each, today, names) for run, each in zip(runs, profiles, strict=True)}
+    traces = [each.fingerprint if each else None for each in profiles]
+    for first, run in enumerate(runs[:-1]):
+        found[f"the runs since {run.label}"] = recurrence_in_several(traces[first:], today.fingerprint)
+    return {where: each for where, each in found.items() if each}
 
 
 def _allowing_for_snapshots(finding: Finding, tables: TablePair, runs: list[Period]) -> Finding:

@@ -50,7 +50,7 @@ def has_grown(finding: Finding, column: ColumnPair) -> bool:
 def is_all_that_moved(finding: Finding, column: ColumnPair) -> bool:
     """Values that are far out, or heaped on one, are a fault unless the bulk has moved and brought them."""
     noise = 1.63 * math.sqrt(sum(1 / count for count in column.counts))
-    return (column.gap.value or 0) <= 1.25 * (finding.size or 0) + noise + (column.gap.error_bound + 0.02)
+    return (column.gap.value or 0) <= 1.25 * (finding.size or 0) + noise + 0.02
 
 
 def has_left_the_bulk(finding: Finding, column: ColumnPair) -> bool:

@@ -9,7 +9,7 @@ from airflow_drift.measures.marks import frequent_values, is_all_that_moved
 from airflow_drift.measures.past.signatures import SPIKES
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import ColumnPair
-from airflow_drift.stats.distributions import Bins, Counts, Floats
+from airflow_drift.stats.distributions import Bins, Counts, Floats, Numbers
 from airflow_drift.stats.rates import Rate, rate_change
 
 _TIMES_TRAIN = 3
@@ -32,8 +32,7 @@ def spike(column: ColumnPair) -> Finding:
     train, test = (side.bins for side in column.numbers)
     is_shared = (test.low == test.high) & (test.counts >= formatting.MIN_NAMED_ROWS) & np.isfinite(test.low)
     values, counts = test.low[is_shared], test.counts[is_shared]
-    # All that could be this value in train: a stored profile knows only its bin.
-    before = _between(train, values - column.slack, values + column.slack)
+    before = _at_most(column.numbers[0], values - column.slack, values + column.slack)
     gains = counts / test.total - before / train.total
     # When the whole distribution moves, the neighbouring values gain too.
     places = np.flatnonzero(is_shared)
@@ -57,6 +56,17 @@ def spike(column: ColumnPair) -> Finding:
         if now.share >= _TIMES_TRAIN * train.counts.max() / train.total
         else None,
     )
+
+
+def _at_most(numbers: Numbers, low: Floats, high: Floats) -> Counts:
+    """All that could be one value in each narrow range: a stored profile may know only its bin."""
+    bins, reaching = numbers.bins, _between(numbers.bins, low, high)
+    if not numbers.rare:
+        return reaching
+    within = (
+        bins.cumulative[bins.high.searchsorted(high, "right")] - bins.cumulative[bins.low.searchsorted(low)]
+    )
+    return np.asarray(np.minimum(reaching, np.maximum(within, 0) + numbers.rare.ceiling))
 
 
 def _between(bins: Bins, low: Floats, high: Floats) -> Counts:

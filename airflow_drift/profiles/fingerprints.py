@@ -1,20 +1,20 @@
 """A trace of a table's distinct rows that shows when they come again, and from which none can be recognised.
 
-It is a count sketch: a row's hash picks a bucket, and adds 1 or -1 to it. Each bucket sums dozens of rows.
+It is a count sketch: a row's hash picks a bucket, and adds 1 or -1 to it.
 """
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy
 
+from airflow_drift.core.formatting import MIN_NAMED_ROWS
 from airflow_drift.stats.distributions import Counts
 
 MOST_BUCKETS = 4096
-_FEWEST_BUCKETS = 4
-_ROWS_A_BUCKET = 32
+_FEWEST_ROWS = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,28 +39,55 @@ class Recurrence:
 def fingerprint(family: str, columns: Sequence[object], tallies: Counts) -> Fingerprint | None:
     """From the distinct hashes, counted modulo twice `MOST_BUCKETS`. None if too few to hide each other."""
     distinct = int(tallies.sum())
-    if distinct < _FEWEST_BUCKETS * _ROWS_A_BUCKET:
+    if distinct < _FEWEST_ROWS:
         return None
-    buckets = min(2 ** ((distinct // _ROWS_A_BUCKET).bit_length() - 1), MOST_BUCKETS)
-    sums = _fold(tallies[:MOST_BUCKETS] - tallies[MOST_BUCKETS:], buckets)
+    sums = tallies[:MOST_BUCKETS] - tallies[MOST_BUCKETS:]
     return Fingerprint(family, tuple(sorted(map(str, columns))), distinct, sums)
+
+
+def blurred(trace: Fingerprint) -> Fingerprint:
+    """As it may be kept: with so few buckets that each sums ten rows or more, on average."""
+    buckets = 2 ** ((trace.distinct // MIN_NAMED_ROWS).bit_length() - 1)
+    return replace(trace, sums=_fold(trace.sums, min(buckets, len(trace.sums))))
 
 
 def recurrence(earlier: Fingerprint | None, today: Fingerprint | None) -> Recurrence | None:
     """None unless both were made alike. The very same rows give exactly 1, however few they are."""
-    if not earlier or not today or (earlier.family, earlier.columns) != (today.family, today.columns):
+    if not (earlier and today and _are_alike(earlier, today)):
         return None
-    buckets = min(len(earlier.sums), len(today.sums))
-    a, b = (_fold(each.sums, buckets).astype(float) for each in (earlier, today))
-    # The cosine estimates the shared rows over the geometric mean of the sizes.
+    cosine, error, p_value = _likeness(earlier.sums, today.sums)
+    scale = math.sqrt(earlier.distinct / today.distinct)
+    return Recurrence(min(max(cosine * scale, 0), 1, scale**2), scale * error, p_value)
+
+
+def recurrence_in_several(
+    earlier: Sequence[Fingerprint | None], today: Fingerprint | None
+) -> Recurrence | None:
+    """In any of these. They may share rows, so it gives the least share that their sum allows."""
+    alike = [each for each in earlier if each and today and _are_alike(each, today)]
+    if not today or len(alike) < len(earlier):
+        return None
+    buckets = min(len(each.sums) for each in alike)
+    sums = np.sum([_fold(each.sums, buckets) for each in alike], axis=0)
+    cosine, error, p_value = _likeness(sums, today.sums)
+    return Recurrence(max(cosine, 0) ** 2, 2 * abs(cosine) * error, p_value)
+
+
+def _are_alike(one: Fingerprint, other: Fingerprint) -> bool:
+    return (one.family, one.columns) == (other.family, other.columns)
+
+
+def _likeness(one: Counts, other: Counts) -> tuple[float, float, float]:
+    """The cosine, with its standard error and p-value.
+
+    It estimates the shared rows over the geometric mean of the sizes.
+    """
+    buckets = min(len(one), len(other))
+    a, b = (_fold(each, buckets).astype(float) for each in (one, other))
     cosine = float(a @ b) / (math.sqrt((a @ a) * (b @ b)) or 1)
-    scale, unexplained = math.sqrt(earlier.distinct / today.distinct), max(1 - cosine**2, 0)
+    unexplained = max(1 - cosine**2, 0)
     tail = float(scipy.special.betainc((buckets - 1) / 2, 0.5, unexplained)) / 2
-    return Recurrence(
-        min(max(cosine * scale, 0), 1, scale**2),
-        scale * unexplained / math.sqrt(buckets - 1),
-        tail if cosine > 0 else 1 - tail,
-    )
+    return cosine, unexplained / math.sqrt(buckets - 1), tail if cosine > 0 else 1 - tail
 
 
 def _fold(sums: Counts, buckets: int) -> Counts:

@@ -10,9 +10,9 @@ import numpy as np
 from airflow_drift.core.formatting import MIN_NAMED_ROWS
 from airflow_drift.profiles.disclosure import shown_range, with_public_moments
 from airflow_drift.stats.binning import standing_for
-from airflow_drift.stats.distributions import Bins, Counts, Floats, Numbers
+from airflow_drift.stats.distributions import Bins, Counts, Floats, Numbers, RareValues
 from airflow_drift.stats.ordered import finite, select, with_origin
-from airflow_drift.stats.rounding import power_of_ten, roundest_between
+from airflow_drift.stats.rounding import decimals_of, power_of_ten, roundest_between
 from airflow_drift.stats.shape import Fences, tails_of
 
 _ALWAYS_EXACT = 4 * MIN_NAMED_ROWS
@@ -42,7 +42,19 @@ def private(
         )
     tails = shown_range(numbers, *tails_of(numbers), *others)
     stored = replace(with_public_moments(numbers), bins=bins, tails=tails, masks=0)
-    return replace(stored, strays=Fences.around(stored, 0).rate(numbers.bins).hits)
+    strays = Fences.around(stored, 0).rate(numbers.bins).hits
+    return replace(stored, strays=strays, rare=_rare_values(numbers, finite(bins)))
+
+
+def _rare_values(numbers: Numbers, kept: Bins) -> RareValues | None:
+    if not (bins := finite(numbers.bins)).is_exact:
+        return None
+    is_rare = np.ones(len(bins.counts), dtype=bool)
+    is_rare[bins.low.searchsorted(kept.low[kept.low == kept.high])] = False
+    return RareValues(
+        int(bins.counts.max(where=is_rare, initial=0)),
+        decimals_of(bins.low[is_rare], numbers.single_precision),
+    )
 
 
 def _round_origin(numbers: Numbers) -> int:

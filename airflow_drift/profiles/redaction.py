@@ -9,6 +9,7 @@ from airflow_drift.core.formatting import MIN_NAMED_ROWS
 from airflow_drift.core.registry import Kind, kinds
 from airflow_drift.policy import Policy
 from airflow_drift.profiles.disclosure import is_too_few, with_masks
+from airflow_drift.profiles.fingerprints import blurred
 from airflow_drift.profiles.private_numbers import private
 from airflow_drift.profiles.requests import Aspect, Field
 from airflow_drift.profiles.tables import ColumnProfile, RankCorrelations, TableProfile
@@ -38,7 +39,8 @@ def safe_to_keep(profile: TableProfile, kind_of: dict[str, FeatureKind], policy:
         column: {value: keep(part) for value, part in by_value.items() if part.rows >= MIN_NAMED_ROWS}
         for column, by_value in profile.segments.items()
     }
-    return with_private_numbers(replace(keep(profile), segments=segments))
+    trace = profile.fingerprint and blurred(profile.fingerprint)
+    return with_private_numbers(replace(keep(profile), segments=segments, fingerprint=trace))
 
 
 def with_private_numbers(profile: TableProfile) -> TableProfile:

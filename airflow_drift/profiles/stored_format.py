@@ -17,7 +17,7 @@ from airflow_drift.errors import UsageError
 from airflow_drift.profiles.fingerprints import Fingerprint
 from airflow_drift.profiles.requests import Aspect
 from airflow_drift.profiles.tables import ColumnProfile, Groups, RankCorrelations, TableProfile
-from airflow_drift.stats.distributions import Bins, Levels, Normality, Numbers, RareLevels
+from airflow_drift.stats.distributions import Bins, Levels, Normality, Numbers, RareLevels, RareValues
 from airflow_drift.stats.membership import Sieve
 
 VERSION = 2
@@ -141,7 +141,7 @@ def _read_column(node: Node) -> ColumnProfile:
 
 
 def _write_numbers(numbers: Numbers) -> Node:
-    bins, test = numbers.bins, numbers.normality
+    bins, test, rare = numbers.bins, numbers.normality, numbers.rare
     return _present(
         # Each bin's low and high edge in turn, so that equal edges are neighbours and compress well.
         bins={"edges": np.column_stack([bins.low, bins.high]).ravel(), "counts": bins.counts},
@@ -150,6 +150,7 @@ def _write_numbers(numbers: Numbers) -> Node:
         blur=numbers.blur or None,
         tails=numbers.tails,
         strays=numbers.strays or None,
+        rare=rare and {"ceiling": rare.ceiling, "decimals": rare.decimals},
         mean=numbers.mean,
         variance=numbers.variance,
         origin=numbers.origin,
@@ -166,7 +167,7 @@ def _write_numbers(numbers: Numbers) -> Node:
 
 
 def _read_numbers(node: Node) -> Numbers:
-    bins, test = node["bins"], node.get("normality")
+    bins, test, rare = node["bins"], node.get("normality"), node.get("rare")
     low, high = np.array(bins["edges"], float).reshape(-1, 2).T.copy()
     return Numbers(
         Bins(
@@ -185,6 +186,7 @@ def _read_numbers(node: Node) -> Numbers:
         node.get("blur", 0.0),
         _maybe(tuple, node.get("tails")),
         node.get("strays", 0),
+        rare=rare and RareValues(rare["ceiling"], rare["decimals"]),
     )
 
 

@@ -86,6 +86,16 @@ class Normality:
     p_value: float | None = None
 
 
+@dataclass(frozen=True)
+class RareValues:
+    """What a stored profile keeps of the numbers in its inexact bins."""
+
+    ceiling: int
+    """None of them occurs more often than this."""
+    decimals: int | None
+    """None of them has more. None if there is no such limit."""
+
+
 @dataclass(frozen=True, eq=False)
 class Numbers:
     """The non-missing values of a numeric column, less `origin`."""
@@ -109,6 +119,8 @@ class Numbers:
     """With `tails`: the values that are far outside them."""
     masks: int = 0
     """In a segment: the rows of tiny segments that its mean would give away, if taken from the whole's."""
+    rare: RareValues | None = None
+    """Only in a stored profile that was made from exact bins."""
 
 
 @dataclass(frozen=True)

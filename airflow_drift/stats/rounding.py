@@ -4,11 +4,12 @@ import math
 import sys
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from airflow_drift.stats.distributions import Floats
 
 _LARGEST = sys.float_info.max
+_MOST_DECIMALS = 6
 
 
 def power_of_ten(size: float) -> float:
@@ -46,3 +47,19 @@ def roundest_between(low: ArrayLike, high: ArrayLike) -> Floats:
             fits = np.isnan(found) & (np.abs(near - middle) <= room) & (low < near) & (near < high)
             found[fits] = near[fits]
     return found
+
+
+def is_rounded(values: Floats, decimals: int, single_precision: bool) -> NDArray[np.bool_]:
+    """Whether each has no more decimals than these, but for the noise of a float."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        off = np.abs(values - values.round(decimals))
+    return np.asarray(off <= np.abs(values) * (1e-7 if single_precision else 1e-13))
+
+
+def decimals_of(values: Floats, single_precision: bool) -> int | None:
+    """The most that any has, or None if that is more than readings have."""
+    parts = values[:: len(values) // 32 + 1], values  # The few rule most answers out.
+    for decimals in range(_MOST_DECIMALS + 1):
+        if all(is_rounded(part, decimals, single_precision).all() for part in parts):
+            return decimals
+    return None

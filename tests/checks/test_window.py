@@ -1,6 +1,7 @@
 """A window of stored runs decides as its rows would, though it has lost the rare values."""
 
 from datetime import date, timedelta
+from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -9,17 +10,21 @@ import pytest
 from airflow_drift import Baseline, accept, compare
 from tests.support.findings import find
 
+UNGATED = {"features": {"*": {"gate": "off"}}, "thresholds": {"volume": "off", "creep": "off"}}
+
 
 @pytest.fixture
 def against_window(tmp_path):
-    """The last table's run, after those of the others. Any of them that blocks is accepted."""
+    """The last table's run, after those of the others, under `earlier`. Any that blocks is accepted."""
+    names = (f"check {number}" for number in count())
 
-    def run(*tables):
-        history = f"sqlite:///{tmp_path}/history.sqlite"
+    def run(*tables, earlier=None):
+        history, baseline = f"sqlite:///{tmp_path}/history.sqlite", Baseline(next(names), window=12)
         for number, table in enumerate(tables, 1):
-            time = date(2024, 1, 1) + timedelta(days=number)
-            report = compare(Baseline("w", window=12), table, history=history, data_time=time)
-            if report.verdict == "block" and number < len(tables):
+            time, is_last = date(2024, 1, 1) + timedelta(days=number), number == len(tables)
+            policy = None if is_last else earlier
+            report = compare(baseline, table, history=history, data_time=time, policy=policy)
+            if report.verdict == "block" and not is_last:
                 accept(report.history_id, reason="as it should be", history=history)
         return report
 
@@ -106,3 +111,87 @@ def test_a_small_day_shows_a_frequent_new_level_too(against_window):
     )
     found = find(report, "unseen", "town")
     assert (found.status, "new level '?' 15%" in found.message) == ("block", True)
+
+
+def beside_rows(against_window, days, measure, feature=None):
+    """The finding against the window, and against the rows of the same days."""
+    reports = against_window(*days, earlier=UNGATED), compare(pd.concat(days[-13:-1]), days[-1])
+    return [find(report, measure, feature) for report in reports]
+
+
+@pytest.mark.parametrize("filling", [11.5, 12])
+def test_a_filled_in_value_does_not_hide_in_the_bins_of_small_days(against_window, filling):
+    days = [
+        amounts(np.arange(168.0) % 24).assign(day=number * 1000 + np.arange(168) / 7) for number in range(8)
+    ]
+    days[-1].loc[::4, "x"] = filling
+    found, truth = beside_rows(against_window, days, "spike", "x")
+    assert found.status == truth.status == "block"
+    assert truth.train_value <= found.train_value <= 1 / 24
+
+
+def readings(seed):
+    """A thermometer's, in coarse steps. Each day one is frequent, and many are too rare to keep."""
+    rng = np.random.default_rng(seed)
+    values = rng.integers(0, 60, 700)
+    values[:100] = rng.integers(10, 50)
+    return amounts((values * 0.0152).round(4))
+
+
+@pytest.mark.slow
+def test_a_frequent_reading_is_a_precedent_for_another_but_not_for_a_filled_in_mean(against_window):
+    days = list(map(readings, range(13)))
+    assert find(against_window(*days, earlier=UNGATED), "spike", "x").status != "block"
+    days[-1].loc[:109, "x"] = pd.concat(days[:-1]).x.mean()
+    assert find(against_window(*days, earlier=UNGATED), "spike", "x").status == "block"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("rows", "old"), [(240, 200), (800, 250), (400, 1000)])
+def test_old_rows_block_though_they_are_few_or_of_several_runs(against_window, rows, old):
+    rng = np.random.default_rng(0)
+    days = [pd.DataFrame(rng.normal(size=(rows, 8))).add_prefix("x") for _ in range(8)]
+    assert find(against_window(*days, pd.concat(days).tail(old)), "old_rows").status == "block"
+
+
+def test_a_table_that_changes_slowly_is_not_stale_for_being_like_all_its_runs(against_window):
+    rng = np.random.default_rng(0)
+    core = rng.normal(size=2700)
+    days = [amounts(np.append(core, rng.normal(size=300))) for _ in range(9)]
+    found = find(against_window(*days), "old_rows")
+    assert (found.status, found.value) == ("pass", pytest.approx(0.9, abs=0.05))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("trend", "status"), [(1, "warn"), (0.95, "block")])
+def test_a_table_whose_size_swings_has_dwindled_only_beyond_its_swings(against_window, trend, status):
+    sizes = np.array([900, 600, 850, 620, 880, 590, 800, 560, 780, 510]) * trend ** np.arange(10)
+    days = (amounts(np.random.default_rng(day).normal(size=int(rows))) for day, rows in enumerate(sizes))
+    assert find(against_window(*days, earlier=UNGATED), "creep").status == status
+
+
+@pytest.mark.slow
+def test_a_small_first_run_does_not_make_growth_a_fault(against_window):
+    rng = np.random.default_rng(0)
+    days = [amounts((rng.exponential(5 * 1.22**day, 170) + day / 2).round()) for day in range(12)]
+    found = find(against_window(*days, earlier=UNGATED), "creep", "x")
+    assert found.status == "warn"
+
+
+def test_the_correlation_of_a_window_is_that_of_its_rows(against_window):
+    rng = np.random.default_rng(0)
+
+    def day(number):
+        """Within a day they go together, but one rises from day to day as the other falls."""
+        a, b = rng.multivariate_normal([0, 0], [[1, 0.5], [0.5, 1]], 1000).T
+        return pd.DataFrame({"a": np.exp(a + number / 3), "b": b - number / 3})
+
+    found, truth = beside_rows(against_window, list(map(day, range(9))), "correlation_shift", "a")
+    assert found.train_value == pytest.approx(truth.train_value, abs=0.03)
+    assert truth.train_value < 0
+
+
+@pytest.mark.parametrize("rows", [128, 700, 5000])
+def test_the_stored_trace_of_rows_sums_ten_or_more_at_a_time(against_window, rows):
+    trace = against_window(amounts(np.arange(rows) / 7)).profiles["test"].fingerprint
+    assert 10 <= rows / len(trace.sums) < 20

@@ -24,6 +24,7 @@ from airflow_drift.stats.dependence import spearman
 from airflow_drift.stats.distributions import Bins, Floats, Levels, Numbers
 from airflow_drift.stats.ordered import finite, quantiles
 from airflow_drift.stats.precedents import Flags
+from airflow_drift.stats.rounding import is_rounded
 from airflow_drift.stats.shape import Fences
 
 _SLABS = np.linspace(0, 1, 21)
@@ -205,13 +206,20 @@ def _frequent_values(series: Series) -> tuple[Floats, list[int]]:
     if series.column.kind.compared_as == "categorical":
         levels = series.levels
         return _shares(levels, 3)[1], [each.total for each in levels]
-    all_bins, values = series.bins, series.frequent
+    sides, values = [each.numbers for each in series.columns if each.numbers], series.frequent
     shares = []
-    for bins in all_bins:
-        places = np.minimum(bins.low.searchsorted(values), len(bins.counts) - 1)
-        is_exact = (bins.low[places] == values) & (bins.high[places] == values)
-        shares.append(bins.counts[places] * is_exact / bins.total)
-    return np.array(shares), [bins.total for bins in all_bins]
+    for bins, numbers in zip(series.bins, sides, strict=True):
+        places = np.minimum(bins.high.searchsorted(values), len(bins.counts) - 1)
+        low, high, counts = bins.low[places], bins.high[places], bins.counts[places]
+        rows = counts * ((low == values) & (high == values))
+        if rare := numbers.rare:
+            # A value that a stored run hides is not thereby new. But a mean has more decimals than a reading.
+            may_hide = (low < values) & (values < high)
+            if rare.decimals is not None:
+                may_hide &= is_rounded(values, rare.decimals, numbers.single_precision)
+            rows += may_hide * (np.minimum(counts, rare.ceiling) // 2)
+        shares.append(rows / bins.total)
+    return np.array(shares), [bins.total for bins in series.bins]
 
 
 def _nulls(series: Series) -> Readings:

@@ -10,7 +10,7 @@ import pytest
 
 from airflow_drift import Query
 from airflow_drift.profiles import periods
-from airflow_drift.profiles.fingerprints import recurrence
+from airflow_drift.profiles.fingerprints import blurred, recurrence
 from airflow_drift.profiles.requests import (
     Aspect,
     CountsOf,
@@ -200,14 +200,14 @@ def test_a_fingerprint_tells_how_many_rows_came_again(database, choice):
         ) as engine:
             return ask(engine, FingerprintOf("test", columns))
 
-    yesterday = between(0, 20_000)
+    yesterday = blurred(between(0, 20_000))
 
     assert recurrence(yesterday, between(0, 20_000, ["s", "n"])).share == 1
     for low, high, share in ((15_000, 25_000, 0.5), (20_000, 30_000, 0)):
         found = recurrence(yesterday, between(low, high))
         assert abs(found.share - share) < 3 * found.standard_error < 0.3
         assert (found.p_value < 0.001) == (share > 0)
-    assert yesterday.distinct / len(yesterday.sums) >= 32
+    assert yesterday.distinct / len(yesterday.sums) >= 10
     assert between(0, 127) is None
     assert recurrence(yesterday, between(0, 200, ["n"])) is None
 
