@@ -3,10 +3,13 @@
 SQLAlchemy's work on each value would take most of the time, so they go as columns, less those that are NULL.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
-from typing import Any, TypeAlias, TypeVar
+from contextlib import closing
+from itertools import chain, groupby
+from operator import itemgetter
+from types import SimpleNamespace
+from typing import Any, TypeAlias
 
 import pydantic_core
 import sqlalchemy as sa
@@ -15,46 +18,63 @@ from airflow_drift.history.sql_types import MYSQL, ExactText, escape
 
 Columns: TypeAlias = dict[str, list[Any]]
 """Equally long, of text, numbers and booleans."""
-Batch = TypeVar("Batch")
 
 _SQLITE_VALUES = 999
 """The most that every version takes in one statement."""
-_MYSQL_BYTES = 1 << 20
+STATEMENT_BYTES = 1 << 20
 """A server may refuse a statement of a few megabytes."""
+_COPY_ESCAPES = str.maketrans({"\\": r"\\", "\t": r"\t", "\n": r"\n", "\r": r"\r"})
 
 
 def insert_many(connection: sa.Connection, table: sa.Table, batches: Iterable[Columns]) -> None:
     if connection.dialect.name == "postgresql":
-        _run_in_turn(connection.execute, (_insert_from_json(table, batch) for batch in batches))
+        copies = (_text_to_copy(connection, table, batch) for batch in batches)
+        for statement, alike in groupby(copies, key=itemgetter(0)):
+            _copy(connection, statement, (rows for _, rows in alike))
     elif connection.dialect.name in MYSQL:
-        statements = (_inserts_of_literals(connection, table, batch) for batch in batches)
-        _run_in_turn(lambda each: list(map(connection.exec_driver_sql, each)), statements)
+        _run_in_turn(connection, (_inserts_of_literals(connection, table, batch) for batch in batches))
     else:
         for batch in batches:
             _insert_value_lists(connection, table, _as_stored(table, batch))
 
 
-def _run_in_turn(run: Callable[[Batch], object], batches: Iterator[Batch]) -> None:
+def _run_in_turn(connection: sa.Connection, batches: Iterator[list[str]]) -> None:
     """The next batch is made ready while the server stores this one."""
     with ThreadPoolExecutor(1, thread_name_prefix="drift") as pool:
         batch = next(batches, None)
         while batch is not None:
             coming = pool.submit(next, batches, None)
-            run(batch)
+            for statement in batch:
+                connection.exec_driver_sql(statement)
             batch = coming.result()
 
 
-def _insert_from_json(table: sa.Table, batch: Columns) -> sa.Insert:
-    """PostgreSQL's drivers send a statement for each row, so each column goes as one JSON array."""
+def _text_to_copy(connection: sa.Connection, table: sa.Table, batch: Columns) -> tuple[str, str]:
+    """PostgreSQL's COPY statement, and the rows for it."""
 
-    def unpacked(name: str, values: list[Any]) -> sa.ColumnElement[Any]:
-        array = sa.cast(sa.literal(pydantic_core.to_json(values).decode(), sa.Text), sa.JSON)
-        texts = sa.func.json_array_elements_text(array)
-        # A cast to a text type would silently cut what is too long for it.
-        return texts if _is_text(table.c[name]) else sa.cast(texts, table.c[name].type)
+    def fields(name: str, values: list[Any]) -> list[str]:
+        if not _is_text(table.c[name]):
+            return _spelt_numbers(values, r"\N")
+        whole = "".join(filter(None, values))
+        if any(chr(special) in whole for special in _COPY_ESCAPES):
+            values = [text and text.translate(_COPY_ESCAPES) for text in values]
+        return [r"\N" if text is None else text for text in values]
 
     columns = _as_stored(table, batch)
-    return table.insert().from_select(list(columns), sa.select(*map(unpacked, columns, columns.values())))
+    rows = map("\t".join, zip(*map(fields, columns, columns.values()), strict=True))
+    # The drivers read no parameters in this statement, so a percent sign is not doubled.
+    return f"COPY {_target(connection, table, columns).replace('%%', '%')} FROM STDIN", "\n".join(rows) + "\n"
+
+
+def _copy(connection: sa.Connection, statement: str, texts: Iterator[str]) -> None:
+    """The server stores each text while the next is made."""
+    with closing(connection.connection.cursor()) as cursor:
+        if connection.dialect.driver == "psycopg2":
+            cursor.copy_expert(statement, SimpleNamespace(read=lambda _: next(texts, "")))
+            return
+        with cursor.copy(statement) as copy:
+            for text in texts:
+                copy.write(text)
 
 
 def _inserts_of_literals(connection: sa.Connection, table: sa.Table, batch: Columns) -> list[str]:
@@ -63,25 +83,35 @@ def _inserts_of_literals(connection: sa.Connection, table: sa.Table, batch: Colu
     def literals(name: str, values: list[Any]) -> list[str]:
         if _is_text(table.c[name]):
             return ["NULL" if text is None else f"_utf8mb4 X'{text.encode().hex()}'" for text in values]
-        return pydantic_core.to_json(values).decode()[1:-1].split(",")  # JSON spells these as SQL does.
+        return _spelt_numbers(values, "NULL")
 
-    columns, quote = _as_stored(table, batch), connection.dialect.identifier_preparer.quote
-    target = ".".join(map(quote, filter(None, (connection.schema_for_object(table), table.name))))
-    head = f"INSERT INTO {target} ({', '.join(map(quote, columns))}) VALUES "
+    columns = _as_stored(table, batch)
+    head = f"INSERT INTO {_target(connection, table, columns)} VALUES "
     rows = list(map(",".join, zip(*map(literals, columns, columns.values()), strict=True)))
-    step = max(_MYSQL_BYTES // max(map(len, rows)), 1)
+    step = max(STATEMENT_BYTES // max(map(len, rows)), 1)
     return [f"{head}({'),('.join(rows[start : start + step])})" for start in range(0, len(rows), step)]
 
 
 def _insert_value_lists(connection: sa.Connection, table: sa.Table, columns: Columns) -> None:
-    names = ", ".join(map(connection.dialect.identifier_preparer.quote, columns))
+    head = f"INSERT INTO {_target(connection, table, columns)} VALUES "
     values = tuple(chain.from_iterable(zip(*columns.values(), strict=True)))
     row = f"({', '.join('?' * len(columns))})"
     step = _SQLITE_VALUES // len(columns) * len(columns)
     for start in range(0, len(values), step):
         part = values[start : start + step]
         rows = ", ".join([row] * (len(part) // len(columns)))
-        connection.exec_driver_sql(f"INSERT INTO {table.name} ({names}) VALUES {rows}", part)
+        connection.exec_driver_sql(head + rows, part)
+
+
+def _target(connection: sa.Connection, table: sa.Table, names: Iterable[str]) -> str:
+    quote = connection.dialect.identifier_preparer.quote
+    qualified = ".".join(map(quote, filter(None, (connection.schema_for_object(table), table.name))))
+    return f"{qualified} ({', '.join(map(quote, names))})"
+
+
+def _spelt_numbers(values: list[Any], null: str) -> list[str]:
+    """JSON spells them as SQL does, and far quicker than `repr`."""
+    return pydantic_core.to_json(values).decode()[1:-1].replace("null", null).split(",")
 
 
 def _as_stored(table: sa.Table, batch: Columns) -> Columns:

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from airflow_drift.core.findings import FINDING_FIELDS, RUN_ERROR, Finding, Run, TaskAttempt
 from airflow_drift.history import schema
-from airflow_drift.history.inserting import Columns, insert_many
+from airflow_drift.history.inserting import STATEMENT_BYTES, Columns, insert_many
 from airflow_drift.history.records import RunSummary
 from airflow_drift.history.summaries import summary_rows
 from airflow_drift.policy import Policy
@@ -21,9 +21,7 @@ from airflow_drift.profiles.tables import Side, TableProfile
 AnyRow: TypeAlias = "sa.Row[*tuple[Any, ...]]"
 Item = TypeVar("Item")
 
-PART_BYTES = 1 << 20
-"""A profile is stored in parts, since a server may refuse a statement of a few megabytes."""
-ROWS_AT_ONCE = 5000
+ROWS_AT_ONCE = 1000
 
 TASK_FIELDS = tuple(item.name for item in fields(TaskAttempt))
 _UNFINISHED = Finding(
@@ -91,8 +89,8 @@ def _insert_profiles(connection: sa.Connection, run: Run, history_id: int) -> No
     for side, profile in run.profiles.items():
         content, is_empty = pack(profile), not (profile.rows and profile.columns)
         insert = schema.profiles.insert().values(history_id=history_id, side=side, is_empty=is_empty)
-        for part, start in enumerate(range(0, len(content), PART_BYTES)):
-            connection.execute(insert, {"part": part, "content": content[start : start + PART_BYTES]})
+        for part, start in enumerate(range(0, len(content), STATEMENT_BYTES)):
+            connection.execute(insert, {"part": part, "content": content[start : start + STATEMENT_BYTES]})
 
 
 def select_run(connection: sa.Connection, history_id: int, *, with_profiles: bool) -> Run | None:

@@ -95,6 +95,7 @@ starts = sa.Table(
 findings = sa.Table(
     "drift_findings",
     metadata,
+    # PostgreSQL has no such foreign key, as it is slow to check. A run and its findings are written together.
     sa.Column("history_id", Id, _part_of_run(), primary_key=True),
     sa.Column("ordinal", sa.Integer, primary_key=True),
     sa.Column("feature", ExactText),

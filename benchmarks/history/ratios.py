@@ -32,7 +32,7 @@ def saving(folder, options):
     subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
     seconds = []
     with PostgresServer() as postgres, MariaDbServer() as mariadb:
-        for source in (folder / "src", ROOT):
+        for source in (folder / "src", ROOT) * REPEATS:
             urls = [
                 f"sqlite:///{folder}/saved_{len(seconds)}.db",
                 postgres.create_database(),
@@ -41,7 +41,8 @@ def saving(folder, options):
             command = [sys.executable, "-P", Path(__file__).with_name("saving.py"), *urls]
             output = subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(source)})
             seconds.append(json.loads(output))
-    for database, before, now in zip(("SQLite", "PostgreSQL", "MariaDB"), *seconds, strict=True):
+    for database, *timings in zip(("SQLite", "PostgreSQL", "MariaDB"), *seconds, strict=True):
+        before, now = median(timings[::2]), median(timings[1::2])
         show_ratio(f"Saving 100,000 findings in {database}: 0.1.0, over today", before, now, "4 or more")
 
 

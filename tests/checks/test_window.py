@@ -147,7 +147,7 @@ def test_a_frequent_reading_is_a_precedent_for_another_but_not_for_a_filled_in_m
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("rows", "old"), [(240, 200), (800, 250), (400, 1000)])
+@pytest.mark.parametrize(("rows", "old"), [(240, 200), (900, 300), (400, 1000)])
 def test_old_rows_block_though_they_are_few_or_of_several_runs(against_window, rows, old):
     rng = np.random.default_rng(0)
     days = [pd.DataFrame(rng.normal(size=(rows, 8))).add_prefix("x") for _ in range(8)]

@@ -59,7 +59,7 @@ FULL_FINDING = Finding(
 
 AWKWARD_NAMES = [
     *("price", "Price", "price ", "pricé", "😀", "😁", "", "null", "NULL"),
-    *("nul\0", "nul", "nul␛0000", "\ud83d", "'; -- %s %(x)s :name \\ \"\t\n", "\\N"),
+    *("nul\0", "nul", "nul␛0000", "\ud83d", "'; -- %s %(x)s :name \\ \"\t\n", "\\N", "a\r\n\\.\nb"),
     *(random.Random(0).randbytes(40_000).hex() + ending for ending in "ab"),
 ]
 
@@ -110,6 +110,18 @@ def test_doubles_survive_a_session_that_rounds_them(postgres_url):
         assert history.load(history.save(make_run(value=0.1 + 0.2))).findings[0].value == 0.1 + 0.2
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("driver", ["psycopg", "psycopg2"])
+def test_either_driver_saves_batches_that_differ_in_their_fields(postgres_url, driver, monkeypatch):
+    pytest.importorskip(driver)
+    monkeypatch.setattr(rows, "ROWS_AT_ONCE", 4)
+    named = [Finding(feature=name, measure="ks", message=name) for name in AWKWARD_NAMES]
+    run = make_run(findings=(*named, FULL_FINDING, *named))
+    url = sa.make_url(postgres_url).set(drivername=f"postgresql+{driver}")
+    with History(sa.create_engine(url, poolclass=sa.NullPool), "100% odd") as history:
+        assert history.load(history.save(run)).findings == run.findings
+
+
 def test_names_are_exact_at_any_length(history, history_url):
     for name in AWKWARD_NAMES:
         finding = Finding(feature=name, segment_column=name, segment_value=name, measure="ks", message=name)
@@ -156,9 +168,9 @@ def test_times_are_utc_whatever_the_session_zone(history_url, noon_utc):
 
 
 def test_a_large_run_is_stored_in_pieces_and_comes_back_in_order(history, history_url, monkeypatch):
-    monkeypatch.setattr(rows, "PART_BYTES", 1000)
+    monkeypatch.setattr(rows, "STATEMENT_BYTES", 1000)
     monkeypatch.setattr(rows, "ROWS_AT_ONCE", 7)
-    monkeypatch.setattr("airflow_drift.history.inserting._MYSQL_BYTES", 700)
+    monkeypatch.setattr("airflow_drift.history.inserting.STATEMENT_BYTES", 700)
     values = np.sort(np.random.default_rng(0).normal(size=2000))
     findings = tuple(Finding(feature=f"x{number}", measure="ks") for number in range(30))
     run = make_run(findings=findings, profiles={"train": profile_of([1]), "test": profile_of(values)})

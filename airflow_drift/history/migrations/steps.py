@@ -21,6 +21,13 @@ def add_column(table: str, column: sa.Column[Any]) -> None:
         op.add_column(table, column, schema=schema)
 
 
+def drop_foreign_key(table: str, to: str) -> None:
+    schema = op.get_context().version_table_schema
+    for key in sa.inspect(op.get_bind()).get_foreign_keys(table, schema):
+        if key["name"] and key["referred_table"] == to:
+            op.drop_constraint(key["name"], table, "foreignkey", schema=schema)
+
+
 def grant_as_on_runs(table: sa.Table) -> None:
     """Let whoever may read or store runs do the same with a new table."""
     quoted = op.get_bind().dialect.identifier_preparer.format_table(table, use_schema=False)
