@@ -15,7 +15,7 @@ from airflow_drift.core.findings import Finding
 from airflow_drift.core.monitor import Monitor
 from airflow_drift.core.registry import Measure, measures_for
 from airflow_drift.core.specs import Baseline, as_source
-from airflow_drift.core.threads import ThreadGroup, threads_for
+from airflow_drift.core.threads import ThreadGroup
 from airflow_drift.engines.contract import Engine
 from airflow_drift.gate.idle import require_limits_apply
 from airflow_drift.measures.correlation import correlations
@@ -147,7 +147,7 @@ def _findings(tables: TablePair, measures: Collection[Measure], monitor: Monitor
     # Only this job asks the engine. It is the longest, so the columns are measured beside it.
     jobs: dict[str | None, Callable[[], list[Finding]]] = {None: partial(_of_tables, tables, of_tables)}
     jobs |= {name: partial(_of_column, column, of_columns, groups) for name, column in tables.columns.items()}
-    found = ThreadGroup(monitor).run(jobs, threads_for(max(tables.train.rows, tables.test.rows)), "measuring")
+    found = ThreadGroup(monitor).run(jobs, tables.threads, "measuring")
     yield from chain.from_iterable(found[name] for name in (*tables.columns, None))
     for by in tables.policy.segments:
         if by in tables.train.segments and by in tables.test.segments:

@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding
+from airflow_drift.core.monitor import Monitor
 from airflow_drift.core.registry import table_measure
-from airflow_drift.core.threads import threads_for
+from airflow_drift.core.threads import ThreadGroup
 from airflow_drift.measures.groups import grouping
 from airflow_drift.measures.past.signatures import CORRELATION
 from airflow_drift.measures.recording import measured
@@ -95,12 +95,8 @@ def correlations(tables: TablePair) -> dict[Side, RankCorrelations]:
         found = spearman(sample.columns(side, names))
         return RankCorrelations(tuple(names), found.value, found.variance, found.rows)
 
-    with ThreadPoolExecutor(threads_for(max(tables.train.rows, tables.test.rows))) as pool:
-        return {
-            side: each
-            for side, each in zip(sample.by_side, pool.map(of, sample.by_side), strict=True)
-            if each
-        }
+    jobs = {side: partial(of, side) for side in sample.by_side}
+    return {side: each for side, each in ThreadGroup(Monitor()).run(jobs, tables.threads).items() if each}
 
 
 def _among(matrix: RankCorrelations, names: list[str]) -> RankCorrelations:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, TypeVar, cast
 import numpy as np
 
 from airflow_drift.core.registry import Kind, kinds
+from airflow_drift.core.threads import threads_for
 from airflow_drift.measures.group_column import choose_group
 from airflow_drift.measures.kinds.contents import levels_of, non_numbers
 from airflow_drift.measures.past.periods import Landmarks, Past
@@ -175,6 +176,11 @@ class TablePair(_Subject):
 
     def summary(self, request: Request[Summary]) -> Summary:
         return self.engine.summarise([request])[request]
+
+    @property
+    def threads(self) -> int:
+        """How many are worth measuring these tables with."""
+        return threads_for(max(self.train.rows, self.test.rows))
 
     @cached_property
     def compared(self) -> dict[str, ColumnPair]:
