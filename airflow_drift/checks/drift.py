@@ -109,7 +109,7 @@ def compare_sides(
     details = {
         **baseline_details(baseline, tables),
         "past": details_of(past),
-        "bands": bands(tables),
+        "bands": {} if wanted == "flagged findings" else bands(tables),
         "twins": {way: list(rate) for way, rate in tables.shared(twins).items()},
     }
     return Measured(

@@ -69,15 +69,12 @@ def cause_of_move(train: Numbers, test: Numbers, gap: Estimate) -> str | None:
     return None
 
 
-def describe_strays(train: Numbers, test: Numbers, fences: Fences, usual: Numbers, suspect: Numbers) -> str:
-    """The values beyond the fences, by name if one of them is most of those on the `suspect` side."""
-    if (value := _main_stray(fences.outside(suspect.bins))) is not None:
-        name = formatting.number(value, train.origin, 12)
-        return f"share of {name}: {_share_change(train.bins, test.bins, value)}"
-    rates = (
-        (fences.own_rate(side) if side is usual else fences.rate(side.bins)).share for side in (train, test)
-    )
-    return f"{describe_fences(fences, usual, suspect)}: {formatting.percent_change(*rates)}"
+def describe_main_stray(train: Numbers, test: Numbers, strays: Bins) -> str | None:
+    """If one value is most of the strays."""
+    if (value := _main_stray(strays)) is None:
+        return None
+    name = formatting.number(value, train.origin, 12)
+    return f"share of {name}: {_share_change(train.bins, test.bins, value)}"
 
 
 def describe_fences(fences: Fences, usual: Numbers, suspect: Numbers) -> str:
@@ -88,8 +85,7 @@ def describe_fences(fences: Fences, usual: Numbers, suspect: Numbers) -> str:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def cause_of_strays(usual: Numbers, suspect: Numbers, fences: Fences) -> str | None:
-    strays = fences.outside(suspect.bins)
+def cause_of_strays(usual: Numbers, suspect: Numbers, fences: Fences, strays: Bins) -> str | None:
     if (value := _main_stray(strays)) is not None:
         if math.isinf(value):
             return "It looks like a division by zero or an overflow upstream. Fix the source."
@@ -149,7 +145,7 @@ def _typical_size(bins: Bins) -> float:
     bins = select(bins, (bins.low != 0) | (bins.high != 0))
     if not bins.total:
         return 0.0
-    sizes = np.abs(bins.low / 2 + bins.high / 2)
+    sizes = np.abs(bins.middles)
     order = np.argsort(sizes, kind="stable")
     return float(sizes[order][np.searchsorted(np.cumsum(bins.counts[order]), bins.total / 2)])
 

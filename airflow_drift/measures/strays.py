@@ -1,8 +1,9 @@
 """Numbers that have no place among the others: wild values, sentinels and infinities."""
 
+from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import column_measure
-from airflow_drift.measures.causes import cause_of_strays, describe_strays
+from airflow_drift.measures.causes import cause_of_strays, describe_fences, describe_main_stray
 from airflow_drift.measures.marks import has_grown, has_left_the_bulk, infinite_rows, stray_rows
 from airflow_drift.measures.past.signatures import DISTRIBUTION, STRAYS
 from airflow_drift.measures.recording import measured
@@ -44,15 +45,18 @@ def _strays(measure: str, column: ColumnPair, usual: Numbers, suspect: Numbers) 
     train, test = column.numbers
     fences = Fences.around(usual, column.slack)
     expected, found = fences.own_rate(usual), fences.rate(suspect.bins)
+    shares = (expected.share, found.share) if usual is train else (found.share, expected.share)
+    strays = fences.outside(suspect.bins)
     return measured(
         measure,
         rate_change(expected, found),
         size=max(found.share - expected.share, 0),
         error_bound=fences.unresolved_share(train.bins) + fences.unresolved_share(test.bins),
-        train_value=(expected if usual is train else found).share,
-        test_value=(found if usual is train else expected).share,
-        message=describe_strays(train, test, fences, usual, suspect),
-        advice=cause_of_strays(usual, suspect, fences),
+        train_value=shares[0],
+        test_value=shares[1],
+        message=describe_main_stray(train, test, strays)
+        or f"{describe_fences(fences, usual, suspect)}: {formatting.percent_change(*shares)}",
+        advice=cause_of_strays(usual, suspect, fences, strays),
     )
 
 

@@ -83,9 +83,8 @@ def _rounded(value: float, step: float, origin: int) -> float:
 
 def exposure(numbers: Numbers) -> float:
     """How far a row would have to be blurred for the mean and variance not to give it away; mostly 0."""
-    if numbers.masks and not numbers.tails and finite(numbers.bins).total:
-        return max(_own_exposure(numbers), 2 * numbers.masks * math.sqrt(numbers.variance))
-    return _own_exposure(numbers)
+    as_mask = 2 * numbers.masks * math.sqrt(numbers.variance) if numbers.masks else 0
+    return max(_own_exposure(numbers), as_mask)
 
 
 @remembered
@@ -95,7 +94,7 @@ def _own_exposure(numbers: Numbers) -> float:
     if numbers.tails or not bins.total:  # It is blurred already.
         return 0.0
     is_rare = (bins.low < bins.high) | (bins.counts < MIN_NAMED_ROWS)
-    values, counts = (bins.low / 2 + bins.high / 2)[is_rare], bins.counts[is_rare]
+    values, counts = bins.middles[is_rare], bins.counts[is_rare]
     if not len(values) or (not numbers.origin and is_small_count(values)):
         return 0.0
     with np.errstate(over="ignore", invalid="ignore"):
@@ -156,6 +155,8 @@ def public_estimate(
 
 def with_masks(profile: TableProfile) -> TableProfile:
     """The whole less its stored segments leaves the tiny ones. If those are few, a segment masks them."""
+    if not profile.segments:
+        return profile
     segments = {by: dict(parts) for by, parts in profile.segments.items()}
     wholes = {name: each.numbers for name, each in profile.profiled.items() if each.numbers}
     for parts, (name, whole) in product(segments.values(), wholes.items()):
@@ -165,7 +166,8 @@ def with_masks(profile: TableProfile) -> TableProfile:
             if (its := _numbers(part, name)) and not is_too_few(its)
         }
         sizes = {value: finite(numbers.bins).total for value, numbers in kept.items()}
-        if kept and 0 < (hidden := finite(whole.bins).total - sum(sizes.values())) < MIN_NAMED_ROWS:
+        hidden = finite(whole.bins).total - sum(sizes.values())
+        if kept and 0 < hidden < MIN_NAMED_ROWS and not whole.tails:  # A stored one is masked already.
             value = max(kept, key=lambda value: (kept[value].variance > 0, sizes[value]))
             masking = replace(parts[value][name], numbers=replace(kept[value], masks=hidden))
             parts[value] = TableProfile.of(parts[value].rows, {**parts[value].profiled, name: masking})

@@ -55,6 +55,10 @@ class Bins:
         """How many values lie before each bin; the last entry is the total."""
         return _cumulative(self)
 
+    @property
+    def middles(self) -> Floats:
+        return self.low if self.low is self.high else self.low / 2 + self.high / 2
+
     @cached_property
     def total(self) -> int:
         return int(self.counts.sum())

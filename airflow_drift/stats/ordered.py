@@ -1,29 +1,32 @@
 """Reading a distribution off its bins."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import overload
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from airflow_drift.stats.distributions import Bins, Floats, Numbers
 
 
-def values_at(bins: Bins, ranks: ArrayLike) -> Floats:
+def values_at(bins: Bins, ranks: Sequence[int]) -> Floats:
     """The values at these 0-based whole ranks, taking an inexact bin's values as evenly spaced."""
-    ranks = np.asarray(ranks)
-    before = bins.cumulative
-    index = before.searchsorted(ranks, "right") - 1
-    low, high = bins.low[index], bins.high[index]
-    along = (ranks - before[index]) / np.maximum(bins.counts[index] - 1, 1)
-    with np.errstate(invalid="ignore"):
-        return np.where(low == high, low, low * (1 - along) + high * along)
+    before, values = bins.cumulative, []
+    # The ranks are few, so a loop is several times quicker than NumPy.
+    for rank, after in zip(ranks, before.searchsorted(ranks, "right").tolist(), strict=True):
+        low, high = bins.low.item(after - 1), bins.high.item(after - 1)
+        along = (rank - before.item(after - 1)) / max(bins.counts.item(after - 1) - 1, 1)
+        values.append(low if low == high else low * (1 - along) + high * along)
+    return np.array(values)
 
 
 def quantiles(bins: Bins, shares: ArrayLike) -> Floats:
     """The least values at or under which these shares of the values lie."""
-    ranks = np.ceil(np.asarray(shares) * bins.total - 1e-9) - 1
-    return values_at(bins, np.minimum(np.maximum(ranks, 0), bins.total - 1))
+    shares, total = np.asarray(shares), bins.total
+    ranks = [min(max(math.ceil(share * total - 1e-9), 1), total) - 1 for share in shares.ravel().tolist()]
+    return values_at(bins, ranks).reshape(shares.shape)
 
 
 def count_at_most(bins: Bins, points: ArrayLike) -> Floats:
@@ -40,7 +43,7 @@ def count_at_most(bins: Bins, points: ArrayLike) -> Floats:
 
 def rank_moments(part: Bins, whole: Bins) -> tuple[float, float]:
     """About the mean and the standard deviation of these values' midranks in the whole, from 0 to 1."""
-    places = np.minimum(whole.high.searchsorted(part.low / 2 + part.high / 2), len(whole.counts) - 1)
+    places = np.minimum(whole.high.searchsorted(part.middles), len(whole.counts) - 1)
     ranks = (whole.cumulative[places] + whole.counts[places] / 2) / whole.total
     shares, offsets = part.counts / part.total, ranks - ranks[0]  # So that equal ranks have no spread at all.
     mean = offsets @ shares
@@ -57,7 +60,7 @@ def count_of(bins: Bins, value: float) -> int:
     )
 
 
-def select(bins: Bins, which: slice | np.typing.NDArray[np.bool_]) -> Bins:
+def select(bins: Bins, which: slice | NDArray[np.bool_ | np.intp]) -> Bins:
     return Bins(bins.low[which], bins.high[which], bins.counts[which], bins.misplaced, bins.displaced)
 
 

@@ -76,7 +76,7 @@ def wasserstein(train: Bins, test: Bins) -> Estimate:
     train, test = finite(train), finite(test)
     if not (train.total and test.total):
         return Estimate(None, reason="too_few_values")
-    centres = np.concatenate([bins.low / 2 + bins.high / 2 for bins in (train, test)])
+    centres = np.concatenate([bins.middles for bins in (train, test)])
     order = np.argsort(centres, kind="stable")  # Merges the two ascending runs in linear time.
     in_train = np.cumsum(np.concatenate((train.counts, np.zeros_like(test.counts)))[order])
     in_test = np.cumsum(np.concatenate((np.zeros_like(train.counts), test.counts))[order])
@@ -140,10 +140,10 @@ class Fences:
         return cls(max(low - span, -largest), min(high + span, largest), sentinels)
 
     def outside(self, bins: Bins) -> Bins:
-        is_stray = (bins.high < self.low) | (bins.low > self.high)
-        holding = self._holding_sentinels(bins)
-        is_stray[holding[bins.low[holding] == bins.high[holding]]] = True
-        return select(bins, is_stray)
+        first, end = self._inside(bins)
+        sentinels = [at for at in self._holding_sentinels(bins) if first <= at < end and _is_exact(bins, at)]
+        places = np.arange(first), np.array(sentinels, dtype=np.intp), np.arange(end, len(bins.counts))
+        return select(bins, np.concatenate(places))
 
     def rate(self, bins: Bins) -> Rate:
         infinite = bins.total - finite(bins).total
@@ -157,13 +157,21 @@ class Fences:
         """The share of values in inexact bins that lie across a fence or a sentinel."""
         if bins.is_exact:
             return 0.0
-        across = (bins.low < self.low) & (self.low <= bins.high)
-        across |= (bins.low <= self.high) & (self.high < bins.high)
-        across[self._holding_sentinels(bins)] = True
+        first, end = self._inside(bins)
+        under = range(first, int(bins.low.searchsorted(self.low)))
+        over = range(int(bins.high.searchsorted(self.high, "right")), end)
+        across = {at for at in (*under, *over, *self._holding_sentinels(bins)) if not _is_exact(bins, at)}
         unsure = bins.misplaced * 2 * (1 + len(self.sentinels))
-        return min((int(bins.counts[across & (bins.low < bins.high)].sum()) + unsure) / bins.total, 1)
+        return min((sum(map(bins.counts.item, across)) + unsure) / bins.total, 1)
 
-    def _holding_sentinels(self, bins: Bins) -> NDArray[np.intp]:
-        sentinels = np.array(self.sentinels)
-        index = np.minimum(np.searchsorted(bins.high, sentinels), len(bins.counts) - 1)
-        return index[(bins.low[index] <= sentinels) & (sentinels <= bins.high[index])]
+    def _inside(self, bins: Bins) -> tuple[int, int]:
+        """Where the bins that reach between the fences start and end."""
+        return int(bins.high.searchsorted(self.low)), int(bins.low.searchsorted(self.high, "right"))
+
+    def _holding_sentinels(self, bins: Bins) -> list[int]:
+        places = zip(self.sentinels, bins.high.searchsorted(self.sentinels).tolist(), strict=True)
+        return sorted({at for value, at in places if at < len(bins.low) and bins.low.item(at) <= value})
+
+
+def _is_exact(bins: Bins, place: int) -> bool:
+    return bins.low.item(place) == bins.high.item(place)

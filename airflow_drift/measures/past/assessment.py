@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import compress
 
 import numpy as np
@@ -70,6 +71,27 @@ class Assessment:
         return f"{self.stated(today)}, much like the {then} of {self.periods[self.nearest].label}"
 
 
+@dataclass(frozen=True, eq=False)
+class Review:
+    """Readings that are assessed only if someone asks."""
+
+    signature: Signature
+    readings: Readings
+    periods: Sequence[Period]
+    past: Past
+    features: Sequence[str | None]
+
+    @property
+    def may_have_break(self) -> bool:
+        """Mostly no two periods are far enough apart for one."""
+        spans = np.ptp(self.readings.vectors[: len(self.periods)], axis=0)
+        return not np.linalg.norm(spans, self.signature.norm) <= self.signature.least
+
+    @cached_property
+    def assessment(self) -> Assessment | None:
+        return assess(self.signature, self.readings, self.periods, self.past, *self.features)
+
+
 def with_precedent(finding: Finding, found: Assessment | None) -> Finding:
     if found is None or found.novelty is None:
         return finding
@@ -110,7 +132,7 @@ def assess(
     is_broken, step = np.zeros(count, dtype=bool), 0.0
     if (is_good & is_own).sum() >= FEWEST_PERIODS:
         mine = np.flatnonzero(is_own)
-        is_broken[mine], is_worse, step = _review(
+        is_broken[mine], is_worse, step = _sort_out(
             signature, vectors[mine], to_test[mine], [periods[i] for i in mine], ~is_good[mine], past
         )
         is_good[mine] &= ~is_broken[mine] & ~is_worse
@@ -139,7 +161,7 @@ def assess(
     )
 
 
-def _review(
+def _sort_out(
     signature: Signature,
     vectors: Floats,
     to_test: Floats,

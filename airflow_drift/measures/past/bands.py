@@ -16,10 +16,9 @@ def bands(tables: TablePair) -> dict[str, Any]:
     if not (tables.past.timeline and tables.past.timeline.shown):
         return {}
     slices, drawn = tables.past.slices[-_MOST_DRAWN:], {}
-    for name, assessments in tables.shared(reviews).items():
-        if found := next(
-            (each for each in assessments if not each.signature.is_fault and not each.signature.aspect), None
-        ):
+    for name, its_reviews in tables.shared(reviews).items():
+        plain = (each for each in its_reviews if not each.signature.is_fault and not each.signature.aspect)
+        if found := next(filter(None, (each.assessment for each in plain)), None):
             typical = dict(zip(found.periods, found.readings.typical.tolist(), strict=False))
             good = {period for period, is_good in zip(found.periods, found.is_good, strict=True) if is_good}
             values = [*map(typical.get, slices), float(found.readings.typical[-1])]

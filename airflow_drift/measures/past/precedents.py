@@ -10,7 +10,7 @@ import numpy as np
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import Measure, built_in, table_measure
-from airflow_drift.measures.past.assessment import Assessment, assess, with_precedent
+from airflow_drift.measures.past.assessment import Assessment, Review, with_precedent
 from airflow_drift.measures.past.calendar import follows_calendar
 from airflow_drift.measures.past.periods import FEWEST_PERIODS, Period
 from airflow_drift.measures.past.signatures import (
@@ -89,21 +89,24 @@ class _Place:
         self._column = column.aspects.get(signature.aspect or "", column)
         self._sides = [part for side in (tables.train, tables.test) if (part := self._part(side))]
 
-    def assessment(self, with_runs: bool = True) -> Assessment | None:
+    def assessment(self) -> Assessment | None:
         past = self._tables.past
         found = self._against(past.periods)
-        if with_runs and past.is_sliced and past.runs and not (found and (found.novelty or 0) <= 1):
+        if past.is_sliced and past.runs and not (found and (found.novelty or 0) <= 1):
             found = self._against([*past.slices, *past.runs])
         if found and found.novelty is not None and self._tables.has_train_rows and not past.is_sliced:
             return replace(found, train_novelty=self._novelty_of_train(found))
         return found
 
-    def _against(self, periods: Sequence[Period]) -> Assessment | None:
+    def review(self, periods: Sequence[Period]) -> Review | None:
         if len(self._sides) < 2 or not (known := self._readable(periods, "test")):
             return None
         readings = self._read(list(known), list(known.values()))
         features = self._finding.feature, self._finding.other_feature
-        return assess(self._signature, readings, list(known), self._tables.past, *features)
+        return Review(self._signature, readings, list(known), self._tables.past, features)
+
+    def _against(self, periods: Sequence[Period]) -> Assessment | None:
+        return review.assessment if (review := self.review(periods)) else None
 
     def _novelty_of_train(self, of_test: Assessment) -> float:
         """Runs say nothing of today's train, so it needs a precedent too: a side of an earlier good run."""
@@ -151,20 +154,21 @@ class _Place:
 )
 def broken_period(tables: TablePair) -> Iterator[Finding]:
     """A period of train that is unlike the others warns. It blocks if test is like that period."""
-    for name, assessments in tables.shared(reviews).items():
-        column, broken = tables.columns[name], [each for each in assessments if each.is_broken.any()]
+    for name, its_reviews in tables.shared(reviews).items():
+        assessments = (each.assessment for each in its_reviews if each.may_have_break)
+        column, broken = tables.columns[name], [each for each in assessments if each and each.is_broken.any()]
         if broken and not follows_calendar(tables, name):
             worst = max(broken, key=lambda each: each.is_like_broken)
             yield replace(broken_finding(worst), feature=name, feature_kind=column.kind.name)
 
 
-def reviews(tables: TablePair) -> dict[str, list[Assessment]]:
+def reviews(tables: TablePair) -> dict[str, list[Review]]:
     """Train's own periods, for each feature by each of its signatures."""
     found = {}
     for name, column in tables.compared.items() if tables.past.is_sliced else ():
         blank = Finding(measure="broken_period", feature=name)
         places = (_Place(tables, blank, signature, {}) for signature in _signatures(column))
-        found[name] = [each for place in places if (each := place.assessment(with_runs=False))]
+        found[name] = [each for place in places if (each := place.review(tables.past.slices))]
     return found
 
 

@@ -138,7 +138,11 @@ def _marks(bins: Bins) -> Floats:
 
 @remembered
 def _three_most_frequent(bins: Bins) -> Floats:
-    return bins.low[np.argsort(-bins.counts * (bins.low == bins.high), kind="stable")[:3]]
+    rows, places = bins.counts * (bins.low == bins.high), []
+    for _ in rows[:3]:
+        places.append(rows.argmax())
+        rows[places[-1]] = -1
+    return bins.low[places]
 
 
 def of_bins(all_bins: Sequence[Bins], origin: int = 0) -> Readings:
@@ -148,12 +152,16 @@ def of_bins(all_bins: Sequence[Bins], origin: int = 0) -> Readings:
     """
     marks = np.array([_marks(bins) for bins in all_bins])
     past = marks[:-2] if len(marks) > 2 else marks
-    centre, medians = np.median(past[:, 2]), np.percentile(past[:, 2], [25, 75])
-    within = max(np.median(past[:, 3] - past[:, 1]), np.median(past[:, 4] - past[:, 0]) / 6)
-    scale = 2 * (within + medians[1] - medians[0]) or np.ptp(marks[:-1]) or np.ptp(marks) or 1
+    centre, quartiles, tails = np.median(
+        [past[:, 2], past[:, 3] - past[:, 1], past[:, 4] - past[:, 0]], axis=1
+    )
+    medians = np.percentile(past[:, 2], [25, 75])
+    scale = (
+        2 * (max(quartiles, tails / 6) + medians[1] - medians[0]) or np.ptp(marks[:-1]) or np.ptp(marks) or 1
+    )
 
     def sums_below(bins: Bins) -> Floats:
-        scaled = ((bins.low / 2 + bins.high / 2 - centre) / scale).clip(-1e300, 1e300)
+        scaled = ((bins.middles - centre) / scale).clip(-1e300, 1e300)
         sums = np.zeros(len(scaled) + 1)
         (np.arcsinh(scaled) * bins.counts).cumsum(out=sums[1:])
         return np.interp(_SLABS * bins.total, bins.cumulative, sums)
@@ -165,7 +173,7 @@ def of_bins(all_bins: Sequence[Bins], origin: int = 0) -> Readings:
     noise = 2 * float(np.median(spread))
     if np.ptp(marks[:, 2]):
         return Readings(vectors, marks[:, 2] + origin, rows, noise)
-    means = np.array([np.average(bins.low / 2 + bins.high / 2, weights=bins.counts) for bins in all_bins])
+    means = np.array([bins.middles @ (bins.counts / bins.total) for bins in all_bins])
     return Readings(
         vectors, means + origin, rows, noise, "mean"
     )  # The median never moves, and so says nothing.

@@ -16,8 +16,6 @@ def ranks_within(values: Floats, parts: list[slice]) -> Floats:
     ranks, has_infinity = np.zeros(values.shape), np.isinf(values).any()
     for part in parts:
         block = np.ascontiguousarray(values[:, part])
-        if not block.size:
-            continue
         # NaN, which sorts last, would keep NumPy from its vectorised sort.
         order = (block if has_infinity else np.fmin(block, np.inf)).argsort(axis=1)
         ordered = np.take_along_axis(block, order, axis=1)

@@ -8,7 +8,7 @@ import numpy as np
 from airflow_drift.stats.dependence import midranks
 from airflow_drift.stats.distributions import Floats
 from airflow_drift.stats.estimate import Estimate, normal_interval, normal_p_value
-from airflow_drift.stats.joint.rows import Flags, Rows
+from airflow_drift.stats.joint.rows import Rows
 
 _FEWEST_PERIODS = 6
 _ROOM = 1.5
@@ -101,18 +101,20 @@ def runs_in_stretches(rows: Rows, column: int) -> bool:
 def link_of(gains: Floats, most: Floats, rows: Rows) -> Link:
     """The strength is the sum of each row's `gains` over the sum of the `most` that it could gain."""
 
-    def ratio(side: Flags) -> tuple[float, float, float]:
+    def ratio(side: slice) -> tuple[float, float, float]:
         if (total := float(most[side].sum())) <= 1e-9:
             return 0, 1, 1e-9
         value = float(gains[side].sum()) / total
-        errors = np.bincount(rows.cluster[side], gains[side] - value * most[side])
+        errors = gains[side] - value * most[side]
+        if not rows.are_independent:
+            errors = np.asarray(np.bincount(rows.cluster[side], errors), dtype=float)
         return value, float(errors @ errors) / total**2, total
 
-    train, train_variance, train_total = ratio(~rows.is_test)
-    test, test_variance, test_total = ratio(rows.is_test)
+    (train, train_variance, train_total), (test, test_variance, test_total) = map(ratio, rows.sides)
     # A few rare rows can look very sure of themselves: a test side as small is as noisy as train would be.
     test_variance = max(test_variance, train_variance * train_total / test_total)
-    totals = np.bincount(rows.part, most)[1:-1]
-    is_telling = totals > totals.sum() / max(len(totals), 1) / 5
-    periods = np.bincount(rows.part, gains)[1:-1][is_telling] / totals[is_telling]
+    of_periods = slice(0 if rows.part[0] else 1, -1)
+    totals = rows.sums_by_part(most)[of_periods]
+    is_telling = totals > totals.sum() / max(rows.part[-1] - 1, 1) / 5
+    periods = rows.sums_by_part(gains)[of_periods][is_telling] / totals[is_telling]
     return Link(train, test, train_variance, test_variance, periods)

@@ -1,11 +1,13 @@
 """Both sides' sampled rows in one order that depends on their values alone, dealt into parts and folds."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from airflow_drift.stats.binning import run_edges
 from airflow_drift.stats.distributions import Floats
 
 Flags: TypeAlias = NDArray[np.bool_]
@@ -24,8 +26,10 @@ class Rows:
     model that learnt them by heart would look better on train than it is.
     """
 
-    values: Floats
+    source: Floats
     """Columns by rows, with NaN for missing."""
+    places: Indexes
+    """Of these rows in `source`. Most are thinned out, so their values are never copied."""
     is_levels: Flags
     """Whether each column holds codes and not amounts."""
     part: Indexes
@@ -38,10 +42,32 @@ class Rows:
     """Rows that share it are not independent."""
     times: Floats
 
+    @cached_property
+    def values(self) -> Floats:
+        return self.source.take(self.places, axis=1)
+
+    @cached_property
+    def sides(self) -> tuple[slice, slice]:
+        """Train's rows, and test's."""
+        first = int(self.is_test.searchsorted(True))
+        return slice(first), slice(first, None)
+
+    @cached_property
+    def edges(self) -> Indexes:
+        """Where each part that has rows starts, and last their number."""
+        return run_edges(self.part)
+
     @property
     def parts(self) -> list[slice]:
-        edges = np.searchsorted(self.part, np.arange(self.part[-1] + 2))
-        return list(map(slice, edges[:-1], edges[1:]))
+        return list(map(slice, self.edges[:-1], self.edges[1:]))
+
+    @cached_property
+    def are_independent(self) -> bool:
+        return bool(np.bincount(self.cluster).max(initial=0) <= 1)
+
+    def sums_by_part(self, numbers: Floats) -> Floats:
+        """Along the last axis."""
+        return np.add.reduceat(numbers, self.edges[:-1], axis=-1)
 
     @property
     def folds(self) -> list[tuple[Flags, Flags]]:
@@ -50,11 +76,11 @@ class Rows:
 
     def take(self, chosen: Indexes | Flags) -> Self:
         indexes = np.arange(len(self.part))[chosen]
-        by_row = ("values", "part", "is_test", "fold", "half", "cluster", "times")
+        by_row = ("places", "part", "is_test", "fold", "half", "cluster", "times")
         return replace(self, **{name: getattr(self, name).take(indexes, axis=-1) for name in by_row})
 
     def only(self, columns: list[int]) -> Self:
-        return replace(self, values=self.values[columns], is_levels=self.is_levels[columns])
+        return replace(self, source=self.source[columns], is_levels=self.is_levels[columns])
 
     def thinned(self, most: int) -> Self:
         """To this many rows a side."""
@@ -68,7 +94,7 @@ class Rows:
         values = self.values.copy()
         values[first, self.is_test] = self.values[second, self.is_test]
         values[second, self.is_test] = self.values[first, self.is_test]
-        return replace(self, values=values)
+        return replace(self, source=values, places=np.arange(len(self.part)))
 
 
 def evenly(indexes: Indexes, most: int) -> Indexes:
@@ -103,7 +129,7 @@ def arrange(
     by_period = np.where(is_test | (part == 0), fold, part % 2 == 1)
     if _is_fair(by_period, cluster, is_test):
         fold = by_period
-    return Rows(values.take(order, axis=1), is_levels, part, is_test, fold, half, cluster, times[order])
+    return Rows(values, order, is_levels, part, is_test, fold, half, cluster, times[order])
 
 
 def _order_by(part: Indexes, *keys: Keys) -> Indexes:
