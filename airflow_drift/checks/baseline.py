@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 from airflow_drift.checks.past import as_period
 from airflow_drift.checks.runner import OpenCheck
@@ -13,24 +15,24 @@ from airflow_drift.core.findings import FIT_ROWS, Run
 from airflow_drift.core.specs import Baseline
 from airflow_drift.errors import MissingSourceError, UsageError, did_you_mean
 from airflow_drift.history import RunSummary
+from airflow_drift.history.past import PastRun
 from airflow_drift.measures.past.periods import Landmarks
 from airflow_drift.measures.subjects import TablePair
 from airflow_drift.profiles.merging import merge
 from airflow_drift.profiles.redaction import with_private_numbers
 from airflow_drift.profiles.tables import ColumnProfile, TableProfile
 
-if TYPE_CHECKING:
-    from airflow_drift.history import History
-
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class BaselineRun(Run):
-    """The chosen run, whose test profile is that of its whole window."""
+    """The chosen run, with its own test profile."""
 
     is_fit: bool
     choice: dict[str, Any]
     """How it was chosen, for the details of the run that is compared with it."""
     landmarks: Landmarks
+    merging: Future[TableProfile]
+    """The test profile of its whole window, which is merged while today's rows are read."""
 
     def is_outgrown(self, check_name: str, rows: int) -> bool:
         """A tiny batch stands in while a check has nothing better, and only for batches like it."""
@@ -38,7 +40,7 @@ class BaselineRun(Run):
         return is_stand_in and check_name == self.check_name and rows >= FIT_ROWS
 
 
-def find_baseline(source: Baseline, check: OpenCheck) -> BaselineRun | None:
+def find_baseline(source: Baseline, check: OpenCheck, past: Sequence[PastRun]) -> BaselineRun | None:
     """None on a check's own first run, which records the baseline."""
     from airflow_drift.history import baselines
 
@@ -57,13 +59,18 @@ def find_baseline(source: Baseline, check: OpenCheck) -> BaselineRun | None:
         )
     if not window:
         return None
+    with_profiles = partial(history.with_profiles, at_hand=past)
+    fetched = [each for each in with_profiles(window) if each.fetch()]
+    merging = check.in_background(
+        lambda: _merged([profile for each in fetched if (profile := each.profile())])
+    )
     chosen = history.load(window[0].history_id, with_profiles=False)
-    profiles = [profile for each in history.with_profiles(window) if (profile := each.profile())]
     stored: dict[str, Any] = {each.name: getattr(chosen, each.name) for each in fields(Run)}
-    stored["profiles"] = {"test": _merged(profiles)}
+    stored["profiles"] = {"test": fetched[0].profile()}
     return BaselineRun(
         **stored,
-        landmarks=_landmarks(history, good, window, run.data_time),
+        landmarks=_landmarks(with_profiles, good, window, run.data_time),
+        merging=merging,
         is_fit=window[0].is_fit,
         choice={
             "name": source.name,
@@ -82,7 +89,10 @@ def baseline_details(baseline: BaselineRun | None, tables: TablePair) -> dict[st
 
 
 def _landmarks(
-    history: History, good: list[RunSummary], window: list[RunSummary], time: datetime
+    with_profiles: Callable[[list[RunSummary]], list[PastRun]],
+    good: list[RunSummary],
+    window: list[RunSummary],
+    time: datetime,
 ) -> Landmarks:
     from airflow_drift.history import baselines
 
@@ -91,7 +101,7 @@ def _landmarks(
         return Landmarks()  # The baseline has not moved, so the comparison with it says all.
     return Landmarks(
         *(
-            [as_period(each) for each in history.with_profiles(runs)]
+            [as_period(each) for each in with_profiles(runs)]
             for runs in (anchors, baselines.survey(good, time))
         )
     )

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 
 from airflow_drift.checks.baseline import BaselineRun, baseline_details, find_baseline
 from airflow_drift.checks.columns import Profiles, complete, decide_kinds, pair_columns
-from airflow_drift.checks.past import details_of, earlier_runs, gather_past, last_fingerprint
+from airflow_drift.checks.past import details_of, earlier_runs, gather_past, last_engine
 from airflow_drift.checks.plan import Plan
 from airflow_drift.checks.runner import Data, Measured, OpenCheck, is_source
 from airflow_drift.core.findings import Finding
@@ -38,9 +38,10 @@ Wanted: TypeAlias = Literal["all", "findings", "flagged findings"]
 
 def measure_drift(train: Data, test: Data, wanted: Wanted, check: OpenCheck) -> Measured:
     readers: dict[Side, Reader] = {}
-    baseline = None
+    baseline, run = None, check.run
+    past = check.history.past(run.check_name, run.data_time, run.task) if check.history else []
     if is_source(train) and isinstance(source := as_source(train), Baseline):
-        baseline = find_baseline(source, check)
+        baseline = find_baseline(source, check, past)
     else:
         readers["train"] = check.read("train", train)
     readers["test"] = check.read("test", test)
@@ -49,12 +50,12 @@ def measure_drift(train: Data, test: Data, wanted: Wanted, check: OpenCheck) -> 
         check.policy,
         baseline,
     )
-    runs = earlier_runs(check.history, check.run)
+    runs = earlier_runs(past, run)
     selections = {side: plan.select(side, reader) for side, reader in readers.items()}
-    engine = check.engine(selections, last_fingerprint(runs))
+    engine = check.engine(selections, last_engine(past))
     if baseline:
         request = plan.request("test")
-        if baseline.is_outgrown(check.run.check_name, engine.summarise([request])[request].rows):
+        if baseline.is_outgrown(run.check_name, engine.summarise([request])[request].rows):
             baseline, plan, runs = None, plan.of_test_alone(), []
     return compare_sides(plan, engine, list(readers), baseline, check.monitor, wanted, runs)
 
@@ -72,7 +73,7 @@ def compare_sides(
     measures = measures_for("drift", plan.policy.measures)
     summaries = engine.summarise(map(plan.request, sides))
     read = {side: summaries[plan.request(side)] for side in sides}
-    stored: dict[Side, TableProfile] = {"train": baseline.profiles["test"]} if baseline else {}
+    stored: dict[Side, TableProfile] = {"train": baseline.merging.result()} if baseline else {}
     decided = decide_kinds(plan, stored | read, baseline)
     plan, read = complete(plan, engine, read, decided)
     read = {side: with_masks(profile) for side, profile in read.items()}

@@ -1,11 +1,9 @@
 """Gathering a run's past: train sliced by its time column, and the check's earlier runs."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -17,20 +15,16 @@ from airflow_drift.engines.contract import Engine
 from airflow_drift.history.past import PastRun
 from airflow_drift.measures.past.periods import Past, Period, Timeline
 from airflow_drift.measures.subjects import ColumnPair
-from airflow_drift.profiles.fingerprints import Fingerprint
+from airflow_drift.profiles.fingerprints import FEWEST_ROWS
 from airflow_drift.profiles.periods import LENGTHS, end_of, label_of, period_of, start_of
 from airflow_drift.profiles.requests import Aspect, Field, PeriodsOf
 from airflow_drift.profiles.tables import Side, TableProfile
-
-if TYPE_CHECKING:
-    from airflow_drift.history import History
 
 MOST_PERIODS = 400
 """The newest so many are used, which is over a year of days."""
 
 
-def earlier_runs(history: History | None, run: Run) -> list[Period]:
-    found = history.past(run.check_name, run.data_time, run.task) if history else []
+def earlier_runs(found: Sequence[PastRun], run: Run) -> list[Period]:
     if any(each.summary.is_fit for each in found):  # Then a tiny batch says nothing of what is usual.
         found = [
             each
@@ -55,9 +49,10 @@ def earlier_runs(history: History | None, run: Run) -> list[Period]:
     ]
 
 
-def last_fingerprint(runs: Sequence[Period]) -> Fingerprint | None:
-    profiles = (run.load("test") for run in reversed(runs) if not run.rejected)
-    return next((each.fingerprint for each in profiles if each and each.fingerprint), None)
+def last_engine(found: Sequence[PastRun]) -> str | None:
+    """A tiny batch has too few rows to be recognised again, so its engine binds no other."""
+    recognisable = (each for each in reversed(found) if (each.summary.test_rows or 0) >= FEWEST_ROWS)
+    return next((each.summary.engine for each in recognisable if each.is_good), None)
 
 
 def as_period(run: PastRun) -> Period:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 from os import PathLike
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard, TypeVar
 
 from numpy.typing import ArrayLike
 from sqlalchemy import URL
@@ -24,7 +25,6 @@ from airflow_drift.errors import UsageError
 from airflow_drift.gate.judge import judge
 from airflow_drift.history.recording import Recording, may_create, new_run
 from airflow_drift.policy import PolicyLike, load_policy
-from airflow_drift.profiles.fingerprints import Fingerprint
 from airflow_drift.profiles.tables import Side, TableProfile
 from airflow_drift.sources.contract import Reader
 from airflow_drift.sources.database import Database
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from airflow_drift.history import History
     from airflow_drift.sources.files import Files
 
+Result = TypeVar("Result")
 DatabaseLike: TypeAlias = str | URL | SqlEngine | Database
 Data: TypeAlias = SourceLike | ArrayLike
 """A source in a database, or a DataFrame, an Arrow table or a 2-D array."""
@@ -103,7 +104,10 @@ class OpenCheck:
 
         return self._opened.enter_context(Files())
 
-    def engine(self, selections: dict[Side, Selection], earlier: Fingerprint | None = None) -> Engine:
+    def in_background(self, work: Callable[[], Result]) -> Future[Result]:
+        return self._opened.enter_context(ThreadPoolExecutor(1, thread_name_prefix="drift")).submit(work)
+
+    def engine(self, selections: dict[Side, Selection], earlier: str | None = None) -> Engine:
         return self._opened.enter_context(
             open_engine(self._engine, selections, self.memory_limit, self.monitor, earlier)
         )

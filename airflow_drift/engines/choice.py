@@ -7,9 +7,7 @@ from airflow_drift.core.monitor import Monitor
 from airflow_drift.core.options import require_engine
 from airflow_drift.engines.contract import Engine, Selection
 from airflow_drift.engines.stream import StreamEngine
-from airflow_drift.engines.stream.repeats import HASH_FAMILY
 from airflow_drift.errors import UsageError
-from airflow_drift.profiles.fingerprints import Fingerprint
 from airflow_drift.profiles.tables import Side
 from airflow_drift.sources.backends import PUSHING_DOWN
 from airflow_drift.sources.reader import SqlReader
@@ -20,9 +18,9 @@ def open_engine(
     selections: Mapping[Side, Selection],
     memory_limit: int,
     monitor: Monitor,
-    earlier: Fingerprint | None = None,
+    earlier: str | None = None,
 ) -> AbstractContextManager[Engine]:
-    """`earlier` is of the rows that the check saw last, which only the same engine can recognise."""
+    """`earlier` is the engine of the check's last good run. Only that one can recognise the same rows."""
     require_engine(choice)
     readers = [each.reader for each in selections.values() if isinstance(each.reader, SqlReader)]
     can_push_down = sum(bool(reader.backend.vocabulary) for reader in readers) == len(selections)
@@ -43,10 +41,10 @@ def open_engine(
     return nullcontext(PushdownEngine(selections, memory_limit, monitor))
 
 
-def _pays(reader: SqlReader, earlier: Fingerprint | None) -> bool:
+def _pays(reader: SqlReader, earlier: str | None) -> bool:
     rows = reader.backend.vocabulary.pays_from_rows if reader.backend.vocabulary else None
     if rows is None:
         return False
     if earlier:
-        return earlier.family != HASH_FAMILY
+        return earlier != StreamEngine.name
     return not rows or reader.count(at_most=rows) == rows

@@ -36,6 +36,9 @@ class PastRun:
     def profile(self, side: Side = "test") -> TableProfile | None:
         """None if the run kept none. The history must still be open."""
         if side not in self._profiles:
-            content = self._packed(side).get(self.summary.history_id)
-            self._profiles[side] = unpack(content) if content else None
+            self._profiles[side] = unpack(content) if (content := self.fetch(side)) else None
         return self._profiles[side]
+
+    def fetch(self, side: Side = "test") -> bytes | None:
+        """After this, `profile` needs the history no more."""
+        return self._packed(side).get(self.summary.history_id)

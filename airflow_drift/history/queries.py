@@ -31,7 +31,7 @@ IS_FINISHED_START = sa.exists().where(
 )
 _AT_START = [column.name for column in starts.c if not column.primary_key]
 
-_AT_FINISH = ("train_rows", "test_rows", "baseline_id", "waived_features", "unfit_reason")
+_AT_FINISH = ("engine", "train_rows", "test_rows", "baseline_id", "waived_features", "unfit_reason")
 
 runs = sa.union_all(
     sa.select(*schema.runs.c[("history_id", "verdict", "blocking_features", *_AT_FINISH, *_AT_START)]),
@@ -80,6 +80,7 @@ _SUMMARY_FIELDS = (
     "verdict",
     "checked_at",
     "data_time",
+    "engine",
     "train_rows",
     "test_rows",
     "baseline_id",

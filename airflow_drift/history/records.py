@@ -44,6 +44,7 @@ class RunSummary:
     is_superseded: bool
     """Whether its task instance has made a later attempt."""
     is_pinned: bool
+    engine: str | None = None
     pin: Endorsement | None = None
     acceptance: Endorsement | None = None
     """Set while the run stands as the new normal."""

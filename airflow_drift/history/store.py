@@ -4,7 +4,7 @@ import getpass
 import os
 import secrets
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -200,27 +200,26 @@ class History:
             self._read(lambda db: baselines.past(db, check_name, until, task, last)) or [], task
         )
 
-    def with_profiles(self, runs: list[RunSummary], task: TaskAttempt | None = None) -> list[PastRun]:
-        """The same runs, able to fetch their profiles."""
-        if not runs:
-            return []
-        ids, own = [run.history_id for run in runs], task and tables.instance_key_of(task)
-        details = self._read(lambda db: rows.select_details(db, ids)) or {}
+    def with_profiles(
+        self, runs: list[RunSummary], task: TaskAttempt | None = None, at_hand: Iterable[PastRun] = ()
+    ) -> list[PastRun]:
+        """The same runs, able to fetch their profiles. Those `at_hand` are not read again."""
+        found = {run.summary.history_id: run for run in at_hand}
+        new = {run.history_id: run for run in runs if run.history_id not in found}
+        ids, own = list(new), task and tables.instance_key_of(task)
 
         @cache
         def packed(side: Side) -> dict[int, bytes]:
             return self._read(lambda db: rows.select_packed(db, ids, side)) or {}
 
+        stored = self._read(lambda db: rows.select_details(db, ids)) if ids else None
+        for history_id, details in (stored or {}).items():
+            run = new[history_id]
+            is_own = bool(run.task and tables.instance_key_of(run.task) == own)
+            found[history_id] = PastRun(run, details, is_own, packed)
         return [
-            PastRun(
-                run,
-                details[run.history_id],
-                bool(run.task and tables.instance_key_of(run.task) == own),
-                packed,
-            )
-            for run in runs
-            if run.history_id in details  # or else it has just been pruned
-        ]
+            found[run.history_id] for run in runs if run.history_id in found
+        ]  # or else it was just pruned
 
     def good_runs(self, check_name: str, task: TaskAttempt | None = None) -> list[RunSummary]:
         """All that `task` may choose a baseline from, oldest first."""

@@ -61,6 +61,7 @@ def creep(tables: TablePair) -> Iterator[Finding]:
         measure
         for measure in measures_for("drift", tables.policy.measures).values()
         if measure.scope == "column" and (measure.signature or measure.marks or measure.name not in ours)
+        if measure.block is not None or measure.limits or tables.policy.names_limits_of(measure.name)
     ]
     for column in tables.columns.values():
         if not column.obstacle and (finding := _Feature(tables, column, measures).creep()):

@@ -14,7 +14,7 @@ from airflow_drift.core.formatting import MIN_NAMED_ROWS
 from airflow_drift.stats.distributions import Counts
 
 MOST_BUCKETS = 4096
-_FEWEST_ROWS = 128
+FEWEST_ROWS = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ class Recurrence:
 def fingerprint(family: str, columns: Sequence[object], tallies: Counts) -> Fingerprint | None:
     """From the distinct hashes, counted modulo twice `MOST_BUCKETS`. None if too few to hide each other."""
     distinct = int(tallies.sum())
-    if distinct < _FEWEST_ROWS:
+    if distinct < FEWEST_ROWS:
         return None
     sums = tallies[:MOST_BUCKETS] - tallies[MOST_BUCKETS:]
     return Fingerprint(family, tuple(sorted(map(str, columns))), distinct, sums)

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from operator import itemgetter
 from typing import TypeVar
 
 import numpy as np
@@ -128,7 +129,7 @@ def _levels(parts: list[Levels]) -> Levels:
     counts = Counter[str]()
     for part in parts:
         counts.update(part.counts)
-    ranked = sorted(counts.items(), key=lambda level: (-level[1], level[0]))
+    ranked = sorted(sorted(counts.items(), key=itemgetter(0)), key=itemgetter(1), reverse=True)
     named, cut = dict(ranked[: FINE.levels]), [rows for _, rows in ranked[FINE.levels :]]
     distinct = max(len(counts), *(part.distinct for part in parts))
     singletons = sum(rows == 1 for rows in counts.values())

@@ -63,11 +63,9 @@ def pool(parts: Sequence[Bins], resolution: Resolution) -> Bins:
 def standing_for(bins: Bins, *parts: Bins) -> Bins:
     """`bins`, with how far they can be from the values of `parts`, which are as many."""
     low, high, counts = joined(parts)
-    by_low, by_high, before = np.argsort(low, kind="stable"), np.argsort(high, kind="stable"), bins.cumulative
-    maybe_below = np.concatenate(([0], np.cumsum(counts[by_low])))[low[by_low].searchsorted(bins.low, "left")]
-    surely_within = np.concatenate(([0], np.cumsum(counts[by_high])))[
-        high[by_high].searchsorted(bins.high, "right")
-    ]
+    before, size = bins.cumulative, len(bins.counts)
+    maybe_below = np.bincount(bins.low.searchsorted(low, "right"), counts, size + 1)[:size].cumsum()
+    surely_within = np.bincount(bins.high.searchsorted(high, "left"), counts, size + 1)[:size].cumsum()
     misplaced = int(max((maybe_below - before[:-1]).max(), (before[1:] - surely_within).max(), 0))
 
     beyond, is_finite, inner = 0.0, np.isfinite(low), finite(bins)

@@ -21,6 +21,7 @@ from airflow_drift.stats.ordered import (
 from airflow_drift.stats.rates import Rate
 
 _STRETCH = 8
+_FEW_BINS = 2500
 
 
 def kolmogorov_smirnov(train: Bins, test: Bins, slack: float = 0.0) -> Estimate:
@@ -42,10 +43,16 @@ def kolmogorov_smirnov(train: Bins, test: Bins, slack: float = 0.0) -> Estimate:
 def _lead(positions: Floats, bins: Bins, other_positions: Floats, other: Bins) -> float:
     """How far the first distribution function gets ahead, with each bin's values all at its position."""
 
+    if len(other_positions) <= _FEW_BINS:  # The lead is largest just before the other function rises.
+        reached = bins.cumulative[positions.searchsorted(other_positions)] / bins.total
+        return float((reached - other.cumulative[:-1] / other.total).max())
+
     def ahead(index: NDArray[np.intp]) -> tuple[Floats, Floats]:
         behind = other.cumulative[other_positions.searchsorted(positions[index], "right")] / other.total
         return bins.cumulative[index + 1] / bins.total - behind, behind
 
+    if len(positions) <= _FEW_BINS:
+        return float(ahead(np.arange(len(positions)))[0].max())
     # Both functions only rise, so a first look at each stretch shows that most cannot hold the largest lead.
     starts = np.arange(0, len(positions), _STRETCH)
     leads, behind = ahead(starts)
