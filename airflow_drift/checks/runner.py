@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from sqlalchemy import URL
 from sqlalchemy import Engine as SqlEngine
 
+from airflow_drift.core import linear_algebra
 from airflow_drift.core.findings import CheckKind, Finding, Run, TaskAttempt
 from airflow_drift.core.monitor import Monitor
 from airflow_drift.core.options import parse_memory_limit, require_engine
@@ -133,7 +134,7 @@ def run_check(
         )
         recording.start()  # before any data is read, so that a history that cannot be written fails at once
         try:
-            with ExitStack() as opened:
+            with linear_algebra.in_one_thread(), ExitStack() as opened:
                 check = OpenCheck(recording.run, options, history, opened)
                 recording.run = run = replace(recording.run, policy=check.policy)
                 measured = measure(check)

@@ -16,7 +16,7 @@ def relax_garbage_collection() -> None:
 
 def tune_libraries() -> None:
     """NumPy and Arrow read these as they load."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads would spin beside the check's own.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # A check would not use its threads.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # So each can reuse what the other frees.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # Looking for them reads every package's metadata.
 
