@@ -98,9 +98,12 @@ def _beyond(train: Rate, test: Rate, way: str, tables: TablePair) -> Finding:
     what = {"keys": f"have the {', '.join(tables.policy.keys)} of", "columns": "equal"}.get(
         way, "have the features of"
     )
+    bound = (
+        0 if train.total == tables.train.rows else math.inf
+    )  # Of a window, only one run's twins are known.
     finding = measured(
         "duplicates",
-        replace(change, value=excess, interval=None),
+        replace(change, value=excess, interval=None, error_bound=bound),
         at_least="block" if way == "keys" and excess >= (duplicates.warn or 0) else None,
         n_train=train.total,
         n_test=test.total,

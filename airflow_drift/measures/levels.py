@@ -104,10 +104,13 @@ def unseen(column: ColumnPair) -> Finding:
     new = sorted(
         (name for name in table.names if name not in train.counts), key=lambda name: -test.counts[name]
     )
+    unnamed = max(side.unnamed_rows / side.total for side in (train, test))
+    known = sum(rows for name, rows in test.counts.items() if name in train.counts)
+    doubtful = 1 - known / test.total if train.unnamed_rows else 0
     finding = measured(
         "unseen",
         replace(change, value=excess, interval=(max(low, 0), max(high, 0))),
-        error_bound=min(max(side.unnamed_rows / side.total for side in (train, test)) * 2, 1),
+        error_bound=min(max(2 * unnamed, doubtful), 1),
         train_value=expected.share,
         test_value=found.share,
         message=_describe_new(new, test, found),

@@ -45,9 +45,12 @@ def spike(column: ColumnPair) -> Finding:
     top = int(gains.argmax())
     was, now = Rate(int(before[top]), train.total), Rate(int(counts[top]), test.total)
     change, value = rate_change(was, now), formatting.number(values[top], column.numbers[1].origin, 12)
+    # A stored profile may hide which value gained most. None gained more than its whole share.
+    is_unsure = column.numbers[0].tails and not train.is_exact
     return measured(
         "spike",
         change,
+        error_bound=max(gains[top], counts.max() / test.total - gains[top]) if is_unsure else 0,
         p_value=min((change.p_value or 0) * len(test.counts), 1),  # Any value could have been the one.
         train_value=was.share,
         test_value=now.share,

@@ -195,3 +195,25 @@ def test_the_correlation_of_a_window_is_that_of_its_rows(against_window):
 def test_the_stored_trace_of_rows_sums_ten_or_more_at_a_time(against_window, rows):
     trace = against_window(amounts(np.arange(rows) / 7)).profiles["test"].fingerprint
     assert 10 <= rows / len(trace.sums) < 20
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(3))
+def test_each_error_bound_of_a_window_of_small_days_holds(against_window, seed):
+    rng = np.random.default_rng(seed)
+
+    def day(number):
+        """Few enough values for twins, most of them too rare to keep, and levels that come and go."""
+        reading = rng.normal(rng.normal(20, 3), 2.5, 170).round()
+        state = rng.choice(["on", "off", f"fault {number}"], 170, p=[0.5, 0.495, 0.005])
+        return pd.DataFrame({"reading": reading, "state": state})
+
+    days = list(map(day, range(13)))
+    days[-1].loc[:7, "state"] = f"new {seed}"
+    days[-1].loc[:39, "reading"] = 14
+    truth = compare(pd.concat(days[:-1]), days[-1])
+    bounded = [f for f in against_window(*days, earlier=UNGATED).findings if f.error_bound is not None]
+    assert {"ks", "spike", "unseen"} <= {each.measure for each in bounded}
+    for each in bounded:
+        exact = find(truth, each.measure, each.feature)
+        assert abs(each.value - exact.value) <= each.error_bound + (exact.error_bound or 0) + 1e-9, each
