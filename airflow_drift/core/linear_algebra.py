@@ -7,26 +7,17 @@ from functools import cache
 
 from threadpoolctl import ThreadpoolController
 
-_turn = threading.Lock()
-_limit = ExitStack()
-_checks = 0
+_limiting = threading.Lock()
 
 
 @contextmanager
 def in_one_thread() -> Iterator[None]:
-    """The setting is the whole process's, so the last check to end restores it."""
-    global _checks
-    with _turn:
-        if not _checks:
-            _limit.enter_context(_libraries().limit(limits=1, user_api="blas"))
-        _checks += 1
-    try:
+    """The setting is the whole process's, so of checks that overlap only the first sets and restores it."""
+    with ExitStack() as stack:
+        if _limiting.acquire(blocking=False):
+            stack.callback(_limiting.release)
+            stack.enter_context(_libraries().limit(limits=1, user_api="blas"))
         yield
-    finally:
-        with _turn:
-            _checks -= 1
-            if not _checks:
-                _limit.close()
 
 
 @cache

@@ -24,6 +24,8 @@ _HOME = 0.75
 """Under this share of a limit a feature is back at an anchor, and not just wavering around the limit."""
 _UNDER_WAY = 0.25
 _RECENT_RUNS = 12
+_LAGS = (1, 2, 5, 7)
+"""The last run, the one before, and a week ago, of working days or of all."""
 
 
 @dataclass(frozen=True)
@@ -95,12 +97,12 @@ def _of_rows(tables: TablePair, anchors: Sequence[Period]) -> Iterator[Finding]:
 
 
 def _usual_swing(runs: Sequence[Period]) -> float:
-    """By what factor the rows go up or down from run to run, apart from their trend."""
-    sizes = [run.rows for run in runs if run.rows and not run.is_rejected()][-_RECENT_RUNS:]
-    if len(sizes) < FEWEST_PERIODS:
+    """By what factor the rows go up or down at random: apart from their trend, and from a short cycle."""
+    logs = np.log([run.rows for run in runs if run.rows and not run.is_rejected()][-_RECENT_RUNS:])
+    if len(logs) < FEWEST_PERIODS:
         return 1
-    steps = np.diff(np.log(sizes))
-    return math.exp(np.median(np.abs(steps - np.median(steps))))
+    changes = (logs[lag:] - logs[:-lag] for lag in _LAGS if len(logs) > lag + 2)
+    return math.exp(min(np.median(np.abs(each - np.median(each))) for each in changes))
 
 
 class _Feature:

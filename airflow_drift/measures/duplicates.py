@@ -138,7 +138,7 @@ def old_rows(tables: TablePair) -> Finding | None:
     found = _recurrences(runs, today, tables.content)
     if not found:
         return Finding(measure="old_rows", reason="too_few_rows", message="too few rows to recognise again")
-    where, surest = min(found.items(), key=lambda each: (each[1].p_value, -each[1].share))
+    where, surest = max(found.items(), key=lambda each: each[1].share - 3 * each[1].standard_error)
     share, error = surest.share, surest.standard_error
     amount = "all" if share == 1 else f"about {share:.0%}"
     finding = Finding(

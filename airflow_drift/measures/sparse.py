@@ -61,7 +61,9 @@ def _read_others(series: Series) -> Readings:
     """A period with no other value is taken to be like train."""
     others = [without(bins, series.column.shared(background) or 0) for bins in series.bins]
     train = series.column.numbers[0]
-    found = of_bins([bins if bins.total else others[-2] for bins in others], train.origin)
+    # Train's other values may all be infinite.
+    stand_in = next((bins for bins in (others[-2], *others) if bins.total), series.bins[-2])
+    found = of_bins([bins if bins.total else stand_in for bins in others], train.origin)
     medians = [public_median(replace(train, bins=bins)) for bins in others]
     usual = np.median([each for each in medians if each is not None] or [0])
     return replace(found, typical=np.array([usual if each is None else each for each in medians]), name="")

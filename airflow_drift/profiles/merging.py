@@ -13,7 +13,7 @@ from airflow_drift.profiles.disclosure import shown_range
 from airflow_drift.profiles.tables import ColumnProfile, RankCorrelations, TableProfile
 from airflow_drift.stats.binning import pool
 from airflow_drift.stats.distributions import FINE, Levels, Numbers, RareValues
-from airflow_drift.stats.ordered import finite, on_one_scale, rank_moments, with_origin
+from airflow_drift.stats.ordered import finite, on_one_scale
 from airflow_drift.stats.shape import Fences, tails_of
 
 Key = TypeVar("Key")
@@ -35,8 +35,9 @@ def merge(profiles: Sequence[TableProfile]) -> TableProfile:
         for by, sides in _by_key(each.segments for each in profiles).items()
         if len(sides) == len(profiles)
     }
+    matrices = [each.correlations for each in profiles if each.correlations]
     whole = TableProfile.of(sum(each.rows for each in profiles), columns)
-    return replace(whole, segments=segments, correlations=_correlations(profiles, whole))
+    return replace(whole, segments=segments, correlations=_correlations(matrices) if matrices else None)
 
 
 def _by_key(mappings: Iterable[Mapping[Key, Part]]) -> dict[Key, list[Part]]:
@@ -153,36 +154,16 @@ def _levels(parts: list[Levels]) -> Levels:
     )
 
 
-def _correlations(profiles: Sequence[TableProfile], whole: TableProfile) -> RankCorrelations | None:
-    """About those of all the rows: what the columns share within each part, and from part to part."""
-    parts = [(each, each.correlations) for each in profiles if each.correlations]
-    names = tuple(dict.fromkeys(name for _, own in parts for name in own.names))
-    if not names:
-        return None
+def _correlations(parts: list[RankCorrelations]) -> RankCorrelations:
+    """The mean of the parts' own, by their rows. A trend across the parts would hide what today lost."""
+    names = tuple(dict.fromkeys(name for part in parts for name in part.names))
     place = {name: index for index, name in enumerate(names)}
-    rows, sums, squares, products, variances = np.zeros((5, len(names), len(names)))
-    for profile, own in parts:
-        means, spreads = np.array([_ranks(name, profile, whole) for name in own.names]).T
-        is_flat = np.outer(spreads, spreads) == 0  # Then it has no correlation, and needs none.
-        weights = np.where(np.isfinite(own.values + own.variances) | is_flat, own.rows, 0)
-        within = np.nan_to_num(own.values) * np.outer(spreads, spreads)
-        cells = np.ix_(*[[place[name] for name in own.names]] * 2)
-        rows[cells] += weights
-        sums[cells] += weights * means[:, None]
-        squares[cells] += weights * (spreads**2 + means**2)[:, None]
-        products[cells] += weights * (within + np.outer(means, means))
-        variances[cells] += weights**2 * np.nan_to_num(own.variances)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        centres = sums / rows
-        scatter = squares / rows - centres**2
-        scatter[scatter < 1e-12] = np.nan
-        values = (products / rows - centres * centres.T) / np.sqrt(scatter * scatter.T)
-        return RankCorrelations(names, values.clip(-1, 1), variances / rows**2, rows, is_merged=True)
-
-
-def _ranks(name: str, part: TableProfile, whole: TableProfile) -> tuple[float, float]:
-    """The mean and the spread of a part's ranks in the whole. If unknown, they are the whole's own."""
-    own, merged = (each.columns[name].numbers if name in each.columns else None for each in (part, whole))
-    if not (own and merged and own.bins.total):
-        return 0.5, math.sqrt(1 / 12)
-    return rank_moments(with_origin(own, merged.origin).bins, merged.bins)
+    values, variances, rows = np.zeros((3, len(names), len(names)))
+    for part in parts:
+        own = np.ix_(*[[place[name] for name in part.names]] * 2)
+        weights = np.where(np.isfinite(part.values + part.variances), part.rows, 0)
+        rows[own] += weights
+        values[own] += weights * np.nan_to_num(part.values)
+        variances[own] += weights**2 * np.nan_to_num(part.variances)
+    with np.errstate(invalid="ignore"):
+        return RankCorrelations(names, values / rows, variances / rows**2, rows, is_merged=True)

@@ -83,7 +83,7 @@ class RankCorrelations:
     variances: Floats
     rows: Floats
     is_merged: bool = False
-    """Then they are estimated from several tables' own, with no known bound on the error."""
+    """Then they are the mean of several tables' own, which may be far from those of all their rows."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -41,15 +41,6 @@ def count_at_most(bins: Bins, points: ArrayLike) -> Floats:
     return np.asarray(bins.cumulative[whole] + np.where((low <= points) & (points < high), part, 0))
 
 
-def rank_moments(part: Bins, whole: Bins) -> tuple[float, float]:
-    """About the mean and the standard deviation of these values' midranks in the whole, from 0 to 1."""
-    places = np.minimum(whole.high.searchsorted(part.middles), len(whole.counts) - 1)
-    ranks = (whole.cumulative[places] + whole.counts[places] / 2) / whole.total
-    shares, offsets = part.counts / part.total, ranks - ranks[0]  # So that equal ranks have no spread at all.
-    mean = offsets @ shares
-    return float(ranks[0] + mean), float(np.sqrt((offsets - mean) ** 2 @ shares))
-
-
 def count_of(bins: Bins, value: float) -> int:
     """How many values are known to equal this one."""
     index = min(int(np.searchsorted(bins.low, value)), len(bins.counts) - 1)

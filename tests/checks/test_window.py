@@ -147,6 +147,13 @@ def test_a_frequent_reading_is_a_precedent_for_another_but_not_for_a_filled_in_m
 
 
 @pytest.mark.slow
+def test_a_value_too_rare_for_a_stored_run_does_not_make_a_usual_spike_new(against_window):
+    days = [np.append(np.full(45, 10.0 + day), np.arange(140) % 35) for day in range(13)]
+    days[-1] = np.append(days[-1], np.full(9, 15.5))
+    assert find(against_window(*map(amounts, days), earlier=UNGATED), "spike", "x").status == "usual"
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(("rows", "old"), [(240, 200), (900, 300), (400, 1000)])
 def test_old_rows_block_though_they_are_few_or_of_several_runs(against_window, rows, old):
     rng = np.random.default_rng(0)
@@ -163,10 +170,16 @@ def test_a_table_that_changes_slowly_is_not_stale_for_being_like_all_its_runs(ag
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("trend", "status"), [(1, "warn"), (0.95, "block")])
-def test_a_table_whose_size_swings_has_dwindled_only_beyond_its_swings(against_window, trend, status):
-    sizes = np.array([900, 600, 850, 620, 880, 590, 800, 560, 780, 510]) * trend ** np.arange(10)
-    days = (amounts(np.random.default_rng(day).normal(size=int(rows))) for day, rows in enumerate(sizes))
+@pytest.mark.parametrize(
+    ("sizes", "status"),
+    [
+        ([900, 610, 520, 800, 880, 590, 760, 540, 830, 700, 560, 510], "warn"),
+        ([900, 580, 470, 690, 720, 460, 560, 380, 550, 440, 340, 300], "block"),
+        ([900, 600, 870, 580, 840, 560, 810, 540, 780, 520, 750, 500], "block"),  # a cycle is no swing
+    ],
+)
+def test_a_table_whose_size_swings_has_dwindled_only_beyond_its_swings(against_window, sizes, status):
+    days = (amounts(np.random.default_rng(day).normal(size=rows)) for day, rows in enumerate(sizes))
     assert find(against_window(*days, earlier=UNGATED), "creep").status == status
 
 
@@ -178,17 +191,38 @@ def test_a_small_first_run_does_not_make_growth_a_fault(against_window):
     assert found.status == "warn"
 
 
-def test_the_correlation_of_a_window_is_that_of_its_rows(against_window):
+def test_a_trend_across_runs_does_not_hide_a_misaligned_column(against_window):
     rng = np.random.default_rng(0)
 
     def day(number):
         """Within a day they go together, but one rises from day to day as the other falls."""
-        a, b = rng.multivariate_normal([0, 0], [[1, 0.5], [0.5, 1]], 1000).T
-        return pd.DataFrame({"a": np.exp(a + number / 3), "b": b - number / 3})
+        a, b = rng.multivariate_normal([0, 0], [[1, 0.8], [0.8, 1]], 1000).T
+        return pd.DataFrame({"a": a + number / 3, "b": b - number / 3})
 
-    found, truth = beside_rows(against_window, list(map(day, range(9))), "correlation_shift", "a")
-    assert found.train_value == pytest.approx(truth.train_value, abs=0.03)
-    assert truth.train_value < 0
+    days = list(map(day, range(9)))
+    days[-1]["b"] = days[-1].b.to_numpy()[::-1]
+    assert find(against_window(*days, earlier=UNGATED), "correlation_shift", "a").status == "block"
+
+
+def test_old_rows_of_a_second_run_do_not_hide_those_of_the_first(against_window):
+    rng = np.random.default_rng(0)
+    days = [amounts(rng.normal(size=5000)) for _ in range(5)]
+    today = pd.concat([days[3].head(3000), days[2].head(1500), days[4].head(500)])
+    assert find(against_window(*days[:4], today), "old_rows").status == "block"
+
+
+@pytest.mark.slow
+def test_a_value_that_a_run_may_hide_is_no_precedent_for_a_spike(against_window):
+    rng = np.random.default_rng(1)
+    days = [amounts(rng.normal(50, 15, 150).round()) for _ in range(13)]
+    days[-1].loc[:36, "x"] = 50
+    assert find(against_window(*days), "spike", "x").status == "block"
+
+
+def test_a_baseline_whose_other_values_are_all_infinite_can_be_read(against_window):
+    rng = np.random.default_rng(0)
+    days = np.where(np.arange(600) < 200, np.inf, 3), rng.normal(0, 3, 600).round()
+    assert against_window(*map(amounts, days)).blocking_features == ["x"]
 
 
 @pytest.mark.parametrize("rows", [128, 700, 5000])

@@ -1,9 +1,11 @@
 """A history that is killed, full, crowded or locked loses no run and keeps no part of one."""
 
 import signal
+import sqlite3
 import subprocess
 import sys
 import uuid
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -191,3 +193,19 @@ def test_an_outage_is_not_an_empty_history(postgres_url, tmp_path):
     nowhere = sa.make_url(postgres_url).set(host=None, query={"host": str(tmp_path)})
     with pytest.raises(OutageError, match="history could not be read"):
         History(nowhere).latest("gate")
+
+
+def test_an_interrupted_statement_leaves_sqlite_unlocked(sqlite_history, sqlite_url, monkeypatch):
+    sqlite_history.prepare()
+
+    def interrupted(dialect, cursor, statement, parameters, context=None):
+        cursor.execute(statement, parameters)
+        if "table_info" in statement:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(sa.engine.default.DefaultDialect, "do_execute", interrupted)
+    with pytest.raises(KeyboardInterrupt) as kept:  # as a notebook keeps it, and with it the cursor
+        sqlite_history.save(make_run())
+    with closing(sqlite3.connect(sa.make_url(sqlite_url).database, timeout=0)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        assert other.in_transaction, kept

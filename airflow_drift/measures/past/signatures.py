@@ -145,6 +145,7 @@ def _three_most_frequent(bins: Bins) -> Floats:
     return bins.low[places]
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def of_bins(all_bins: Sequence[Bins], origin: int = 0) -> Readings:
     """The mean of each twentieth of the values, on a scale that is linear nearby and logarithmic far out.
 
@@ -167,8 +168,7 @@ def of_bins(all_bins: Sequence[Bins], origin: int = 0) -> Readings:
         return np.interp(_SLABS * bins.total, bins.cumulative, sums)
 
     rows = np.array([bins.total for bins in all_bins], dtype=float)
-    with np.errstate(over="ignore"):
-        vectors = np.diff(list(map(sums_below, all_bins))) / rows[:, None]
+    vectors = np.diff(list(map(sums_below, all_bins))) / rows[:, None]
     spread = np.diff(vectors[: len(past)], axis=1) @ np.sqrt(_SLABS * (1 - _SLABS))[1:-1] * (len(_SLABS) - 1)
     noise = 2 * float(np.median(spread))
     if np.ptp(marks[:, 2]):
@@ -214,20 +214,27 @@ def _frequent_values(series: Series) -> tuple[Floats, list[int]]:
     if series.column.kind.compared_as == "categorical":
         levels = series.levels
         return _shares(levels, 3)[1], [each.total for each in levels]
-    sides, values = [each.numbers for each in series.columns if each.numbers], series.frequent
+    all_bins, values = series.bins, series.frequent
     shares = []
-    for bins, numbers in zip(series.bins, sides, strict=True):
-        places = np.minimum(bins.high.searchsorted(values), len(bins.counts) - 1)
-        low, high, counts = bins.low[places], bins.high[places], bins.counts[places]
-        rows = counts * ((low == values) & (high == values))
+    for bins in all_bins:
+        places = np.minimum(bins.low.searchsorted(values), len(bins.counts) - 1)
+        is_exact = (bins.low[places] == values) & (bins.high[places] == values)
+        shares.append(bins.counts[places] * is_exact / bins.total)
+    return np.array(shares), [bins.total for bins in all_bins]
+
+
+def _hidden_shares(series: Series) -> Floats:
+    """About what each one's inexact bins hold of those numbers. A mean has too many decimals to be there."""
+    values, sides = series.frequent, [each.numbers for each in series.columns if each.numbers]
+    shares = np.zeros((len(sides), len(values)))
+    for own, bins, numbers in zip(shares, series.bins, sides, strict=True):
         if rare := numbers.rare:
-            # A value that a stored run hides is not thereby new. But a mean has more decimals than a reading.
-            may_hide = (low < values) & (values < high)
+            places = np.minimum(bins.high.searchsorted(values), len(bins.counts) - 1)
+            may_hide = (bins.low[places] < values) & (values < bins.high[places])
             if rare.decimals is not None:
                 may_hide &= is_rounded(values, rare.decimals, numbers.single_precision)
-            rows += may_hide * (np.minimum(counts, rare.ceiling) // 2)
-        shares.append(rows / bins.total)
-    return np.array(shares), [bins.total for bins in series.bins]
+            own[may_hide] = np.minimum(bins.counts[places[may_hide]], rare.ceiling) // 2 / bins.total
+    return shares
 
 
 def _nulls(series: Series) -> Readings:
@@ -287,14 +294,19 @@ def _spikes(series: Series) -> Readings:
     lack.
     """
     shares, rows = _frequent_values(series)
-    shares = np.column_stack([shares, np.zeros(len(rows))])
-    past = shares[:-2]
-    others = np.vstack([(past.sum(axis=0) - past) / max(len(past) - 1, 1), shares[-2], past.mean(axis=0)])
+    is_numeric = series.column.kind.compared_as == "numeric"
+    # A value that a stored run hides is no spike in that run, but neither is it new to the others.
+    likely = shares + _hidden_shares(series) if is_numeric else shares
+    if (likely > shares).any():  # Then test, too, may show only what a stored run could.
+        shares = shares * (shares >= formatting.MIN_NAMED_ROWS / np.array(rows)[:, None])
+    shares, likely = (np.column_stack([each, np.zeros(len(rows))]) for each in (shares, likely))
+    past = likely[:-2]
+    others = np.vstack([(past.sum(axis=0) - past) / max(len(past) - 1, 1), likely[-2], past.mean(axis=0)])
     excess = np.where(shares > 2 * others, angle(shares) - angle(others), 0)
     typical = shares[np.arange(len(rows)), excess.argmax(axis=1)] * excess.any(axis=1)
     # A season's new high is new as well, but a filled-in mean lies among the old values.
     is_inside = np.ones(shares.shape[1], dtype=bool)
-    if series.column.kind.compared_as == "numeric":
+    if is_numeric:
         low, high = quantiles(series.bins[-2], [0.05, 0.95])
         is_inside[:-1] = (low < series.frequent) & (series.frequent < high)
     # Other periods have none of it, or the same spike.

@@ -12,6 +12,7 @@ from typing import Any, cast
 from urllib.parse import unquote, urlencode
 
 import sqlalchemy as sa
+from sqlalchemy.engine import ExceptionContext
 
 from airflow_drift.errors import UsageError
 from airflow_drift.sources.backends.base import (
@@ -72,7 +73,13 @@ def _from_path(name: str, settings: dict[str, Any]) -> Backend:
         sa.URL.create("sqlite", database=str(path)),
         creator=lambda: sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, check_same_thread=False),
     )
+    sa.event.listen(engine, "handle_error", _keep_connection)
     return SQLite(engine, path)
+
+
+def _keep_connection(context: ExceptionContext) -> None:
+    """SQLAlchemy would drop an interrupted one with its cursor open, and so leave the file locked."""
+    context.is_disconnect = False
 
 
 class SQLite(Backend):
