@@ -217,9 +217,8 @@ class History:
             run = new[history_id]
             is_own = bool(run.task and tables.instance_key_of(run.task) == own)
             found[history_id] = PastRun(run, details, is_own, packed)
-        return [
-            found[run.history_id] for run in runs if run.history_id in found
-        ]  # or else it was just pruned
+        # One that is not found has just been pruned.
+        return [found[run.history_id] for run in runs if run.history_id in found]
 
     def good_runs(self, check_name: str, task: TaskAttempt | None = None) -> list[RunSummary]:
         """All that `task` may choose a baseline from, oldest first."""

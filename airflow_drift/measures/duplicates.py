@@ -98,9 +98,8 @@ def _beyond(train: Rate, test: Rate, way: str, tables: TablePair) -> Finding:
     what = {"keys": f"have the {', '.join(tables.policy.keys)} of", "columns": "equal"}.get(
         way, "have the features of"
     )
-    bound = (
-        0 if train.total == tables.train.rows else math.inf
-    )  # Of a window, only one run's twins are known.
+    # Of a window, only one run's twins are known.
+    bound = 0 if train.total == tables.train.rows else math.inf
     finding = measured(
         "duplicates",
         replace(change, value=excess, interval=None, error_bound=bound),

@@ -9,7 +9,8 @@ from airflow_drift.core.registry import Measure, column_measure
 from airflow_drift.errors import PolicyError
 from airflow_drift.gate.limits import Limit, standard_limits
 from airflow_drift.measures.levels import name_of, rate_of
-from airflow_drift.measures.past.signatures import LEVELS, TOP_SHARE
+from airflow_drift.measures.past.heaps import TOP_SHARE
+from airflow_drift.measures.past.signatures import LEVELS
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import ColumnPair
 from airflow_drift.policy import Policy

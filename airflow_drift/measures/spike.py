@@ -6,7 +6,7 @@ from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import column_measure
 from airflow_drift.measures.marks import frequent_values, is_all_that_moved
-from airflow_drift.measures.past.signatures import SPIKES
+from airflow_drift.measures.past.heaps import SPIKES
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import ColumnPair
 from airflow_drift.stats.distributions import Bins, Counts, Floats, Numbers

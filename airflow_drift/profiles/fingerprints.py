@@ -70,7 +70,7 @@ def recurrence_in_several(
     buckets = min(len(each.sums) for each in alike)
     sums = np.sum([_fold(each.sums, buckets) for each in alike], axis=0)
     cosine, error, p_value = _likeness(sums, today.sums)
-    return Recurrence(max(cosine, 0) ** 2, 2 * abs(cosine) * error, p_value)
+    return Recurrence(min(max(cosine, 0), 1) ** 2, 2 * abs(cosine) * error, p_value)
 
 
 def _are_alike(one: Fingerprint, other: Fingerprint) -> bool:

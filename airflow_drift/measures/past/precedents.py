@@ -12,16 +12,9 @@ from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import Measure, built_in, table_measure
 from airflow_drift.measures.past.assessment import Assessment, Review, with_precedent
 from airflow_drift.measures.past.calendar import follows_calendar
+from airflow_drift.measures.past.heaps import SPIKES
 from airflow_drift.measures.past.periods import FEWEST_PERIODS, Period
-from airflow_drift.measures.past.signatures import (
-    DISTRIBUTION,
-    LEVELS,
-    SPIKES,
-    STRAYS,
-    Readings,
-    Series,
-    Signature,
-)
+from airflow_drift.measures.past.signatures import DISTRIBUTION, LEVELS, STRAYS, Readings, Series, Signature
 from airflow_drift.measures.subjects import ColumnPair, TablePair
 from airflow_drift.profiles.requests import Aspect
 from airflow_drift.profiles.tables import Side, TableProfile

@@ -24,7 +24,6 @@ from airflow_drift.stats.dependence import spearman
 from airflow_drift.stats.distributions import Bins, Floats, Levels, Numbers
 from airflow_drift.stats.ordered import finite, quantiles
 from airflow_drift.stats.precedents import Flags
-from airflow_drift.stats.rounding import is_rounded
 from airflow_drift.stats.shape import Fences
 
 _SLABS = np.linspace(0, 1, 21)
@@ -55,11 +54,6 @@ class Series:
         return [
             Bins(bins.low + shift, bins.high + shift, bins.counts) if shift else bins for bins, shift in found
         ]
-
-    @cached_property
-    def frequent(self) -> Floats:
-        """The numbers that are among the three most frequent of some profile."""
-        return np.unique(np.concatenate(list(map(_three_most_frequent, self.bins))))
 
     @property
     def levels(self) -> list[Levels]:
@@ -136,15 +130,6 @@ def _marks(bins: Bins) -> Floats:
     return quantiles(bins, [0.02, 0.25, 0.5, 0.75, 0.98])
 
 
-@remembered
-def _three_most_frequent(bins: Bins) -> Floats:
-    rows, places = bins.counts * (bins.low == bins.high), []
-    for _ in rows[:3]:
-        places.append(rows.argmax())
-        rows[places[-1]] = -1
-    return bins.low[places]
-
-
 @np.errstate(over="ignore", invalid="ignore")
 def of_bins(all_bins: Sequence[Bins], origin: int = 0) -> Readings:
     """The mean of each twentieth of the values, on a scale that is linear nearby and logarithmic far out.
@@ -184,7 +169,7 @@ def of_levels(all_levels: Sequence[Levels]) -> Readings:
 
     Those that any profile leaves unnamed are one.
     """
-    names, shares = _shares(all_levels)
+    names, shares = level_shares(all_levels)
     hidden = max(each.unnamed_ceiling / each.total for each in all_levels)
     named = np.where(shares > hidden, shares, 0)
     vectors = 2 * np.sqrt(np.column_stack([named, np.maximum(1 - named.sum(axis=1), 0)]))
@@ -202,39 +187,11 @@ def _by_frequency(levels: Levels) -> list[str]:
     return sorted(sorted(levels.counts), key=levels.counts.__getitem__, reverse=True)[:_MOST_LEVELS]
 
 
-def _shares(all_levels: Sequence[Levels], most: int = _MOST_LEVELS) -> tuple[list[str], Floats]:
+def level_shares(all_levels: Sequence[Levels], most: int = _MOST_LEVELS) -> tuple[list[str], Floats]:
     """Of the levels that are among the most frequent of any profile."""
     names = sorted({name for each in all_levels for name in _by_frequency(each)[:most]})
     counts = np.array([[each.counts.get(name, 0) for name in names] for each in all_levels], dtype=float)
     return names, counts / np.array([[each.total] for each in all_levels])
-
-
-def _frequent_values(series: Series) -> tuple[Floats, list[int]]:
-    """Each profile's share of every value that is among the three most frequent of some profile."""
-    if series.column.kind.compared_as == "categorical":
-        levels = series.levels
-        return _shares(levels, 3)[1], [each.total for each in levels]
-    all_bins, values = series.bins, series.frequent
-    shares = []
-    for bins in all_bins:
-        places = np.minimum(bins.low.searchsorted(values), len(bins.counts) - 1)
-        is_exact = (bins.low[places] == values) & (bins.high[places] == values)
-        shares.append(bins.counts[places] * is_exact / bins.total)
-    return np.array(shares), [bins.total for bins in all_bins]
-
-
-def _hidden_shares(series: Series) -> Floats:
-    """About what each one's inexact bins hold of those numbers. A mean has too many decimals to be there."""
-    values, sides = series.frequent, [each.numbers for each in series.columns if each.numbers]
-    shares = np.zeros((len(sides), len(values)))
-    for own, bins, numbers in zip(shares, series.bins, sides, strict=True):
-        if rare := numbers.rare:
-            places = np.minimum(bins.high.searchsorted(values), len(bins.counts) - 1)
-            may_hide = (bins.low[places] < values) & (values < bins.high[places])
-            if rare.decimals is not None:
-                may_hide &= is_rounded(values, rare.decimals, numbers.single_precision)
-            own[may_hide] = np.minimum(bins.counts[places[may_hide]], rare.ceiling) // 2 / bins.total
-    return shares
 
 
 def _nulls(series: Series) -> Readings:
@@ -282,40 +239,6 @@ def _hidden_strays(column: ColumnProfile, origin: int, floor: float, ceiling: fl
         return 0, 0
     low, high = (tail + (numbers.origin - origin) for tail in numbers.tails)
     return 0.01 * (low < floor), 0.01 * (high > ceiling)
-
-
-def _top_share(series: Series) -> Readings:
-    shares, rows = _frequent_values(series)
-    return of_shares(shares.max(axis=1, initial=0), rows)
-
-
-def _spikes(series: Series) -> Readings:
-    """How far one value stands over its share in the other periods; and the most taken by a value they
-    lack.
-    """
-    shares, rows = _frequent_values(series)
-    is_numeric = series.column.kind.compared_as == "numeric"
-    # A value that a stored run hides is no spike in that run, but neither is it new to the others.
-    likely = shares + _hidden_shares(series) if is_numeric else shares
-    if (likely > shares).any():  # Then test, too, may show only what a stored run could.
-        shares = shares * (shares >= formatting.MIN_NAMED_ROWS / np.array(rows)[:, None])
-    shares, likely = (np.column_stack([each, np.zeros(len(rows))]) for each in (shares, likely))
-    past = likely[:-2]
-    others = np.vstack([(past.sum(axis=0) - past) / max(len(past) - 1, 1), likely[-2], past.mean(axis=0)])
-    excess = np.where(shares > 2 * others, angle(shares) - angle(others), 0)
-    typical = shares[np.arange(len(rows)), excess.argmax(axis=1)] * excess.any(axis=1)
-    # A season's new high is new as well, but a filled-in mean lies among the old values.
-    is_inside = np.ones(shares.shape[1], dtype=bool)
-    if is_numeric:
-        low, high = quantiles(series.bins[-2], [0.05, 0.95])
-        is_inside[:-1] = (low < series.frequent) & (series.frequent < high)
-    # Other periods have none of it, or the same spike.
-    faintest = np.where(past > 0, past, 1).min(axis=0)
-    is_new = ((past > 0).sum(axis=0) <= len(past) / 2) & (faintest >= shares / 2)
-    unheard_of = np.where(is_inside & is_new, angle(shares), 0)
-    return Readings(
-        np.column_stack([excess.max(axis=1), unheard_of.max(axis=1)]), typical, np.array(rows, dtype=float)
-    )
 
 
 def _new_levels(series: Series) -> Readings:
@@ -414,7 +337,5 @@ NULLS = Signature(
     follows_time=False,
 )
 STRAYS = Signature("far out", _strays, 0.6, is_fault=True, leeway=0.6)
-TOP_SHARE = Signature("most frequent value", _top_share, 1, is_fault=True, finds_broken=False)
-SPIKES = Signature("largest new spike", _spikes, 0.6, is_fault=True, leeway=0.4)
 NEW_LEVELS = Signature("new levels", _new_levels, 0.45, is_fault=True, is_capped=True, finds_broken=False)
 CORRELATION = Signature("correlation", _correlations, 0.5, wanders=True, show="{:.2f}".format)
