@@ -20,12 +20,31 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux fork
 
 @pytest.mark.parametrize(("count", "processes"), [(0, 2), (1, 3), (7, 1), (7, 2), (200, 3)])
 def test_results_come_in_order_from_that_many_processes(count, processes):
-    heard = []
-    found = list(in_order(lambda item: (item * item, os.getpid()), range(count), processes, heard.append))
+    heard, started, everyone = [], set(), multiprocessing.Barrier(min(count, processes) or 1)
+
+    def work(item):
+        if not started and item < 66:  # or the first could do them all before the next has begun
+            started.add(everyone.wait(60))
+        return item * item, os.getpid()
+
+    found = list(in_order(work, range(count), processes, heard.append))
     assert [square for square, _ in found] == [item * item for item in range(count)]
     assert len({pid for _, pid in found[:65]}) == min(count, processes)
     assert heard == sorted(heard)
     assert not multiprocessing.active_children()
+
+
+def test_a_process_that_is_held_up_leaves_its_items_to_its_partner():
+    second_is_done = multiprocessing.Event()
+
+    def work(item):
+        if item == 1:
+            second_is_done.set()
+        return item or second_is_done.wait(60), os.getpid()
+
+    items, pids = zip(*in_order(work, range(10), 2, lambda _: None), strict=True)
+    assert items == (True, *range(1, 10))
+    assert len(set(pids[1:])) == 1
 
 
 def test_an_error_comes_back_with_its_place_and_ends_the_others():

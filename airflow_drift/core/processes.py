@@ -1,12 +1,12 @@
 """Shares a long series of jobs among copies of this process, where threads would wait on the interpreter."""
 
 import math
+import mmap
 import multiprocessing
 import signal
 import sys
 import threading
 import traceback
-from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import pairwise
@@ -46,35 +46,51 @@ def in_order(
             advance(done)
             yield work(item)
         return
-    done = 0
-    for batch in _evenly(items, math.ceil(len(items) / (processes * _LONGEST_SHARE)) or 1):
+    finished: set[int] = set()
+    for batch in _evenly(range(len(items)), math.ceil(len(items) / (processes * _LONGEST_SHARE)) or 1):
         with ExitStack() as running:
-            shares: dict[Connection, Sequence[Item]] = {}
-            for share in _evenly(batch, processes):
-                shares[running.enter_context(_forked(work, share, processes, list(shares)))] = share
-            due = {pipe: len(share) for pipe, share in shares.items()}
-            results: dict[Connection, deque[Result]] = {pipe: deque() for pipe in shares}
-            for turn in (pipe for pipe, share in shares.items() for _ in share):
-                while not results[turn]:
-                    advance(done)
-                    ready = wait([pipe for pipe in due if due[pipe]], timeout=0.2)
-                    for pipe in filter(ready.__contains__, shares):
-                        results[pipe].append(_receive(pipe))
-                        due[pipe] -= 1
-                        done += 1
-                yield results[turn].popleft()
+            is_taken = running.enter_context(mmap.mmap(-1, len(items) + 1))  # Shared with the copies.
+            pipes: list[Connection] = []
+            for route in _routes(batch, processes):
+                jobs = ((index, work(items[index])) for index in _until_taken(route, is_taken))
+                pipes.append(running.enter_context(_forked(jobs, processes, pipes)))
+            results: dict[int, Result] = {}
+            for turn in batch:
+                while turn not in results:
+                    advance(len(finished))
+                    results |= _arriving(pipes)
+                    finished |= results.keys()
+                yield results.pop(turn)
 
 
-def _evenly(items: Sequence[Item], parts: int) -> list[Sequence[Item]]:
-    edges = (len(items) * part // parts for part in range(parts + 1))
-    return [items[start:end] for start, end in pairwise(edges)]
+def _evenly(indexes: range, parts: int) -> list[range]:
+    edges = (len(indexes) * part // parts for part in range(parts + 1))
+    return [indexes[start:end] for start, end in pairwise(edges)]
+
+
+def _routes(indexes: range, processes: int) -> Iterator[range]:
+    """Processes work towards each other in pairs, so that one with lighter items takes more of them."""
+    shares = _evenly(indexes, processes)
+    for first in range(0, processes, 2):
+        pair = shares[first : first + 2]
+        both = range(pair[0].start, pair[-1].stop)
+        yield from (both, both[::-1])[: len(pair)]
+
+
+def _until_taken(route: range, is_taken: mmap.mmap) -> Iterator[int]:
+    """There is no lock: at worst, two processes both do the item at which they meet."""
+    for index in route:
+        if is_taken[index]:
+            return
+        is_taken[index] = True
+        yield index
 
 
 @contextmanager
 def _forked(
-    work: Callable[[Item], Any], items: Sequence[Item], processes: int, others: list[Connection]
+    jobs: Iterator[tuple[int, Any]], processes: int, others: list[Connection]
 ) -> Iterator[Connection]:
-    """A pipe that brings each item's result, or the first error."""
+    """A pipe that brings each job's result and then None, or the first error."""
     context = multiprocessing.get_context("fork")
     receiving, sending = context.Pipe(duplex=False)
 
@@ -86,13 +102,14 @@ def _forked(
         pa.set_cpu_count(cores := max(pa.cpu_count() // processes, 1))
         threadpool_limits(cores)
         try:
-            for item in items:
-                sending.send((work(item), None))
+            for result in jobs:
+                sending.send(result)
+            sending.send(None)
         except BrokenPipeError:
             pass
         except BaseException as error:
             error.add_note(traceback.format_exc())
-            sending.send((None, error))
+            sending.send(error)
 
     process = context.Process(target=serve, name="drift")
     with receiving:
@@ -105,13 +122,20 @@ def _forked(
             process.join()
 
 
-def _receive(pipe: Connection) -> Any:
-    try:
-        result, error = pipe.recv()
-    except (EOFError, OSError):
-        raise DriftError(
-            "A worker process was killed, most likely for want of memory. Lower memory_limit."
-        ) from None
-    if error:
-        raise error
-    return result
+def _arriving(pipes: list[Connection]) -> dict[int, Any]:
+    """The results that come within a moment. A pipe that has brought its last leaves the list."""
+    results = {}
+    for pipe in list(filter(wait(pipes, timeout=0.2).__contains__, pipes)):
+        try:
+            message = pipe.recv()
+        except (EOFError, OSError):
+            raise DriftError(
+                "A worker process was killed, most likely for want of memory. Lower memory_limit."
+            ) from None
+        if isinstance(message, BaseException):
+            raise message
+        if message is None:
+            pipes.remove(pipe)
+        else:
+            results[message[0]] = message[1]
+    return results
