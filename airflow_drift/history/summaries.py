@@ -72,6 +72,6 @@ def _bins(bins: Bins, origin: int) -> list[list[Any]]:
 
 def _levels(levels: Levels) -> list[list[Any]]:
     """The most frequent, and then all the others as one."""
-    top = sorted(levels.counts, key=lambda name: (-levels.counts[name], name))[:MOST_BINS]
+    top = levels.by_frequency[:MOST_BINS]
     rest = levels.total - sum(levels.counts[name] for name in top)
     return [*([levels.counts[name], None, None, escape(name)] for name in top), *([[rest]] if rest else [])]

@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from operator import itemgetter
 from typing import TypeVar
 
 import numpy as np
@@ -12,7 +11,7 @@ import numpy as np
 from airflow_drift.profiles.disclosure import shown_range
 from airflow_drift.profiles.tables import ColumnProfile, RankCorrelations, TableProfile
 from airflow_drift.stats.binning import pool
-from airflow_drift.stats.distributions import FINE, Levels, Numbers, RareValues
+from airflow_drift.stats.distributions import FINE, Levels, Numbers, RareValues, by_frequency
 from airflow_drift.stats.ordered import finite, on_one_scale
 from airflow_drift.stats.shape import Fences, tails_of
 
@@ -118,10 +117,9 @@ def _with_tails(merged: Numbers, parts: Sequence[Numbers]) -> Numbers:
 
     def strays(part: Numbers) -> int:
         """It counted them by its own fences, and its bins say how far that can hold for the whole's."""
-        surely = fences.rate(part.bins).hits
-        return min(
-            max(part.strays, surely), surely + round(fences.unresolved_share(part.bins) * part.bins.total)
-        )
+        if (surely := fences.rate(part.bins).hits) >= part.strays:
+            return surely
+        return min(part.strays, surely + round(fences.unresolved_share(part.bins) * part.bins.total))
 
     return replace(merged, strays=sum(map(strays, parts)))
 
@@ -130,7 +128,7 @@ def _levels(parts: list[Levels]) -> Levels:
     counts = Counter[str]()
     for part in parts:
         counts.update(part.counts)
-    ranked = sorted(sorted(counts.items(), key=itemgetter(0)), key=itemgetter(1), reverse=True)
+    ranked = [(name, counts[name]) for name in by_frequency(counts)]
     named, cut = dict(ranked[: FINE.levels]), [rows for _, rows in ranked[FINE.levels :]]
     distinct = max(len(counts), *(part.distinct for part in parts))
     singletons = sum(rows == 1 for rows in counts.values())

@@ -89,7 +89,7 @@ def thinned_bins(bins: Bins, factor: float) -> Bins:
 
 
 def thinned_levels(levels: Levels, factor: float) -> Levels:
-    names = sorted(levels.counts, key=lambda name: (-levels.counts[name], name))
+    names = levels.by_frequency
     *named, unnamed = _thinned(
         np.array([*map(levels.counts.get, names), levels.unnamed_rows]), factor
     ).tolist()

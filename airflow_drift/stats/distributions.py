@@ -1,5 +1,6 @@
 """The values of one column in brief: numbers as bins, and text as levels."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import TypeAlias
@@ -156,6 +157,15 @@ class Levels:
     @cached_property
     def total(self) -> int:
         return sum(self.counts.values()) + self.unnamed_rows
+
+    @cached_property
+    def by_frequency(self) -> list[str]:
+        return by_frequency(self.counts)
+
+
+def by_frequency(counts: Mapping[str, int]) -> list[str]:
+    """The most frequent first. Ties go to the lower value."""
+    return sorted(sorted(counts), key=counts.__getitem__, reverse=True)
 
 
 def choose_origin(least: float, greatest: float) -> int:

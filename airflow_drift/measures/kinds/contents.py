@@ -122,8 +122,9 @@ def likeness(column: ColumnProfile, content: Content) -> float:
 
 def share_matching(shape: re.Pattern[str], column: ColumnProfile) -> float:
     """Among the 200 most frequent levels: of them or of their rows, so that a placeholder hardly matters."""
-    counts = column.levels.counts if column.levels else {}
-    frequent = [name for name in sorted(counts, key=lambda name: (-counts[name], name))[:200] if name.strip()]
+    if not column.levels:
+        return 0
+    counts, frequent = column.levels.counts, list(filter(str.strip, column.levels.by_frequency[:200]))
     matched = [counts[name] for name in frequent if shape.fullmatch(name)]
     return (
         max(len(matched) / len(frequent), sum(matched) / sum(map(counts.__getitem__, frequent)))
