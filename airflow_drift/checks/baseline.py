@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -16,6 +16,7 @@ from airflow_drift.core.specs import Baseline
 from airflow_drift.errors import MissingSourceError, UsageError, did_you_mean
 from airflow_drift.history import RunSummary
 from airflow_drift.history.past import PastRun
+from airflow_drift.history.records import Setup
 from airflow_drift.measures.past.periods import Landmarks
 from airflow_drift.measures.subjects import TablePair
 from airflow_drift.profiles.merging import merge
@@ -23,11 +24,14 @@ from airflow_drift.profiles.redaction import with_private_numbers
 from airflow_drift.profiles.tables import ColumnProfile, TableProfile
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
-class BaselineRun(Run):
-    """The chosen run, with its own test profile."""
+@dataclass(frozen=True, kw_only=True)
+class BaselineRun:
+    """The chosen run, and the window that it heads."""
 
-    is_fit: bool
+    summary: RunSummary
+    setup: Setup
+    columns: list[str]
+    details: dict[str, Any]
     choice: dict[str, Any]
     """How it was chosen, for the details of the run that is compared with it."""
     landmarks: Landmarks
@@ -36,8 +40,8 @@ class BaselineRun(Run):
 
     def is_outgrown(self, check_name: str, rows: int) -> bool:
         """A tiny batch stands in while a check has nothing better, and only for batches like it."""
-        is_stand_in = not self.is_fit and self.unfit_reason == "too_few_rows"
-        return is_stand_in and check_name == self.check_name and rows >= FIT_ROWS
+        is_stand_in = not self.summary.is_fit and self.summary.unfit_reason == "too_few_rows"
+        return is_stand_in and check_name == self.summary.check_name and rows >= FIT_ROWS
 
 
 def find_baseline(source: Baseline, check: OpenCheck, past: Sequence[PastRun]) -> BaselineRun | None:
@@ -61,22 +65,21 @@ def find_baseline(source: Baseline, check: OpenCheck, past: Sequence[PastRun]) -
         return None
     with_profiles = partial(history.with_profiles, at_hand=past)
     fetched = [each for each in with_profiles(window) if each.fetch()]
-    merging = check.in_background(
-        lambda: _merged([profile for each in fetched if (profile := each.profile())])
-    )
-    chosen = history.load(window[0].history_id, with_profiles=False)
-    stored: dict[str, Any] = {each.name: getattr(chosen, each.name) for each in fields(Run)}
-    stored["profiles"] = {"test": fetched[0].profile()}
+    setup, own = history.setup(window[0].history_id), fetched[0].profile()
+    assert own
+    merging = check.in_background(lambda: _merged([own, *filter(None, map(PastRun.profile, fetched[1:]))]))
     return BaselineRun(
-        **stored,
+        summary=window[0],
+        setup=setup,
+        columns=list(own.columns),
+        details=fetched[0].details,
         landmarks=_landmarks(with_profiles, good, window, run.data_time),
         merging=merging,
-        is_fit=window[0].is_fit,
         choice={
             "name": source.name,
             "runs": [each.history_id for each in window],
             "window": source.runs,
-            "data_time": chosen.data_time.isoformat(),
+            "data_time": window[0].data_time.isoformat(),
             "chosen_as": _chosen_as(window[0], good, run),
         },
     )
@@ -84,7 +87,7 @@ def find_baseline(source: Baseline, check: OpenCheck, past: Sequence[PastRun]) -
 
 def baseline_details(baseline: BaselineRun | None, tables: TablePair) -> dict[str, Any]:
     """What a run stores of the baseline that it met, and why it may not be the next one."""
-    details = {"baseline_id": baseline.history_id, "baseline": baseline.choice} if baseline else {}
+    details = {"baseline_id": baseline.summary.history_id, "baseline": baseline.choice} if baseline else {}
     return details | {"unfit_reason": _unfit_reason(baseline, tables)}
 
 
@@ -149,7 +152,7 @@ def _merged(profiles: Sequence[TableProfile]) -> TableProfile:
 
 def _unfit_reason(baseline: BaselineRun | None, tables: TablePair) -> str | None:
     # Once a tiny batch has been accepted, that is the table's size.
-    is_always_tiny = baseline and baseline.is_fit and (baseline.test_rows or 0) < FIT_ROWS
+    is_always_tiny = baseline and baseline.summary.is_fit and (baseline.summary.test_rows or 0) < FIT_ROWS
     if tables.test.rows < FIT_ROWS and not is_always_tiny:
         return "too_few_rows"
     # The next batch's labels would have nothing to be held against.

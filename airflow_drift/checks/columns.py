@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from airflow_drift.checks.plan import Plan
-from airflow_drift.core.findings import Run
 from airflow_drift.core.registry import Kind, kinds
 from airflow_drift.engines.aspects import DERIVATIONS
 from airflow_drift.engines.contract import Engine
+from airflow_drift.history.records import Setup
 from airflow_drift.measures.kinds import infer_kind, kind_against_baseline
 from airflow_drift.measures.kinds.contents import has_values, is_retyped
 from airflow_drift.measures.kinds.evidence import Evidence
@@ -21,7 +21,7 @@ Profiles = Mapping[Side, TableProfile]
 _ABSENT = ColumnProfile("other", "", rows=0, missing=0)
 
 
-def decide_kinds(plan: Plan, profiles: Profiles, baseline: Run | None) -> dict[str, Kind]:
+def decide_kinds(plan: Plan, profiles: Profiles, baseline: Setup | None) -> dict[str, Kind]:
     stored = baseline.feature_kinds if baseline else {}
 
     def decide(name: str) -> Kind:
@@ -73,7 +73,7 @@ def _needs(profile: TableProfile, kind_of: Mapping[str, Kind]) -> dict[Field, bo
 
 
 def pair_columns(
-    kind_of: Mapping[str, Kind], policy: Policy, profiles: Profiles, baseline: Run | None
+    kind_of: Mapping[str, Kind], policy: Policy, profiles: Profiles, baseline: Setup | None
 ) -> dict[str, ColumnPair]:
     stored = baseline.feature_kinds if baseline else {}
     return {

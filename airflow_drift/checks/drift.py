@@ -1,39 +1,31 @@
 """The drift check: profile both sides, decide each column's kind, and put them to every measure."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
-from itertools import chain
-from typing import Any, Literal, TypeAlias
 
 from airflow_drift.checks.baseline import BaselineRun, baseline_details, find_baseline
 from airflow_drift.checks.columns import Profiles, complete, decide_kinds, pair_columns
+from airflow_drift.checks.measuring import Wanted, all_findings
 from airflow_drift.checks.past import details_of, earlier_runs, gather_past, last_engine
 from airflow_drift.checks.plan import Plan
 from airflow_drift.checks.runner import Data, Measured, OpenCheck, is_source
-from airflow_drift.core.findings import Finding
 from airflow_drift.core.monitor import Monitor
-from airflow_drift.core.registry import Measure, measures_for
+from airflow_drift.core.registry import measures_for
 from airflow_drift.core.specs import Baseline, as_source
-from airflow_drift.core.threads import ThreadGroup
 from airflow_drift.engines.contract import Engine
 from airflow_drift.gate.idle import require_limits_apply
 from airflow_drift.measures.correlation import correlations
 from airflow_drift.measures.duplicates import fingerprint, twins
-from airflow_drift.measures.groups import Grouping, findings_of, grouping
+from airflow_drift.measures.groups import grouping
 from airflow_drift.measures.kinds.contents import has_values
 from airflow_drift.measures.past.bands import bands
 from airflow_drift.measures.past.periods import Landmarks, Period
 from airflow_drift.measures.past.precedents import with_precedents
-from airflow_drift.measures.rows import segment_sizes
-from airflow_drift.measures.subjects import ColumnPair, TablePair
+from airflow_drift.measures.subjects import TablePair
 from airflow_drift.profiles.disclosure import with_masks
 from airflow_drift.profiles.redaction import safe_to_keep, with_private_numbers
 from airflow_drift.profiles.tables import Side, TableProfile
 from airflow_drift.sources.contract import Reader
-
-Wanted: TypeAlias = Literal["all", "findings", "flagged findings"]
-"""How much of a run anyone will look at. Only "all" has the profiles, which charts and baselines need."""
 
 
 def measure_drift(train: Data, test: Data, wanted: Wanted, check: OpenCheck) -> Measured:
@@ -45,11 +37,10 @@ def measure_drift(train: Data, test: Data, wanted: Wanted, check: OpenCheck) -> 
     else:
         readers["train"] = check.read("train", train)
     readers["test"] = check.read("test", test)
-    plan = Plan.make(
-        {side: [each.name for each in reader.columns] for side, reader in readers.items()},
-        check.policy,
-        baseline,
-    )
+    names = {side: [each.name for each in reader.columns] for side, reader in readers.items()}
+    if baseline:
+        names["train"] = baseline.columns
+    plan = Plan.make(names, check.policy, baseline.setup.policy if baseline else None)
     runs = earlier_runs(past, run)
     selections = {side: plan.select(side, reader) for side, reader in readers.items()}
     engine = check.engine(selections, last_engine(past))
@@ -74,11 +65,12 @@ def compare_sides(
     summaries = engine.summarise(map(plan.request, sides))
     read = {side: summaries[plan.request(side)] for side in sides}
     stored: dict[Side, TableProfile] = {"train": baseline.merging.result()} if baseline else {}
-    decided = decide_kinds(plan, stored | read, baseline)
+    setup = baseline.setup if baseline else None
+    decided = decide_kinds(plan, stored | read, setup)
     plan, read = complete(plan, engine, read, decided)
     read = {side: with_masks(profile) for side, profile in read.items()}
     profiles = stored | read
-    columns = pair_columns(decided, plan.policy, profiles, baseline)
+    columns = pair_columns(decided, plan.policy, profiles, setup)
     known = {
         name: each.kind.name
         for name, each in columns.items()
@@ -101,12 +93,7 @@ def compare_sides(
         baseline.details if baseline else {},
         baseline.landmarks if baseline else Landmarks(),
     )
-    needed = [
-        measure
-        for name, measure in measures.items()
-        if wanted != "flagged findings" or not measure.only_informs or plan.policy.names_limits_of(name)
-    ]
-    findings = with_precedents(tables, list(_findings(tables, needed, monitor)), measures)
+    findings = with_precedents(tables, all_findings(tables, measures.values(), wanted, monitor), measures)
     details = {
         **baseline_details(baseline, tables),
         "past": details_of(past),
@@ -139,52 +126,3 @@ def _for_later_runs(tables: TablePair, side: Side, profile: TableProfile) -> Tab
         correlations=tables.shared(correlations).get(side),
         groups=groups.by_side.get(side) if groups else None,
     )
-
-
-def _findings(tables: TablePair, measures: Collection[Measure], monitor: Monitor) -> Iterator[Finding]:
-    of_columns = [measure for measure in measures if measure.scope == "column"]
-    of_tables = [measure for measure in measures if measure.scope == "table"]
-    groups = tables.shared(grouping)
-    # Only this job asks the engine. It is the longest, so the columns are measured beside it.
-    jobs: dict[str | None, Callable[[], list[Finding]]] = {None: partial(_of_tables, tables, of_tables)}
-    jobs |= {name: partial(_of_column, column, of_columns, groups) for name, column in tables.columns.items()}
-    found = ThreadGroup(monitor).run(jobs, tables.threads, "measuring")
-    yield from chain.from_iterable(found[name] for name in (*tables.columns, None))
-    for by in tables.policy.segments:
-        if by in tables.train.segments and by in tables.test.segments:
-            yield from _of_segments(tables, by, of_columns, monitor)
-
-
-def _of_tables(tables: TablePair, measures: list[Measure]) -> list[Finding]:
-    return [finding for measure in measures for finding in measure.findings(tables)]
-
-
-def _of_column(
-    column: ColumnPair, measures: list[Measure], groups: Grouping | None, **place: str | None
-) -> list[Finding]:
-    stamp: dict[str, Any] = {"feature": column.name, "feature_kind": column.kind.name, **place}
-    counted = stamp | {"n_train": column.counts[0], "n_test": column.counts[1]}
-    # A kind whose values we do not compare may still have measures of its own.
-    is_comparable = not column.obstacle and column.why_not_compared != "no_values"
-    return [
-        replace(finding, **counted if measure.kinds else stamp)
-        for measure in measures
-        if not measure.kinds or (is_comparable and measure.applies_to(column.kind))
-        for finding in findings_of(measure, column, groups)
-    ]
-
-
-def _of_segments(tables: TablePair, by: str, measures: list[Measure], monitor: Monitor) -> Iterator[Finding]:
-    train, test = tables.train.segments[by], tables.test.segments[by]
-    rows = [{value: part.rows for value, part in side.items()} for side in (train, test)]
-    sizes = list(segment_sizes(by, rows[0], rows[1], tables.policy.min_rows))
-    for done, size in enumerate(sizes, 1):
-        yield size
-        monitor.advance("measuring segments", done, len(sizes))
-        value = size.segment_value
-        for name, column in tables.columns.items():
-            if not (size.reason or column.obstacle or name == by):
-                part = replace(column.between(train[value], test[value]), in_segment=True)
-                yield from _of_column(
-                    part, measures, tables.shared(grouping), segment_column=by, segment_value=value
-                )

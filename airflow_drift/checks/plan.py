@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from airflow_drift.core.findings import Run
 from airflow_drift.engines.contract import Selection
 from airflow_drift.policy import Policy
 from airflow_drift.policy.columns import checked_columns, named_columns, require_known_columns, resolved
@@ -29,14 +28,13 @@ class Plan:
 
     @classmethod
     def make(
-        cls, columns: Mapping[Side, Sequence[str]], written: Policy, baseline: Run | None = None
+        cls, columns: Mapping[Side, Sequence[str]], written: Policy, earlier: Policy | None = None
     ) -> "Plan":
-        train = list(baseline.profiles["test"].columns) if baseline else columns.get("train", [])
+        """`earlier` is the baseline's policy. A column that it named may since have gone from both sides."""
+        train = columns.get("train", [])
         in_test = _match(train, columns["test"])
         names = list(dict.fromkeys([*train, *in_test]))
-        # A column that the baseline's policy named may since have gone from both sides.
-        earlier = named_columns(baseline.policy) if baseline and baseline.policy else ()
-        require_known_columns(written, [*names, *earlier])
+        require_known_columns(written, [*names, *(named_columns(earlier) if earlier else ())])
         policy = resolved(written, names)
         spellings: dict[Side, dict[str, str]] = {"train": {name: name for name in train}, "test": in_test}
         return cls(written, policy, names, checked_columns(policy, names), spellings)

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, replace
 
-from airflow_drift.checks.drift import Wanted, compare_sides
+from airflow_drift.checks.drift import compare_sides
+from airflow_drift.checks.measuring import Wanted
 from airflow_drift.checks.plan import Plan
 from airflow_drift.checks.replay_periods import Calendar
 from airflow_drift.checks.runner import Data, Measured, OpenCheck, Options, run_check

@@ -105,6 +105,8 @@ class Measure:
     restate: Callable[[Finding, Any], Iterable[Finding]] = lambda finding, _: [finding]
     """From a finding and the policy to the findings to judge, if the policy changes what they say."""
 
+    words: Callable[[Any], dict[str, Any]] = lambda column: {}
+    """Its `message` and `advice` for a column, if they are slow to find and should wait to be read."""
     rank: int = 50
     """The lower, the sooner it is told: a particular measure explains the general ones."""
     restated_by: Collection[str] = ()
@@ -131,6 +133,11 @@ class Measure:
 
     def applies_to(self, kind: Kind) -> bool:
         return not self.kinds or kind.name in self.kinds or kind.compared_as in self.kinds
+
+    def is_noticeable(self, finding: Finding) -> bool:
+        """If not, no default limit flags it, and no past either."""
+        size = finding.size if finding.net_size is None else finding.net_size
+        return size is not None and (bool(finding.at_least) or size >= self.noticeable)
 
     @property
     def noticeable(self) -> float:

@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from airflow_drift.core.findings import CheckKind, Status, TaskAttempt, Verdict
+from airflow_drift.core.findings import CheckKind, FeatureKind, Status, TaskAttempt, Verdict
+
+if TYPE_CHECKING:
+    from airflow_drift.policy import Policy
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,6 +93,13 @@ class RunSummary:
         if self.is_accepted:
             return "pass"
         return "pass" if (self.override.approved if self.override else self.verdict != "block") else "block"
+
+
+class Setup(NamedTuple):
+    """How a run read its columns, which a run that takes it as its baseline must know."""
+
+    policy: "Policy | None"
+    feature_kinds: dict[str, FeatureKind]
 
 
 class Reading(NamedTuple):

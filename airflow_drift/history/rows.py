@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, fields
 from operator import attrgetter
 from typing import Any, TypeAlias, TypeVar, cast
@@ -12,7 +13,7 @@ import sqlalchemy as sa
 from airflow_drift.core.findings import FINDING_FIELDS, RUN_ERROR, Finding, Run, TaskAttempt
 from airflow_drift.history import schema
 from airflow_drift.history.inserting import STATEMENT_BYTES, Columns, insert_many
-from airflow_drift.history.records import RunSummary
+from airflow_drift.history.records import RunSummary, Setup
 from airflow_drift.history.summaries import summary_rows
 from airflow_drift.policy import Policy
 from airflow_drift.profiles.stored_format import pack, unpack
@@ -85,9 +86,11 @@ def _insert_numbered(
 
 
 def _insert_profiles(connection: sa.Connection, run: Run, history_id: int) -> None:
-    _insert_numbered(connection, schema.summaries, list(summary_rows(run)), _summary_columns, history_id)
-    for side, profile in run.profiles.items():
-        content, is_empty = pack(profile), not (profile.rows and profile.columns)
+    with ThreadPoolExecutor(2, thread_name_prefix="drift") as pool:  # Most of packing needs no interpreter.
+        contents = pool.map(pack, run.profiles.values())
+        _insert_numbered(connection, schema.summaries, list(summary_rows(run)), _summary_columns, history_id)
+    for (side, profile), content in zip(run.profiles.items(), contents, strict=True):
+        is_empty = not (profile.rows and profile.columns)
         insert = schema.profiles.insert().values(history_id=history_id, side=side, is_empty=is_empty)
         for part, start in enumerate(range(0, len(content), STATEMENT_BYTES)):
             connection.execute(insert, {"part": part, "content": content[start : start + STATEMENT_BYTES]})
@@ -104,11 +107,20 @@ def select_run(connection: sa.Connection, history_id: int, *, with_profiles: boo
         **{name: getattr(row, name) for name in _PLAIN_FIELDS},
         history_id=history_id,
         task=task_of(row),
-        policy=None if row.policy is None else Policy.stored(json.loads(row.policy)),
+        policy=_policy_of(row.policy),
         details=json.loads(row.details),
         findings=findings,
         profiles=profiles,
     )
+
+
+def select_setup(connection: sa.Connection, history_id: int) -> Setup | None:
+    found = schema.findings.c
+    query = sa.select(found.feature, found.feature_kind).filter_by(history_id=history_id)
+    named = connection.execute(query.where(found.feature.is_not(None)).order_by(found.ordinal))
+    kinds = {feature: kind for feature, kind in named if kind}
+    row = connection.execute(sa.select(schema.runs.c.policy).filter_by(history_id=history_id)).first()
+    return None if row is None else Setup(_policy_of(row.policy), kinds)
 
 
 def select_details(connection: sa.Connection, history_ids: list[int]) -> dict[int, dict[str, Any]]:
@@ -161,6 +173,10 @@ def _finding_columns(findings: Sequence[Finding]) -> Columns:
 
 def _summary_columns(rows: Sequence[dict[str, Any]]) -> Columns:
     return {name: [row[name] for row in rows] for name in rows[0]}
+
+
+def _policy_of(stored: str | None) -> Policy | None:
+    return None if stored is None else Policy.stored(json.loads(stored))
 
 
 def _to_json(value: Any) -> str:

@@ -21,7 +21,7 @@ from airflow_drift.history import schema as tables
 from airflow_drift.history.locking import migration_lock
 from airflow_drift.history.past import PastRun
 from airflow_drift.history.recording import Recording
-from airflow_drift.history.records import Override, Pruning, RunSummary, TrendRun
+from airflow_drift.history.records import Override, Pruning, RunSummary, Setup, TrendRun
 from airflow_drift.profiles.tables import ColumnProfile, Side, TableProfile
 from airflow_drift.sources.database import Database
 
@@ -110,6 +110,12 @@ class History:
         if run is None:
             raise _no_such_run(history_id)
         return replace(run, history_options=self.options)
+
+    def setup(self, history_id: int) -> Setup:
+        """A run's policy and kinds, without the wait for its findings."""
+        if found := self._read(lambda db: rows.select_setup(db, history_id)):
+            return found
+        raise _no_such_run(history_id)
 
     def summary(self, history_id: int) -> RunSummary | None:
         """One run in brief, be it a last attempt or not."""

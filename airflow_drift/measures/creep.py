@@ -1,10 +1,11 @@
 """Change in steps too small to block, which a baseline that follows its runs would otherwise adopt."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from itertools import accumulate, takewhile
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,8 @@ from airflow_drift.stats.estimate import normal_p_value
 _HOME = 0.75
 """Under this share of a limit a feature is back at an anchor, and not just wavering around the limit."""
 _UNDER_WAY = 0.25
+_LEAP = 0.75
+"""A step of this share of a limit is no small one."""
 _RECENT_RUNS = 12
 _LAGS = (1, 2, 5, 7)
 """The last run, the one before, and a week ago, of working days or of all."""
@@ -37,6 +40,7 @@ class _Distance:
     finding: Finding
     run: Period
     is_fault: bool
+    words: Callable[[], dict[str, Any]]
 
 
 def _limits(measure: Measure, finding: Finding, policy: Policy) -> Iterator[Limit]:
@@ -117,7 +121,8 @@ class _Feature:
         worst = fault if fault and (fault.reach >= 1 or not move or move.reach < fault.reach) else move
         if worst is None:
             return None
-        found, excuse = worst.finding, self._excuse(worst, anchors) if worst.reach >= 1 else None
+        found = replace(worst.finding, **worst.words())
+        excuse = self._excuse(worst, anchors) if worst.reach >= 1 else None
         return Finding(
             measure="creep",
             feature=self._column.name,
@@ -141,19 +146,25 @@ class _Feature:
         """One leap is for its own measure to judge, and what comes and goes is no lasting fault."""
         if fault.reach < 1:
             return True
-
-        def reach(profile: TableProfile) -> float:
-            found = self._distances(fault.run, profile)
-            return max(
-                (each.reach for each in found if each.finding.measure == fault.finding.measure), default=0
-            )
-
         since = takewhile(lambda run: run.label != fault.run.label, reversed(self._tables.past.runs))
         good = [run for run in since if not run.is_rejected(self._column.name)][::-1]
-        reaches = [reach(profile) for run in good[-_RECENT_RUNS:] if (profile := run.load("test"))]
+        if self._has_only_moved(fault, [fault.run, *good][-2:]):
+            return False
+        profiles = filter(None, (run.load("test") for run in good[-_RECENT_RUNS:]))
+        reaches = [_reach_of(fault, self._distances(fault.run, profile)) for profile in profiles]
         peaks = accumulate(reaches, max)
         has_ebbed = any(peak >= 0.5 and now < peak / 2 for now, peak in zip(reaches, peaks, strict=True))
         return not has_ebbed and (not reaches or reaches[-1] >= _UNDER_WAY)
+
+    def _has_only_moved(self, fault: _Distance, last: list[Period]) -> bool:
+        """It is on other values each time, as a daily offer is, and the anchor had about as much of it."""
+        back = self._distances(fault.run, self._tables.test, is_backwards=True)
+        then = _reach_of(fault, [each for each in back if each.is_fault])
+        later = [*(run.load("test") for run in last[1:]), self._tables.test]
+        steps = (self._distances(run, profile) for run, profile in zip(last, later, strict=True) if profile)
+        return (
+            then >= 0.5 and fault.reach - then < 1 and any(_reach_of(fault, each) >= _LEAP for each in steps)
+        )
 
     def _anchors(self) -> Sequence[Period]:
         """A column that came later than every anchor goes by the oldest run that has it."""
@@ -194,11 +205,11 @@ class _Feature:
             has_returned |= away < _HOME
         return None
 
-    def _distances(self, run: Period, later: TableProfile) -> list[_Distance]:
+    def _distances(self, run: Period, later: TableProfile, is_backwards: bool = False) -> list[_Distance]:
         earlier, name = run.load("test"), self._column.name
         if not (earlier and name in earlier.columns and name in later.columns):
             return []
-        column = self._column.between(earlier, later)
+        column = self._column.between(*((later, earlier) if is_backwards else (earlier, later)))
         groups = self._tables.shared(grouping)
         groups = groups and groups.against(earlier)
         distances = []
@@ -209,8 +220,13 @@ class _Feature:
                 finding = replace(finding, feature=name)
                 if (reach := _reach(measure, finding, self._tables.policy)) is not None:
                     is_fault = bool(measure.is_lasting_fault and measure.is_lasting_fault(finding, column))
-                    distances.append(_Distance(reach, finding, run, is_fault))
+                    distances.append(_Distance(reach, finding, run, is_fault, partial(measure.words, column)))
         return distances
+
+
+def _reach_of(like: _Distance, distances: list[_Distance]) -> float:
+    """By the same measure."""
+    return max((each.reach for each in distances if each.finding.measure == like.finding.measure), default=0)
 
 
 def _furthest(distances: list[_Distance]) -> float:

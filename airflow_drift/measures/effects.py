@@ -16,7 +16,22 @@ from airflow_drift.stats.estimate import Estimate
 _D_MAGNITUDES = ((0.5, "large"), (0.2, "medium"), (0.0, "small"))
 _DELTA_MAGNITUDES = ((0.474, "large"), (0.33, "medium"), (0.147, "small"), (0.0, "negligible"))
 _VISIBLE_GAP = 0.08
-_EFFECT: dict[str, Any] = {"kinds": ["numeric"], "restated_by": ["constant"], "sides": "mean"}
+
+
+def _move_in_words(column: ColumnPair) -> dict[str, Any]:
+    train, test = column.numbers
+    return {
+        "message": describe_move(train, test),
+        "advice": cause_of_move(train, test, column.gap) if (column.gap.value or 0) >= _VISIBLE_GAP else None,
+    }
+
+
+_EFFECT: dict[str, Any] = {
+    "kinds": ["numeric"],
+    "restated_by": ["constant"],
+    "sides": "mean",
+    "words": lambda column: column.shared(_move_in_words),
+}
 _PRIMARY: dict[str, Any] = {**_EFFECT, "primary_only": True, "is_signed": True, "signature": DISTRIBUTION}
 _ENDS = "higher in test", "lower in test"
 
@@ -52,7 +67,7 @@ def hedges_g(column: ColumnPair) -> Finding:
 def wasserstein(column: ColumnPair) -> Finding:
     """How far the values must move on average, in the column's own units."""
     distance = shape.wasserstein(*(side.bins for side in column.numbers))
-    return measured("wasserstein", public_estimate(distance, *column.numbers), **column.shared(_move))
+    return measured("wasserstein", public_estimate(distance, *column.numbers), **column.shared(_means))
 
 
 @column_measure(kinds=["numeric"], limited_in=None, only_informs=True)
@@ -83,14 +98,9 @@ def _is_normal(column: ColumnPair) -> bool:
     return all(side.is_normal for side in column.normality)
 
 
-def _move(column: ColumnPair) -> dict[str, Any]:
-    train, test = column.numbers
-    return {
-        "train_value": public_mean(train),
-        "test_value": public_mean(test),
-        "message": describe_move(train, test),
-        "advice": cause_of_move(train, test, column.gap) if (column.gap.value or 0) >= _VISIBLE_GAP else None,
-    }
+def _means(column: ColumnPair) -> dict[str, Any]:
+    train, test = map(public_mean, column.numbers)
+    return {"train_value": train, "test_value": test}
 
 
 def _standardised(measure: str, estimate: Estimate, column: ColumnPair, **fields: Any) -> Finding:
@@ -99,13 +109,13 @@ def _standardised(measure: str, estimate: Estimate, column: ColumnPair, **fields
     estimate = public_estimate(estimate, *column.numbers, is_standardised=True)
     magnitude = _magnitude(estimate, _D_MAGNITUDES)
     return measured(
-        measure, estimate, magnitude=magnitude, at_least=at_least, **column.shared(_move), **fields
+        measure, estimate, magnitude=magnitude, at_least=at_least, **column.shared(_means), **fields
     )
 
 
 def _by_rank(measure: str, estimate: Estimate, column: ColumnPair, **fields: Any) -> Finding:
     excuse = {"at_most": "pass", "reason": "barely_moved"} if column.shared(_barely_moved) else {}
-    return measured(measure, estimate, **column.shared(_move), **excuse, **fields)
+    return measured(measure, estimate, **column.shared(_means), **excuse, **fields)
 
 
 def _magnitude(estimate: Estimate, scale: tuple[tuple[float, str], ...]) -> str | None:

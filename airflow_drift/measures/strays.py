@@ -1,17 +1,58 @@
 """Numbers that have no place among the others: wild values, sentinels and infinities."""
 
+from typing import Any
+
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import column_measure
 from airflow_drift.measures.causes import cause_of_strays, describe_fences, describe_main_stray
 from airflow_drift.measures.marks import has_grown, has_left_the_bulk, infinite_rows, stray_rows
-from airflow_drift.measures.past.signatures import DISTRIBUTION, STRAYS
+from airflow_drift.measures.past.signatures import DISTRIBUTION
+from airflow_drift.measures.past.tails import STRAYS
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import ColumnPair
 from airflow_drift.stats.distributions import Numbers
 from airflow_drift.stats.ordered import finite
 from airflow_drift.stats.rates import Rate, rate_change
 from airflow_drift.stats.shape import Fences
+
+
+class _Strays:
+    """Those of the suspect side, by the fences around the usual one."""
+
+    def __init__(self, column: ColumnPair, usual: Numbers, suspect: Numbers) -> None:
+        self._train, self._test = column.numbers
+        self._usual, self._suspect, self._fences = usual, suspect, Fences.around(usual, column.slack)
+        self._expected, self._found = self._fences.own_rate(usual), self._fences.rate(suspect.bins)
+        shares = self._expected.share, self._found.share
+        self._shares = shares if usual is self._train else shares[::-1]
+
+    def finding(self, measure: str) -> Finding:
+        return measured(
+            measure,
+            rate_change(self._expected, self._found),
+            size=max(self._found.share - self._expected.share, 0),
+            error_bound=sum(self._fences.unresolved_share(side.bins) for side in (self._train, self._test)),
+            train_value=self._shares[0],
+            test_value=self._shares[1],
+        )
+
+    def in_words(self) -> dict[str, Any]:
+        usual, suspect, fences = self._usual, self._suspect, self._fences
+        strays = fences.outside(suspect.bins)
+        return {
+            "message": describe_main_stray(self._train, self._test, strays)
+            or f"{describe_fences(fences, usual, suspect)}: {formatting.percent_change(*self._shares)}",
+            "advice": cause_of_strays(usual, suspect, fences, strays),
+        }
+
+
+def _in_test(column: ColumnPair) -> _Strays:
+    return _Strays(column, *column.numbers)
+
+
+def _in_train(column: ColumnPair) -> _Strays:
+    return _Strays(column, *reversed(column.numbers))
 
 
 @column_measure(
@@ -22,11 +63,12 @@ from airflow_drift.stats.shape import Fences
     signature=STRAYS,
     marks=stray_rows,
     is_lasting_fault=has_left_the_bulk,
+    words=lambda column: column.shared(_in_test).in_words(),
     rank=10,
 )
 def out_of_range(column: ColumnPair) -> Finding:
     """The added share of values that are far outside train's range, or are sentinels such as -9999."""
-    return _strays("out_of_range", column, *column.numbers)
+    return column.shared(_in_test).finding("out_of_range")
 
 
 @column_measure(
@@ -34,30 +76,12 @@ def out_of_range(column: ColumnPair) -> Finding:
     warn=0.02,
     largest=1,
     signature=DISTRIBUTION,
+    words=lambda column: column.shared(_in_train).in_words(),
     restated_by=["out_of_range", "constant", "ks"],
 )
 def train_out_of_range(column: ColumnPair) -> Finding:
     """`out_of_range` with the sides swapped. It only warns, as a short test period is often narrower."""
-    return _strays("train_out_of_range", column, *reversed(column.numbers))
-
-
-def _strays(measure: str, column: ColumnPair, usual: Numbers, suspect: Numbers) -> Finding:
-    train, test = column.numbers
-    fences = Fences.around(usual, column.slack)
-    expected, found = fences.own_rate(usual), fences.rate(suspect.bins)
-    shares = (expected.share, found.share) if usual is train else (found.share, expected.share)
-    strays = fences.outside(suspect.bins)
-    return measured(
-        measure,
-        rate_change(expected, found),
-        size=max(found.share - expected.share, 0),
-        error_bound=fences.unresolved_share(train.bins) + fences.unresolved_share(test.bins),
-        train_value=shares[0],
-        test_value=shares[1],
-        message=describe_main_stray(train, test, strays)
-        or f"{describe_fences(fences, usual, suspect)}: {formatting.percent_change(*shares)}",
-        advice=cause_of_strays(usual, suspect, fences, strays),
-    )
+    return column.shared(_in_train).finding("train_out_of_range")
 
 
 @column_measure(

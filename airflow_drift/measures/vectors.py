@@ -12,12 +12,12 @@ from airflow_drift.measures.kinds.counters import are_whole
 from airflow_drift.measures.marks import has_grown, is_all_that_moved
 from airflow_drift.measures.past.signatures import (
     DISTRIBUTION,
-    STRAYS,
     Readings,
     Series,
     Signature,
     public_median,
 )
+from airflow_drift.measures.past.tails import STRAYS
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import ColumnPair
 from airflow_drift.profiles.requests import Aspect

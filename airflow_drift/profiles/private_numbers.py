@@ -77,20 +77,20 @@ def _regrouped(bins: Bins, share: float, fewest: int) -> Bins:
     is_frequent = is_exact & (bins.counts > max(most, _ALWAYS_EXACT))
     frequent = np.flatnonzero(is_frequent)
     is_kept = np.ones(len(is_exact), bool)
-    starts = frequent.tolist()
+    is_first = is_frequent.copy()
     for previous, end in pairwise([-1, *frequent.tolist(), len(is_exact)]):
         if before[end] - before[previous + 1] < MIN_NAMED_ROWS:
             is_kept[previous + 1 : end] = False
         else:
             stretch = select(bins, slice(previous + 1, end))
-            starts += [previous + 1 + cut for cut in _cuts(stretch, most, fewest)]
+            is_first[previous + 1 : end][_cuts(stretch, most, fewest)] = True
 
     counts = bins.counts * is_kept
     if not is_kept.all():
         values = bins.low[frequent]
         nearest = np.searchsorted(values[:-1] / 2 + values[1:] / 2, bins.low[~is_kept])
         np.add.at(counts, frequent[nearest], bins.counts[~is_kept])
-    firsts = np.searchsorted(np.flatnonzero(is_kept), sorted(starts))
+    firsts = np.flatnonzero(is_first[is_kept])
     low, high = bins.low[is_kept][firsts], bins.high[is_kept][np.append(firsts[1:], is_kept.sum()) - 1]
     return _with_round_edges(low, high, np.add.reduceat(counts[is_kept], firsts))
 
@@ -114,11 +114,14 @@ def _cuts(stretch: Bins, most: int, fewest: int) -> list[int]:
     is_cut = is_own[:-1] | is_own[1:]
     is_cut[widest[np.diff(steps[widest], prepend=0) > 0]] = True
     places = np.flatnonzero(is_cut & (before[1:-1] <= stretch.total - fewest)) + 1
+    own_rows = stretch.counts * is_own
     starts, reached = [0], 0
     for place, rank in zip(places.tolist(), before[places].tolist(), strict=True):
         if rank - reached >= fewest:
             starts.append(place)
             reached = rank
+        elif reached and own_rows[place] > own_rows[starts[-1] - 1]:
+            starts[-1], reached = place, rank  # The few rows between join the less frequent neighbour.
     return starts
 
 

@@ -42,7 +42,6 @@ def kolmogorov_smirnov(train: Bins, test: Bins, slack: float = 0.0) -> Estimate:
 
 def _lead(positions: Floats, bins: Bins, other_positions: Floats, other: Bins) -> float:
     """How far the first distribution function gets ahead, with each bin's values all at its position."""
-
     if len(other_positions) <= _FEW_BINS:  # The lead is largest just before the other function rises.
         reached = bins.cumulative[positions.searchsorted(other_positions)] / bins.total
         return float((reached - other.cumulative[:-1] / other.total).max())
@@ -146,15 +145,20 @@ class Fences:
         sentinels = tuple(value for value in SENTINELS if has_room and not low - 1 < value < high + 1)
         return cls(max(low - span, -largest), min(high + span, largest), sentinels)
 
+    def widened(self, below: float, above: float) -> "Fences":
+        return Fences(self.low - below, self.high + above, self.sentinels)
+
     def outside(self, bins: Bins) -> Bins:
-        first, end = self._inside(bins)
-        sentinels = [at for at in self._holding_sentinels(bins) if first <= at < end and _is_exact(bins, at)]
-        places = np.arange(first), np.array(sentinels, dtype=np.intp), np.arange(end, len(bins.counts))
-        return select(bins, np.concatenate(places))
+        places = [np.arange(each.start, each.stop) for each in self._outside(bins)]
+        return select(bins, np.concatenate([np.empty(0, np.intp), *places]))
+
+    def count(self, bins: Bins) -> int:
+        """The values in the bins that are outside."""
+        return sum(int(bins.counts[each].sum()) for each in self._outside(bins))
 
     def rate(self, bins: Bins) -> Rate:
         infinite = bins.total - finite(bins).total
-        return Rate(max(self.outside(bins).total - bins.misplaced, infinite), bins.total)
+        return Rate(max(self.count(bins) - bins.misplaced, infinite), bins.total)
 
     def own_rate(self, usual: Numbers) -> Rate:
         """Of the numbers that the fences are around. A stored profile's outer bins would hide its strays."""
@@ -171,13 +175,24 @@ class Fences:
         unsure = bins.misplaced * 2 * (1 + len(self.sentinels))
         return min((sum(map(bins.counts.item, across)) + unsure) / bins.total, 1)
 
+    def _outside(self, bins: Bins) -> list[slice]:
+        first, end = self._inside(bins)
+        sentinels = [at for at in self._holding_sentinels(bins) if first <= at < end and _is_exact(bins, at)]
+        stretches = (0, first), *((at, at + 1) for at in sentinels), (end, len(bins.counts))
+        return [slice(start, stop) for start, stop in stretches if start < stop]
+
     def _inside(self, bins: Bins) -> tuple[int, int]:
         """Where the bins that reach between the fences start and end."""
         return int(bins.high.searchsorted(self.low)), int(bins.low.searchsorted(self.high, "right"))
 
     def _holding_sentinels(self, bins: Bins) -> list[int]:
-        places = zip(self.sentinels, bins.high.searchsorted(self.sentinels).tolist(), strict=True)
-        return sorted({at for value, at in places if at < len(bins.low) and bins.low.item(at) <= value})
+        least, greatest = (bins.low.item(0), bins.high.item(-1)) if len(bins.low) else (math.inf, -math.inf)
+        places = (
+            (value, int(bins.high.searchsorted(value)))
+            for value in self.sentinels
+            if least <= value <= greatest
+        )
+        return sorted({at for value, at in places if bins.low.item(at) <= value})
 
 
 def _is_exact(bins: Bins, place: int) -> bool:

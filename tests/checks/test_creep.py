@@ -55,6 +55,20 @@ def test_sentinels_and_defaults_block_once_they_add_up(next_run, by, shares):
     assert last.blocking_features == ["x"]
 
 
+def test_a_heap_that_is_on_another_value_each_week_is_no_creep_once_accepted(next_run, url):
+    next_run(replaced=0.15, by=48)
+    accept(next_run(replaced=0.15, by=52).history_id, reason="the week's offer", history=url)
+    assert {next_run(replaced=0.15, by=offer).verdict for offer in (49, 51, 50, 50, 47)} <= {"pass", "warn"}
+
+
+def test_a_default_that_takes_over_a_heap_in_small_steps_blocks(next_run):
+    def week(share):
+        """A fifth of the rows had 45, and more and more of them now have 52."""
+        return next_run(replaced=0.2, by=np.where(np.arange(4000) < share * 4000, 52, 45))
+
+    assert [week(share).blocking_features for share in (0, 0.04, 0.08, 0.14)] == [[], [], [], ["x"]]
+
+
 def test_nulls_that_come_and_go_are_no_creep(next_run):
     runs = [next_run(replaced=share) for share in (0.02, 0.1, 0.02, 0.1, 0.16)]
     assert (runs[-1].verdict, find(runs[-1], "creep", "x").status) == ("warn", "warn")

@@ -90,8 +90,14 @@ def test_every_finding_is_that_of_compare_on_the_same_window(policy, memory_limi
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "policy",
-    [{}, {"thresholds": {"vif": {"warn": 1}}, "features": {"pri*": {"psi": {"block": 0.01}}}}],
-    ids=["default limits", "limits on measures that have none"],
+    [
+        {},
+        {
+            "thresholds": {"vif": {"warn": 1}, "ks": {"warn": 0.01}},
+            "features": {"pri*": {"psi": {"block": 0.01}}},
+        },
+    ],
+    ids=["default limits", "limits that are new or far lower"],
 )
 def test_processes_flag_what_one_process_stores(policy, sqlite_url, monkeypatch):
     table = sales(weeks=14, per_week=200)

@@ -1,6 +1,8 @@
 """A window of stored runs decides as its rows would, though it has lost the rare values."""
 
+import threading
 from datetime import date, timedelta
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -8,6 +10,9 @@ import pandas as pd
 import pytest
 
 from airflow_drift import Baseline, accept, compare
+from airflow_drift.core.monitor import Monitor
+from airflow_drift.errors import CancelledError
+from airflow_drift.history import History
 from tests.support.findings import find
 
 UNGATED = {"features": {"*": {"gate": "off"}}, "thresholds": {"volume": "off", "creep": "off"}}
@@ -251,3 +256,74 @@ def test_each_error_bound_of_a_window_of_small_days_holds(against_window, seed):
     for each in bounded:
         exact = find(truth, each.measure, each.feature)
         assert abs(each.value - exact.value) <= each.error_bound + (exact.error_bound or 0) + 1e-9, each
+
+
+def test_a_stored_run_keeps_its_most_frequent_reading_beside_rare_ones(against_window):
+    counts = [6, 6, 6, 6, 6, 6, 3, 30, 3, 6, 6, 6, 6, 6]
+    bins = against_window(amounts(np.arange(14).repeat(counts) / 10)).profiles["test"]["x"].numbers.bins
+    assert (bins.counts[(bins.low == 0.7) & (bins.high == 0.7)].tolist(), bins.counts.min() >= 10) == (
+        [30],
+        True,
+    )
+
+
+def weeks_of(values_of, weeks):
+    """With a time column, so that the rows have periods too."""
+    tables = [amounts(values_of(np.random.default_rng(week), week)) for week in range(weeks)]
+    starts = pd.date_range("2024-01-01", periods=weeks + 1, freq="7D")
+    return [
+        table.assign(at=pd.date_range(*starts[week : week + 2], len(table) + 1, inclusive="left"))
+        for week, table in enumerate(tables)
+    ]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("share", "status"), [(0.035, "usual"), (0.15, "block")])
+def test_a_storm_too_short_to_store_is_a_precedent_for_one_a_little_longer(against_window, share, status):
+    def rain(rng, week):
+        values = rng.exponential(0.02, 1000).round(2).clip(max=0.05) * (rng.random(1000) < 0.15)
+        if week in (4, 8):
+            values[:14] = [*[0.09] * 5, *np.linspace(0.15, 0.3, 9)]
+        if week == 12:
+            values[: int(share * 1000)] = rng.uniform(0.2, 0.3, int(share * 1000))
+        return values
+
+    assert [each.status for each in beside_rows(against_window, weeks_of(rain, 13), "out_of_range", "x")] == [
+        status
+    ] * 2
+
+
+@pytest.mark.slow
+def test_the_wide_bins_of_small_runs_hardly_change_how_new_a_move_is(against_window):
+    days = weeks_of(lambda rng, week: rng.gamma(1.5, 150 * 0.9**week * (1 if week < 12 else 0.6), 168), 13)
+    found, truth = beside_rows(against_window, days, "ks", "x")
+    assert found.novelty == pytest.approx(truth.novelty, rel=0.05)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("filling", "status"), [(20.4, "usual"), (20.43172, "block")])
+def test_readings_that_were_new_are_no_precedent_for_a_value_with_more_decimals(filling, status):
+    def temperatures(rng, week):
+        """Each week has a spell of one reading, and every third a short one of a reading that is new."""
+        values = 10.0 + np.arange(170) % 22
+        values[:34] = filling if week == 12 else rng.integers(15, 27)
+        values[34 : 34 + 12 * (week % 3 == 1)] = round(18.1 + week * 0.2, 1)
+        return values
+
+    *past, today = weeks_of(temperatures, 13)
+    assert find(compare(pd.concat(past), today), "spike", "x").status == status
+
+
+def test_a_cancel_while_the_window_is_merged_ends_the_check_as_an_error(tmp_path):
+    class Impatient(Monitor):
+        def show(self, step, done, total):
+            self.cancel()
+
+    with History(f"sqlite:///{tmp_path}/history.sqlite", create=True) as history:
+        check = partial(compare, Baseline("daily", window=3), history=history)
+        for day in range(1, 4):
+            check(amounts(np.random.default_rng(day).normal(size=500)), data_time=date(2024, 1, day))
+        with pytest.raises(CancelledError):
+            check(amounts(np.arange(500.0)), data_time=date(2024, 1, 4), monitor=Impatient())
+        assert history.latest("daily").verdict == "error"
+    assert not [thread for thread in threading.enumerate() if thread.name.startswith("drift")]

@@ -1,13 +1,60 @@
 """The signatures of rows that are heaped on one value."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from airflow_drift.core import formatting
 from airflow_drift.core.remembering import remembered
 from airflow_drift.measures.past.signatures import Readings, Series, Signature, angle, level_shares, of_shares
-from airflow_drift.stats.distributions import Bins, Floats
+from airflow_drift.stats.distributions import Bins, Floats, Numbers
 from airflow_drift.stats.ordered import quantiles
-from airflow_drift.stats.rounding import is_rounded
+from airflow_drift.stats.precedents import Flags
+from airflow_drift.stats.rounding import decimals_of, is_rounded
+
+
+@dataclass(frozen=True, eq=False)
+class _Heaps:
+    """Every value that is among the three most frequent of some profile. Shares are profiles by values."""
+
+    shares: Floats
+    likely: Floats
+    """With about what a stored run hides of it."""
+    rows: Floats
+    is_inside: Flags
+    """A season's new high is new as well, but a filled-in mean lies among the old values."""
+    is_finer: Flags
+    """It has more decimals than any value of the past, as a mean does."""
+
+
+def _heaps(series: Series) -> _Heaps:
+    return _of_numbers(series) if series.column.kind.compared_as == "numeric" else _of_levels(series)
+
+
+def _of_levels(series: Series) -> _Heaps:
+    names, shares = level_shares(levels := series.levels, 3)
+    rows, every = np.array([each.total for each in levels], float), np.ones(len(names), bool)
+    return _Heaps(shares, shares, rows, is_inside=every, is_finer=~every)
+
+
+def _of_numbers(series: Series) -> _Heaps:
+    values = np.unique(np.concatenate(list(map(_three_most_frequent, series.bins))))
+    sides = [each.numbers for each in series.columns if each.numbers]
+    known, hidden = np.stack([_rows_with(values, *each) for each in zip(series.bins, sides, strict=True)], 1)
+    rows = np.array([[bins.total] for bins in series.bins], float)
+    low, high = quantiles(series.bins[-2], [0.05, 0.95])
+    # Beside stored runs, test shows no more than it will once it is stored.
+    shown = known * (known >= formatting.MIN_NAMED_ROWS) if hidden.any() else known
+    likely = (known + hidden) / rows
+    is_finer = _is_finer(values, values[likely[:-2].any(axis=0)], sides[-2])
+    return _Heaps(shown / rows, likely, rows.ravel(), (low < values) & (values < high), is_finer)
+
+
+def _is_finer(values: Floats, of_past: Floats, train: Numbers) -> Flags:
+    decimals = [decimals_of(of_past, train.single_precision), train.rare.decimals if train.rare else 0]
+    if None in decimals:
+        return np.zeros(len(values), bool)
+    return ~is_rounded(values, max(filter(None, decimals), default=0), train.single_precision)
 
 
 @remembered
@@ -19,72 +66,45 @@ def _three_most_frequent(bins: Bins) -> Floats:
     return bins.low[places]
 
 
-def _frequent(series: Series) -> Floats:
-    """The numbers that are among the three most frequent of some profile. Levels have none."""
-    is_numeric = series.column.kind.compared_as == "numeric"
-    return np.unique(np.concatenate(list(map(_three_most_frequent, series.bins))) if is_numeric else [])
-
-
-def _frequent_values(series: Series, values: Floats) -> tuple[Floats, list[int]]:
-    """Each profile's share of every value that is among the three most frequent of some profile."""
-    if series.column.kind.compared_as == "categorical":
-        levels = series.levels
-        return level_shares(levels, 3)[1], [each.total for each in levels]
-    all_bins, shares = series.bins, []
-    for bins in all_bins:
-        places = np.minimum(bins.low.searchsorted(values), len(bins.counts) - 1)
-        is_exact = (bins.low[places] == values) & (bins.high[places] == values)
-        shares.append(bins.counts[places] * is_exact / bins.total)
-    return np.array(shares), [bins.total for bins in all_bins]
-
-
-def _hidden_shares(series: Series, values: Floats) -> Floats:
-    """About what each one's inexact bins hold of those numbers. A mean has too many decimals to be there."""
-    sides = [each.numbers for each in series.columns if each.numbers]
-    shares = np.zeros((len(sides), len(values)))
-    for own, bins, numbers in zip(shares, series.bins, sides, strict=True):
-        if rare := numbers.rare:
-            places = np.minimum(bins.high.searchsorted(values), len(bins.counts) - 1)
-            may_hide = (bins.low[places] < values) & (values < bins.high[places])
-            if rare.decimals is not None:
-                may_hide &= is_rounded(values, rare.decimals, numbers.single_precision)
-            own[may_hide] = np.minimum(bins.counts[places[may_hide]], rare.ceiling) // 2 / bins.total
-    return shares
+def _rows_with(values: Floats, bins: Bins, numbers: Numbers) -> Floats:
+    """Those in exact bins, and about those in inexact ones. A mean has too many decimals to be there."""
+    places = np.minimum(bins.high.searchsorted(values), len(bins.counts) - 1)
+    low, high, counts = bins.low[places], bins.high[places], bins.counts[places]
+    found = np.zeros((2, len(values)))
+    found[0] = counts * ((low == values) & (high == values))
+    if rare := numbers.rare:
+        may_hide = (low < values) & (values < high)
+        if rare.decimals is not None:
+            may_hide &= is_rounded(values, rare.decimals, numbers.single_precision)
+        found[1] = np.minimum(counts, rare.ceiling) // 2 * may_hide
+    return found
 
 
 def _top_share(series: Series) -> Readings:
-    shares, rows = _frequent_values(series, _frequent(series))
-    return of_shares(shares.max(axis=1, initial=0), rows)
+    heaps = _heaps(series)
+    return of_shares(heaps.shares.max(axis=1, initial=0), heaps.rows)
 
 
 def _spikes(series: Series) -> Readings:
     """How far one value stands over its share in the other periods; and the most taken by a value they
     lack.
     """
-    values = _frequent(series)
-    shares, rows = _frequent_values(series, values)
-    is_numeric = series.column.kind.compared_as == "numeric"
+    heaps = _heaps(series)
     # A value that a stored run hides is no spike in that run, but neither is it new to the others.
-    likely = shares + _hidden_shares(series, values) if is_numeric else shares
-    if (likely > shares).any():  # Then test, too, may show only what a stored run could.
-        shares = shares * (shares >= formatting.MIN_NAMED_ROWS / np.array(rows)[:, None])
-    shares, likely = (np.column_stack([each, np.zeros(len(rows))]) for each in (shares, likely))
-    past = likely[:-2]
-    others = np.vstack([(past.sum(axis=0) - past) / max(len(past) - 1, 1), likely[-2], past.mean(axis=0)])
-    excess = np.where(shares > 2 * others, angle(shares) - angle(others), 0)
-    typical = shares[np.arange(len(rows)), excess.argmax(axis=1)] * excess.any(axis=1)
-    # A season's new high is new as well, but a filled-in mean lies among the old values.
-    is_inside = np.ones(shares.shape[1], dtype=bool)
-    if is_numeric:
-        low, high = quantiles(series.bins[-2], [0.05, 0.95])
-        is_inside[:-1] = (low < values) & (values < high)
-    # Other periods have none of it, or the same spike.
-    faintest = np.where(past > 0, past, 1).min(axis=0)
-    is_new = ((past > 0).sum(axis=0) <= len(past) / 2) & (faintest >= shares / 2)
-    unheard_of = np.where(is_inside & is_new, angle(shares), 0)
-    return Readings(
-        np.column_stack([excess.max(axis=1), unheard_of.max(axis=1)]), typical, np.array(rows, dtype=float)
+    shares, past = heaps.shares, heaps.likely[:-2]
+    others = np.vstack(
+        [(past.sum(axis=0) - past) / max(len(past) - 1, 1), heaps.likely[-2], past.mean(axis=0)]
     )
+    excess = np.where(shares > 2 * others, angle(shares) - angle(others), 0)
+    largest = excess.max(axis=1, initial=0)
+    typical = shares.max(axis=1, where=(excess == largest[:, None]) & (excess > 0), initial=0)
+    # Other periods have none of it, or the same spike. What a run hides is fainter than any spike.
+    faintest = np.where(past > 0, shares[:-2], 1).min(axis=0)
+    is_new = ((past > 0).sum(axis=0) <= len(past) / 2) & (faintest >= shares / 2)
+    unheard_of = angle(shares) * (heaps.is_inside & is_new)
+    if unheard_of[-1].any() and heaps.is_finer[unheard_of[-1].argmax()]:
+        unheard_of[:-2] = 0  # A reading that was merely new is no precedent for a made-up value.
+    return Readings(np.column_stack([largest, unheard_of.max(axis=1, initial=0)]), typical, heaps.rows)
 
 
 TOP_SHARE = Signature("most frequent value", _top_share, 1, is_fault=True, finds_broken=False)

@@ -14,7 +14,8 @@ from airflow_drift.measures.past.assessment import Assessment, Review, with_prec
 from airflow_drift.measures.past.calendar import follows_calendar
 from airflow_drift.measures.past.heaps import SPIKES
 from airflow_drift.measures.past.periods import FEWEST_PERIODS, Period
-from airflow_drift.measures.past.signatures import DISTRIBUTION, LEVELS, STRAYS, Readings, Series, Signature
+from airflow_drift.measures.past.signatures import DISTRIBUTION, LEVELS, Readings, Series, Signature
+from airflow_drift.measures.past.tails import STRAYS
 from airflow_drift.measures.subjects import ColumnPair, TablePair
 from airflow_drift.profiles.requests import Aspect
 from airflow_drift.profiles.tables import Side, TableProfile
@@ -65,10 +66,7 @@ def with_precedents(
 
 
 def _has_moved(measure: Measure, finding: Finding) -> bool:
-    size = finding.size if finding.net_size is None else finding.net_size
-    if measure.signature is None or finding.feature is None or size is None:
-        return False
-    return bool(finding.at_least) or size >= measure.noticeable
+    return bool(measure.signature) and finding.feature is not None and measure.is_noticeable(finding)
 
 
 class _Place:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise, repeat
+from itertools import pairwise, starmap, zip_longest
 from typing import Literal
 
 import numpy as np
@@ -18,13 +18,11 @@ from airflow_drift.measures.past.periods import Period
 from airflow_drift.measures.subjects import ColumnPair, TablePair
 from airflow_drift.profiles.disclosure import is_too_few, shown, with_public_moments
 from airflow_drift.profiles.tables import ColumnProfile, TableProfile
-from airflow_drift.stats.binning import joined
 from airflow_drift.stats.categories import rows_in_new_levels
 from airflow_drift.stats.dependence import spearman
 from airflow_drift.stats.distributions import Bins, Floats, Levels, Numbers
-from airflow_drift.stats.ordered import finite, quantiles
+from airflow_drift.stats.ordered import centres_with_mean, finite, quantiles
 from airflow_drift.stats.precedents import Flags
-from airflow_drift.stats.shape import Fences
 
 _SLABS = np.linspace(0, 1, 21)
 _MOST_LEVELS = 200
@@ -130,11 +128,16 @@ def _marks(bins: Bins) -> Floats:
     return quantiles(bins, [0.02, 0.25, 0.5, 0.75, 0.98])
 
 
+def median_of(bins: Bins) -> float:
+    return float(_marks(bins)[2])
+
+
 @np.errstate(over="ignore", invalid="ignore")
-def of_bins(all_bins: Sequence[Bins], origin: int = 0) -> Readings:
+def of_bins(all_bins: Sequence[Bins], origin: int = 0, means: Sequence[float | None] = ()) -> Readings:
     """The mean of each twentieth of the values, on a scale that is linear nearby and logarithmic far out.
 
     Ranks cannot tell summer from a change of unit, as both put all of test above train. This can.
+    Where `means` has one, it says where in their bins the values lie.
     """
     marks = np.array([_marks(bins) for bins in all_bins])
     past = marks[:-2] if len(marks) > 2 else marks
@@ -146,22 +149,22 @@ def of_bins(all_bins: Sequence[Bins], origin: int = 0) -> Readings:
         2 * (max(quartiles, tails / 6) + medians[1] - medians[0]) or np.ptp(marks[:-1]) or np.ptp(marks) or 1
     )
 
-    def sums_below(bins: Bins) -> Floats:
-        scaled = ((bins.middles - centre) / scale).clip(-1e300, 1e300)
+    def sums_below(bins: Bins, mean: float | None) -> Floats:
+        centres = bins.middles if mean is None else centres_with_mean(bins, mean)
+        scaled = ((centres - centre) / scale).clip(-1e300, 1e300)
         sums = np.zeros(len(scaled) + 1)
         (np.arcsinh(scaled) * bins.counts).cumsum(out=sums[1:])
         return np.interp(_SLABS * bins.total, bins.cumulative, sums)
 
     rows = np.array([bins.total for bins in all_bins], dtype=float)
-    vectors = np.diff(list(map(sums_below, all_bins))) / rows[:, None]
+    vectors = np.diff(list(starmap(sums_below, zip_longest(all_bins, means)))) / rows[:, None]
     spread = np.diff(vectors[: len(past)], axis=1) @ np.sqrt(_SLABS * (1 - _SLABS))[1:-1] * (len(_SLABS) - 1)
     noise = 2 * float(np.median(spread))
     if np.ptp(marks[:, 2]):
         return Readings(vectors, marks[:, 2] + origin, rows, noise)
-    means = np.array([bins.middles @ (bins.counts / bins.total) for bins in all_bins])
-    return Readings(
-        vectors, means + origin, rows, noise, "mean"
-    )  # The median never moves, and so says nothing.
+    # The median never moves, and so says nothing.
+    typical = np.array([bins.middles @ (bins.counts / bins.total) for bins in all_bins])
+    return Readings(vectors, typical + origin, rows, noise, "mean")
 
 
 def of_levels(all_levels: Sequence[Levels]) -> Readings:
@@ -182,14 +185,9 @@ def of_levels(all_levels: Sequence[Levels]) -> Readings:
     return Readings(vectors, shares[:, moved], rows, noise, name)
 
 
-@remembered
-def _by_frequency(levels: Levels) -> list[str]:
-    return sorted(sorted(levels.counts), key=levels.counts.__getitem__, reverse=True)[:_MOST_LEVELS]
-
-
 def level_shares(all_levels: Sequence[Levels], most: int = _MOST_LEVELS) -> tuple[list[str], Floats]:
     """Of the levels that are among the most frequent of any profile."""
-    names = sorted({name for each in all_levels for name in _by_frequency(each)[:most]})
+    names = sorted({name for each in all_levels for name in each.by_frequency[:most]})
     counts = np.array([[each.counts.get(name, 0) for name in names] for each in all_levels], dtype=float)
     return names, counts / np.array([[each.total] for each in all_levels])
 
@@ -199,46 +197,6 @@ def _nulls(series: Series) -> Readings:
     return of_shares(
         [series.column.missing_rows(each) / each.rows for each in columns], [each.rows for each in columns]
     )
-
-
-def _strays(series: Series) -> Readings:
-    """Beyond train's fences, which go along with each period's median: a move of the bulk is no stray.
-
-    Those that are wild, or sentinels, count again, so that a heavy tail does not excuse them.
-    """
-    assert series.column.train.numbers
-    fences, all_bins = Fences.around(series.column.train.numbers, series.column.slack), series.bins
-    medians, sizes = np.array([_marks(bins)[2] for bins in all_bins]), [len(bins.counts) for bins in all_bins]
-    low, high, counts = joined(all_bins)
-    is_sentinel, reach = np.isin(low, fences.sentinels), 5 * (fences.high - fences.low)
-    with np.errstate(over="ignore", invalid="ignore"):
-        moved = medians - medians[-2]
-        floors, ceilings = fences.low + np.minimum(moved, 0), fences.high + np.maximum(moved, 0)
-        is_stray = (
-            (high < floors.repeat(sizes)) | (low > ceilings.repeat(sizes)) | (is_sentinel & (low == high))
-        )
-        strays = np.flatnonzero(is_stray)
-        owners = np.cumsum(sizes).searchsorted(strays, "right")
-        is_wild = (high[strays] < (floors - reach)[owners]) | (low[strays] > (ceilings + reach)[owners])
-    is_under, rows = high[strays] < medians[owners], [bins.total for bins in all_bins]
-    shares = np.column_stack(
-        [
-            np.bincount(owners, counts[strays] * which, len(rows)) / rows
-            for which in (is_under, ~is_under, is_wild | is_sentinel[strays])
-        ]
-    )
-    hidden = map(_hidden_strays, series.columns, repeat(series.column.train.numbers.origin), floors, ceilings)
-    shares[:, :2] = np.maximum(shares[:, :2], list(hidden))
-    found = of_shares(shares, rows)
-    return replace(found, vectors=found.vectors * [1, 1, 2], typical=shares[:, :2].sum(axis=1))
-
-
-def _hidden_strays(column: ColumnProfile, origin: int, floor: float, ceiling: float) -> tuple[float, float]:
-    """The shares that surely lie under and over, though the outer bins of a stored profile hide them."""
-    if not ((numbers := column.numbers) and numbers.tails):
-        return 0, 0
-    low, high = (tail + (numbers.origin - origin) for tail in numbers.tails)
-    return 0.01 * (low < floor), 0.01 * (high > ceiling)
 
 
 def _new_levels(series: Series) -> Readings:
@@ -258,7 +216,7 @@ def public_median(numbers: Numbers) -> float | None:
     """Among distinct values the median is someone's, so this is a round number near it."""
     if is_too_few(numbers):
         return None
-    return shown(numbers, float(_marks(finite(numbers.bins))[2])) + numbers.origin
+    return shown(numbers, median_of(finite(numbers.bins))) + numbers.origin
 
 
 @remembered
@@ -268,7 +226,10 @@ def _rounded_mean(numbers: Numbers) -> float:
 
 def _distribution(series: Series) -> Readings:
     origin = series.column.train.numbers.origin if series.column.train.numbers else 0
-    found, sides = of_bins(series.bins, origin), [each.numbers for each in series.columns if each.numbers]
+    sides = [each.numbers for each in series.columns if each.numbers]
+    # A stored profile's outer bins reach well beyond its values.
+    means = [each.mean + (each.origin - origin) if each.tails and not each.blur else None for each in sides]
+    found = of_bins(series.bins, origin, means)
     if found.name == "mean":
         typical = list(map(_rounded_mean, sides))
     else:
@@ -336,6 +297,5 @@ NULLS = Signature(
     is_dead=lambda vectors: vectors[:, 0] > angle(0.4),
     follows_time=False,
 )
-STRAYS = Signature("far out", _strays, 0.6, is_fault=True, leeway=0.6)
 NEW_LEVELS = Signature("new levels", _new_levels, 0.45, is_fault=True, is_capped=True, finds_broken=False)
 CORRELATION = Signature("correlation", _correlations, 0.5, wanders=True, show="{:.2f}".format)

@@ -1,0 +1,76 @@
+"""The signature of values that lie far out."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from airflow_drift.measures.past.signatures import Readings, Series, Signature, median_of, of_shares
+from airflow_drift.stats.distributions import Bins, Numbers
+from airflow_drift.stats.ordered import finite, with_origin
+from airflow_drift.stats.shape import Fences
+
+_TAIL = 0.01
+"""The share that lies beyond each of a stored profile's `tails`."""
+_WILD = 5
+"""In widths of the range between the fences."""
+
+
+def _strays(series: Series) -> Readings:
+    """Beyond train's fences, which go along with each period's median: a move of the bulk is no stray.
+
+    Those that are wild, or sentinels, count again, so that a heavy tail does not excuse them.
+    """
+    train = series.column.train.numbers
+    assert train
+    fences, centre = Fences.around(train, series.column.slack), median_of(series.bins[-2])
+    reach = _WILD * (fences.high - fences.low)
+
+    def shares_of(bins: Bins, numbers: Numbers) -> tuple[float, float, float]:
+        median = median_of(bins)
+        own = fences.widened(max(centre - median, 0), max(median - centre, 0))
+        under, over, wild = 0, 0, 0
+        if own.count(bins):
+            strays = own.outside(bins)
+            under, wild = (
+                int(strays.counts[strays.high < median].sum()),
+                own.widened(reach, reach).count(strays),
+            )
+            over = strays.total - under
+        low, high = _hidden(with_origin(numbers, train.origin), own) if numbers.tails else (0, 0)
+        return max(under / bins.total, low), max(over / bins.total, high), wild / bins.total
+
+    sides = (each.numbers for each in series.columns if each.numbers)
+    shares = np.array([shares_of(*each) for each in zip(series.bins, sides, strict=True)])
+    found = of_shares(shares, [bins.total for bins in series.bins])
+    return replace(found, vectors=found.vectors * [1, 1, 2], typical=shares[:, :2].sum(axis=1))
+
+
+def _hidden(numbers: Numbers, fences: Fences) -> tuple[float, float]:
+    """About the shares that lie under and over, where the wide outer bins of a stored profile hide them."""
+    assert numbers.tails
+    bins, own = finite(numbers.bins), Fences.around(numbers, 0)
+    # It counted the values beyond its own fences, but not at which end they lie.
+    ends = (bins.low.item(0) < own.low) + (bins.high.item(-1) > own.high)
+    counted = max(numbers.strays - own.rate(numbers.bins).hits, 0) / bins.total / max(ends, 1)
+    mirrored = Bins(-bins.high[::-1], -bins.low[::-1], bins.counts[::-1])
+    return (
+        _over(-fences.low, mirrored, -numbers.tails[0], -own.low, counted),
+        _over(fences.high, bins, numbers.tails[1], own.high, counted),
+    )
+
+
+def _over(fence: float, bins: Bins, tail: float, own_fence: float, counted: float) -> float:
+    """The top hundredth thins out from `tail` to the last edge, and `counted` of it lies past `own_fence`."""
+    if fence < tail:
+        return _TAIL
+    if fence >= (edge := bins.high.item(-1)):
+        return 0
+    share = min(counted, _TAIL) * (edge > own_fence)
+    if fence < (end := min(own_fence, edge)):
+        share += (_TAIL - share) * ((end - fence) / (end - tail)) ** 2
+    else:
+        share *= (edge - fence) / (edge - own_fence)
+    return min(share, int(bins.counts[bins.high > fence].sum()) / bins.total)
+
+
+STRAYS = Signature("far out", _strays, 0.6, is_fault=True, leeway=0.6)
