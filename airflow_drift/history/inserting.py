@@ -3,7 +3,7 @@
 SQLAlchemy's work on each value would take most of the time, so they go as columns, less those that are NULL.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import chain, groupby
@@ -23,6 +23,7 @@ _SQLITE_VALUES = 999
 """The most that every version takes in one statement."""
 STATEMENT_BYTES = 1 << 20
 """A server may refuse a statement of a few megabytes."""
+_COPY_NULL = r"\N"
 _COPY_ESCAPES = str.maketrans({"\\": r"\\", "\t": r"\t", "\n": r"\n", "\r": r"\r"})
 
 
@@ -51,19 +52,17 @@ def _run_in_turn(connection: sa.Connection, batches: Iterator[list[str]]) -> Non
 
 def _text_to_copy(connection: sa.Connection, table: sa.Table, batch: Columns) -> tuple[str, str]:
     """PostgreSQL's COPY statement, and the rows for it."""
-
-    def fields(name: str, values: list[Any]) -> list[str]:
-        if not _is_text(table.c[name]):
-            return _spelt_numbers(values, r"\N")
-        whole = "".join(filter(None, values))
-        if any(chr(special) in whole for special in _COPY_ESCAPES):
-            values = [text and text.translate(_COPY_ESCAPES) for text in values]
-        return [r"\N" if text is None else text for text in values]
-
     columns = _as_stored(table, batch)
-    rows = map("\t".join, zip(*map(fields, columns, columns.values()), strict=True))
+    rows = map("\t".join, _spelt_rows(table, columns, _copy_texts, _COPY_NULL))
     # The drivers read no parameters in this statement, so a percent sign is not doubled.
     return f"COPY {_target(connection, table, columns).replace('%%', '%')} FROM STDIN", "\n".join(rows) + "\n"
+
+
+def _copy_texts(texts: list[Any]) -> list[str]:
+    whole = "".join(filter(None, texts))
+    if any(chr(special) in whole for special in _COPY_ESCAPES):
+        texts = [text and text.translate(_COPY_ESCAPES) for text in texts]
+    return [_COPY_NULL if text is None else text for text in texts]
 
 
 def _copy(connection: sa.Connection, statement: str, texts: Iterator[str]) -> None:
@@ -78,18 +77,16 @@ def _copy(connection: sa.Connection, statement: str, texts: Iterator[str]) -> No
 
 
 def _inserts_of_literals(connection: sa.Connection, table: sa.Table, batch: Columns) -> list[str]:
-    """MySQL's driver escapes value by value, in Python. Text as hexadecimal needs no escaping in any mode."""
-
-    def literals(name: str, values: list[Any]) -> list[str]:
-        if _is_text(table.c[name]):
-            return ["NULL" if text is None else f"_utf8mb4 X'{text.encode().hex()}'" for text in values]
-        return _spelt_numbers(values, "NULL")
-
     columns = _as_stored(table, batch)
     head = f"INSERT INTO {_target(connection, table, columns)} VALUES "
-    rows = list(map(",".join, zip(*map(literals, columns, columns.values()), strict=True)))
+    rows = list(map(",".join, _spelt_rows(table, columns, _hexadecimal_texts, "NULL")))
     step = max(STATEMENT_BYTES // max(map(len, rows)), 1)
     return [f"{head}({'),('.join(rows[start : start + step])})" for start in range(0, len(rows), step)]
+
+
+def _hexadecimal_texts(texts: list[Any]) -> list[str]:
+    """MySQL's driver escapes value by value, in Python. Text as hexadecimal needs no escaping in any mode."""
+    return ["NULL" if text is None else f"_utf8mb4 X'{text.encode().hex()}'" for text in texts]
 
 
 def _insert_value_lists(connection: sa.Connection, table: sa.Table, columns: Columns) -> None:
@@ -107,6 +104,16 @@ def _target(connection: sa.Connection, table: sa.Table, names: Iterable[str]) ->
     quote = connection.dialect.identifier_preparer.quote
     qualified = ".".join(map(quote, filter(None, (connection.schema_for_object(table), table.name))))
     return f"{qualified} ({', '.join(map(quote, names))})"
+
+
+def _spelt_rows(
+    table: sa.Table, columns: Columns, spell_texts: Callable[[list[Any]], list[str]], null: str
+) -> Iterator[tuple[str, ...]]:
+    spelt = (
+        spell_texts(values) if _is_text(table.c[name]) else _spelt_numbers(values, null)
+        for name, values in columns.items()
+    )
+    return zip(*spelt, strict=True)
 
 
 def _spelt_numbers(values: list[Any], null: str) -> list[str]:
