@@ -100,6 +100,17 @@ def test_a_check_keeps_its_engine_and_so_knows_old_rows(
     assert (report.engine, find(report, "old_rows").value) == (first, pytest.approx(0.8, abs=0.1))
 
 
+@on("trino")
+def test_a_tiny_batch_binds_a_check_to_no_engine(database, tmp_path, monkeypatch):
+    monkeypatch.setattr(TrinoVocabulary, "pays_from_rows", 1000)
+    check = partial(compare, Baseline("daily"), db=database.url, history=f"sqlite:///{tmp_path}/history.db")
+    days = [Query(f"SELECT sin(n) AS x FROM UNNEST(sequence(1, {rows})) a(n)") for rows in (20, 2000)]
+    assert [check(day, data_time=f"2026-01-0{n}").engine for n, day in enumerate(days, 1)] == [
+        "stream",
+        "pushdown",
+    ]
+
+
 @on("sqlite")
 def test_push_down_where_there_is_none_is_refused(database):
     for source, db in ((Query("SELECT 1 AS n"), database.url), (wide(1), None)):
