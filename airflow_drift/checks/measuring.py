@@ -61,7 +61,7 @@ class _OfColumns:
         is_comparable = not column.obstacle and column.why_not_compared != "no_values"
 
         def completed(measure: Measure, finding: Finding) -> Finding:
-            is_read = measure in self.in_full or finding.at_least or measure.is_noticeable(finding)
+            is_read = measure in self.in_full or measure.is_noticeable(finding)
             words = measure.words(column) if is_read else {}
             return replace(finding, **words, **counted if measure.kinds else stamp)
 

@@ -137,7 +137,7 @@ class Measure:
     def is_noticeable(self, finding: Finding) -> bool:
         """If not, no default limit flags it, and no past either."""
         size = finding.size if finding.net_size is None else finding.net_size
-        return size is not None and (bool(finding.at_least) or size >= self.noticeable)
+        return bool(finding.at_least) or (size is not None and size >= self.noticeable)
 
     @property
     def noticeable(self) -> float:

@@ -34,8 +34,11 @@ def pool(parts: Sequence[Bins], resolution: Resolution) -> Bins:
     """
     if len(parts) == 1:
         return parts[0]
-    whole = _by_middle(parts)
-    low, high, counts, middles = whole.low, whole.high, whole.counts, whole.middles
+    low, high, counts = _joined(parts)
+    middles = np.where(low == high, low, low / 2 + high / 2)
+    order = np.argsort(middles, kind="stable")
+    low, high, counts, middles = low[order], high[order], counts[order], middles[order]
+
     places = np.flatnonzero(np.concatenate(([True], middles[1:] != middles[:-1])))
     is_exact = np.logical_or.reduceat(low == high, places)
     starts = np.arange(len(places))
@@ -54,12 +57,12 @@ def pool(parts: Sequence[Bins], resolution: Resolution) -> Bins:
     greatest[:-1][overlaps] = np.minimum(greatest[:-1], cuts)[overlaps]
     least[1:][overlaps] = np.maximum(least[1:], cuts)[overlaps]
     pooled = Bins(least, greatest, np.add.reduceat(counts, firsts))
-    return standing_for(pooled, whole)
+    return standing_for(pooled, *parts)
 
 
-def standing_for(bins: Bins, source: Bins) -> Bins:
-    """`bins`, with how far they can be from the values of `source`, which are as many."""
-    low, high, counts = source.low, source.high, source.counts
+def standing_for(bins: Bins, *parts: Bins) -> Bins:
+    """`bins`, with how far they can be from the values of `parts`, which are as many."""
+    low, high, counts = _joined(parts)
     before, size = bins.cumulative, len(bins.counts)
     maybe_below = np.bincount(bins.low.searchsorted(low, "right"), counts, size + 1)[:size].cumsum()
     surely_within = np.bincount(bins.high.searchsorted(high, "left"), counts, size + 1)[:size].cumsum()
@@ -72,22 +75,18 @@ def standing_for(bins: Bins, source: Bins) -> Bins:
                 high[is_finite] - inner.high[-1], 0
             )
             beyond = float(gaps @ counts[is_finite])
-    displaced = source.displaced + beyond / max(inner.total, 1)
-    return replace(bins, misplaced=misplaced + source.misplaced, displaced=displaced)
-
-
-def _by_middle(parts: Sequence[Bins]) -> Bins:
-    """All the parts' bins, which may overlap."""
-    order = np.argsort(np.concatenate([part.middles for part in parts]), kind="stable")
-    sizes = [finite(part).total for part in parts]
-    return Bins(
-        np.concatenate([part.low for part in parts]).take(order),
-        np.concatenate([part.high for part in parts]).take(order),
-        np.concatenate([part.counts for part in parts]).take(order),
-        sum(part.misplaced for part in parts),
-        sum(part.displaced * size for part, size in zip(parts, sizes, strict=True) if size)
-        / max(sum(sizes), 1),
+    return replace(
+        bins,
+        misplaced=misplaced + sum(part.misplaced for part in parts),
+        displaced=(beyond + sum(part.displaced * finite(part).total for part in parts if part.displaced))
+        / max(inner.total, 1),
     )
+
+
+def _joined(parts: Sequence[Bins]) -> tuple[Floats, Floats, Counts]:
+    """The low edges, the high edges and the counts, end to end."""
+    low, high = np.concatenate([part.low for part in parts]), np.concatenate([part.high for part in parts])
+    return low, high, np.concatenate([part.counts for part in parts])
 
 
 def _starts_of_runs(counts: Counts, share: float) -> NDArray[np.intp]:

@@ -1,5 +1,6 @@
 """The signatures of rows that are heaped on one value."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,8 +24,8 @@ class _Heaps:
     rows: Floats
     is_inside: Flags
     """A season's new high is new as well, but a filled-in mean lies among the old values."""
-    is_finer: Flags
-    """It has more decimals than any value of the past, as a mean does."""
+    is_made_up: Callable[[int], bool] = lambda place: False
+    """Whether the value in this place has more decimals than any of the past, as a mean does."""
 
 
 def _heaps(series: Series) -> _Heaps:
@@ -33,8 +34,7 @@ def _heaps(series: Series) -> _Heaps:
 
 def _of_levels(series: Series) -> _Heaps:
     names, shares = level_shares(levels := series.levels, 3)
-    rows, every = np.array([each.total for each in levels], float), np.ones(len(names), bool)
-    return _Heaps(shares, shares, rows, is_inside=every, is_finer=~every)
+    return _Heaps(shares, shares, np.array([each.total for each in levels], float), np.ones(len(names), bool))
 
 
 def _of_numbers(series: Series) -> _Heaps:
@@ -46,15 +46,14 @@ def _of_numbers(series: Series) -> _Heaps:
     # Beside stored runs, test shows no more than it will once it is stored.
     shown = known * (known >= formatting.MIN_NAMED_ROWS) if hidden.any() else known
     likely = (known + hidden) / rows
-    is_finer = _is_finer(values, values[likely[:-2].any(axis=0)], sides[-2])
-    return _Heaps(shown / rows, likely, rows.ravel(), (low < values) & (values < high), is_finer)
+    of_past, train = values[likely[:-2].any(axis=0)], sides[-2]
 
+    def is_made_up(place: int) -> bool:
+        own, frequent = (decimals_of(each, train.single_precision) for each in (values[[place]], of_past))
+        rare = train.rare.decimals if train.rare else 0
+        return frequent is not None and rare is not None and (own is None or own > max(frequent, rare))
 
-def _is_finer(values: Floats, of_past: Floats, train: Numbers) -> Flags:
-    decimals = [decimals_of(of_past, train.single_precision), train.rare.decimals if train.rare else 0]
-    if None in decimals:
-        return np.zeros(len(values), bool)
-    return ~is_rounded(values, max(filter(None, decimals), default=0), train.single_precision)
+    return _Heaps(shown / rows, likely, rows.ravel(), (low < values) & (values < high), is_made_up)
 
 
 @remembered
@@ -102,7 +101,7 @@ def _spikes(series: Series) -> Readings:
     faintest = np.where(past > 0, shares[:-2], 1).min(axis=0)
     is_new = ((past > 0).sum(axis=0) <= len(past) / 2) & (faintest >= shares / 2)
     unheard_of = angle(shares) * (heaps.is_inside & is_new)
-    if unheard_of[-1].any() and heaps.is_finer[unheard_of[-1].argmax()]:
+    if unheard_of[-1].any() and heaps.is_made_up(int(unheard_of[-1].argmax())):
         unheard_of[:-2] = 0  # A reading that was merely new is no precedent for a made-up value.
     return Readings(np.column_stack([largest, unheard_of.max(axis=1, initial=0)]), typical, heaps.rows)
 

@@ -66,7 +66,7 @@ def with_precedents(
 
 
 def _has_moved(measure: Measure, finding: Finding) -> bool:
-    return bool(measure.signature) and finding.feature is not None and measure.is_noticeable(finding)
+    return None not in (measure.signature, finding.feature, finding.size) and measure.is_noticeable(finding)
 
 
 class _Place:

@@ -31,11 +31,8 @@ def _strays(series: Series) -> Readings:
         under, over, wild = 0, 0, 0
         if own.count(bins):
             strays = own.outside(bins)
-            under, wild = (
-                int(strays.counts[strays.high < median].sum()),
-                own.widened(reach, reach).count(strays),
-            )
-            over = strays.total - under
+            under = int(strays.counts[strays.high < median].sum())
+            over, wild = strays.total - under, own.widened(reach, reach).count(strays)
         low, high = _hidden(with_origin(numbers, train.origin), own) if numbers.tails else (0, 0)
         return max(under / bins.total, low), max(over / bins.total, high), wild / bins.total
 
