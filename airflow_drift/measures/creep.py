@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import accumulate, takewhile
+from statistics import median_high
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ _HOME = 0.75
 _UNDER_WAY = 0.25
 _LEAP = 0.75
 """A step of this share of a limit is no small one."""
-_RECENT_RUNS = 12
+_FIRST_RUNS, _RECENT_RUNS = 3, 12
 _LAGS = (1, 2, 5, 7)
 """The last run, the one before, and a week ago, of working days or of all."""
 
@@ -148,23 +149,29 @@ class _Feature:
             return True
         since = takewhile(lambda run: run.label != fault.run.label, reversed(self._tables.past.runs))
         good = [run for run in since if not run.is_rejected(self._column.name)][::-1]
-        if self._has_only_moved(fault, [fault.run, *good][-2:]):
+        if self._has_only_moved(fault, good):
             return False
-        profiles = filter(None, (run.load("test") for run in good[-_RECENT_RUNS:]))
-        reaches = [_reach_of(fault, self._distances(fault.run, profile)) for profile in profiles]
+        reaches = self._reaches(fault, good[-_RECENT_RUNS:])
         peaks = accumulate(reaches, max)
         has_ebbed = any(peak >= 0.5 and now < peak / 2 for now, peak in zip(reaches, peaks, strict=True))
         return not has_ebbed and (not reaches or reaches[-1] >= _UNDER_WAY)
 
-    def _has_only_moved(self, fault: _Distance, last: list[Period]) -> bool:
-        """It is on other values each time, as a daily offer is, and the anchor had about as much of it."""
+    def _has_only_moved(self, fault: _Distance, since: list[Period]) -> bool:
+        """It is on other values each time, as a daily offer is, and has been about as large all along."""
         back = self._distances(fault.run, self._tables.test, is_backwards=True)
-        then = _reach_of(fault, [each for each in back if each.is_fault])
+        in_anchor = _reach_of(fault, [each for each in back if each.is_fault])
+        at_first = min(in_anchor, median_high(self._reaches(fault, since[:_FIRST_RUNS]) or [in_anchor]))
+        if at_first < 0.5 or fault.reach - at_first >= 1:
+            return False
+        last = [fault.run, *since][-2:]
         later = [*(run.load("test") for run in last[1:]), self._tables.test]
         steps = (self._distances(run, profile) for run, profile in zip(last, later, strict=True) if profile)
-        return (
-            then >= 0.5 and fault.reach - then < 1 and any(_reach_of(fault, each) >= _LEAP for each in steps)
-        )
+        return any(_reach_of(fault, each) >= _LEAP for each in steps)
+
+    def _reaches(self, fault: _Distance, runs: list[Period]) -> list[float]:
+        """How far each was from the same anchor, by the same measure."""
+        profiles = filter(None, (run.load("test") for run in runs))
+        return [_reach_of(fault, self._distances(fault.run, profile)) for profile in profiles]
 
     def _anchors(self) -> Sequence[Period]:
         """A column that came later than every anchor goes by the oldest run that has it."""

@@ -69,6 +69,13 @@ def test_a_default_that_takes_over_a_heap_in_small_steps_blocks(next_run):
     assert [week(share).blocking_features for share in (0, 0.04, 0.08, 0.14)] == [[], [], [], ["x"]]
 
 
+def test_one_offer_in_the_anchor_does_not_excuse_filling_with_each_weeks_mean(next_run):
+    next_run(replaced=0.12, by=45)
+    runs = [next_run(replaced=0.015 * week, by=49 + week / 4.1) for week in range(9)]
+    assert [run.blocking_features for run in runs[:7]] == [[]] * 7
+    assert find(runs[-1], "creep", "x").status == "block"
+
+
 def test_nulls_that_come_and_go_are_no_creep(next_run):
     runs = [next_run(replaced=share) for share in (0.02, 0.1, 0.02, 0.1, 0.16)]
     assert (runs[-1].verdict, find(runs[-1], "creep", "x").status) == ("warn", "warn")

@@ -314,6 +314,19 @@ def test_readings_that_were_new_are_no_precedent_for_a_value_with_more_decimals(
     assert find(compare(pd.concat(past), today), "spike", "x").status == status
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("rows", "decimals"), [(2000, 2), (70_000, 9)])
+def test_an_offer_in_cents_is_like_whole_ones_where_prices_have_cents(against_window, rows, decimals):
+    def prices(rng, week):
+        values = rng.uniform(20, 80, rows).round(decimals)
+        values[: rows // 4] = 49.99 if week == 8 else 45 + week
+        values[-rows // 20 :] = rng.choice([40, 60], rows // 20)
+        return values
+
+    days = weeks_of(prices, 9)
+    assert [each.status for each in beside_rows(against_window, days, "spike", "x")] == ["usual"] * 2
+
+
 def test_a_cancel_while_the_window_is_merged_ends_the_check_as_an_error(tmp_path):
     class Impatient(Monitor):
         def show(self, step, done, total):

@@ -9,7 +9,7 @@ from airflow_drift.core import formatting
 from airflow_drift.core.remembering import remembered
 from airflow_drift.measures.past.signatures import Readings, Series, Signature, angle, level_shares, of_shares
 from airflow_drift.stats.distributions import Bins, Floats, Numbers
-from airflow_drift.stats.ordered import quantiles
+from airflow_drift.stats.ordered import finite, quantiles
 from airflow_drift.stats.precedents import Flags
 from airflow_drift.stats.rounding import decimals_of, is_rounded
 
@@ -50,10 +50,17 @@ def _of_numbers(series: Series) -> _Heaps:
 
     def is_made_up(place: int) -> bool:
         own, frequent = (decimals_of(each, train.single_precision) for each in (values[[place]], of_past))
-        rare = train.rare.decimals if train.rare else 0
-        return frequent is not None and rare is not None and (own is None or own > max(frequent, rare))
+        others = _decimals(train)
+        return frequent is not None and others is not None and (own is None or own > max(frequent, others))
 
     return _Heaps(shown / rows, likely, rows.ravel(), (low < values) & (values < high), is_made_up)
+
+
+def _decimals(numbers: Numbers) -> int | None:
+    """The most that its values have, or, if it was stored, those that it hides. None if there may be any."""
+    if numbers.tails:
+        return numbers.rare.decimals if numbers.rare else None
+    return decimals_of(finite(numbers.bins).low, numbers.single_precision)
 
 
 @remembered
