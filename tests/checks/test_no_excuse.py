@@ -1,5 +1,6 @@
 """Faults that a habit, a trend, a column's name or an acceptance must not excuse."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -79,3 +80,13 @@ def test_an_accepted_stale_day_allows_no_longer_a_standstill_later(tmp_path, bat
         if day == 2:
             accept(report.history_id, reason="a holiday", history=history)
     assert found == verdicts
+
+
+@pytest.mark.parametrize("first", range(3))
+def test_a_column_that_restates_the_time_does_not_excuse_a_few_sentinels(first):
+    times = pd.date_range("2024-01-01", periods=27 * 168, freq="h")
+    table = pd.DataFrame(
+        {"at": times, "clock": times.hour, "x": np.random.default_rng(0).normal(size=len(times))}
+    )
+    table.loc[26 * 168 + first :: 24, "clock"] = -9999
+    assert compare(table[:-168], table[-168:]).blocking_features == ["clock"]

@@ -14,6 +14,8 @@ from airflow_drift.stats.distributions import Counts, Floats
 
 _ZONE = 14 * 3600
 """The feature may go by local time, and the time column by UTC."""
+_ODD_ROWS = 0.005
+"""Under this share, no measure would flag them."""
 _GREATEST = {
     "holiday|weekend|workingday|workday": 1,
     "season|quarter|qtr": 4,
@@ -87,14 +89,20 @@ def _is_named_so(column: ColumnPair) -> bool:
 def _is_a_field(times: Counts, values: Floats, in_train: int) -> bool:
     """Whether every value is one field of its row's time, less a constant that train shows."""
     step = len(times) // 2000 + 1
-    times, values, in_train = times[::step], values[::step], -(-in_train // step)
-    for fields in zip(*(_fields(times + shift) for shift in (0, -_ZONE, _ZONE)), strict=True):
-        offsets = values - np.array(fields)
-        offset = np.median(offsets[0, :in_train])
-        is_near = np.abs(offsets - offset) < 1e-3
-        if is_near[0].mean() > 0.4 and is_near.any(axis=0).all() and np.ptp(fields[0]):
-            return True
+    for field, offsets in enumerate(_offsets(times[::step], values[::step])):
+        constant = np.median(offsets[0, : -(-in_train // step)])
+        is_near = np.abs(offsets - constant) < 1e-3
+        varies = np.ptp(values[::step] - offsets[0]) > 1e-3
+        if is_near[0].mean() > 0.4 and is_near.any(axis=0).all() and varies:
+            # Those few rows of test may have missed a sentinel.
+            of_test = _offsets(times[in_train:], values[in_train:])[field]
+            return bool((np.abs(of_test - constant) < 1e-3).any(axis=0).mean() > 1 - _ODD_ROWS)
     return False
+
+
+def _offsets(times: Counts, values: Floats) -> Floats:
+    """How far each value lies from each field of its time: fields by zones by rows."""
+    return values - np.stack([_fields(times + shift) for shift in (0, -_ZONE, _ZONE)], axis=1)
 
 
 def _is_a_clock(times: Counts, values: Floats, in_train: int) -> bool:
