@@ -92,7 +92,7 @@ def correlations(tables: TablePair) -> dict[Side, RankCorrelations]:
         names = [name for name in numeric if len(sample.by_side[side].get(name, ()))]
         if len(names) < 2:
             return None
-        found = spearman(sample.columns(side, names))
+        found = spearman([sample.by_side[side][name] for name in names])
         return RankCorrelations(tuple(names), found.value, found.variance, found.rows)
 
     jobs = {side: partial(of, side) for side in sample.by_side}

@@ -17,10 +17,19 @@ from airflow_drift.errors import UsageError
 from airflow_drift.profiles.fingerprints import Fingerprint
 from airflow_drift.profiles.requests import Aspect
 from airflow_drift.profiles.tables import ColumnProfile, Groups, RankCorrelations, TableProfile
-from airflow_drift.stats.distributions import Bins, Levels, Normality, Numbers, RareLevels, RareValues
+from airflow_drift.stats.distributions import (
+    Bins,
+    Counts,
+    Floats,
+    Levels,
+    Normality,
+    Numbers,
+    RareLevels,
+    RareValues,
+)
 from airflow_drift.stats.membership import Sieve
 
-VERSION = 2
+VERSION = 3
 Node: TypeAlias = dict[str, Any]
 Part = TypeVar("Part")
 
@@ -143,8 +152,7 @@ def _read_column(node: Node) -> ColumnProfile:
 def _write_numbers(numbers: Numbers) -> Node:
     bins, test, rare = numbers.bins, numbers.normality, numbers.rare
     return _present(
-        # Each bin's low and high edge in turn, so that equal edges are neighbours and compress well.
-        bins={"edges": np.column_stack([bins.low, bins.high]).ravel(), "counts": bins.counts},
+        bins=_write_bins(bins),
         misplaced=bins.misplaced or None,
         displaced=bins.displaced or None,
         blur=numbers.blur or None,
@@ -167,16 +175,9 @@ def _write_numbers(numbers: Numbers) -> Node:
 
 
 def _read_numbers(node: Node) -> Numbers:
-    bins, test, rare = node["bins"], node.get("normality"), node.get("rare")
-    low, high = np.array(bins["edges"], float).reshape(-1, 2).T.copy()
+    test, rare = node.get("normality"), node.get("rare")
     return Numbers(
-        Bins(
-            low,
-            high,
-            np.array(bins["counts"], np.int64),
-            node.get("misplaced", 0),
-            node.get("displaced", 0.0),
-        ),
+        Bins(*_read_bins(node["bins"]), node.get("misplaced", 0), node.get("displaced", 0.0)),
         node["mean"],
         node["variance"],
         node["origin"],
@@ -188,6 +189,25 @@ def _read_numbers(node: Node) -> Numbers:
         node.get("strays", 0),
         rare=rare and RareValues(rare["ceiling"], rare["decimals"]),
     )
+
+
+def _write_bins(bins: Bins) -> Node:
+    """Each bin's low and high edge in turn. Half repeat the one before, and then only a bit says so."""
+    edges = np.column_stack([bins.low, bins.high]).ravel()
+    is_new = np.append(True, edges[1:] != edges[:-1])[: len(edges)]
+    return {
+        "edges": edges[is_new],
+        "is_new": b64encode(np.packbits(is_new).tobytes()).decode(),
+        "counts": bins.counts,
+    }
+
+
+def _read_bins(node: Node) -> tuple[Floats, Floats, Counts]:
+    edges, counts = np.fromiter(node["edges"], float), np.fromiter(node["counts"], np.int64)
+    if "is_new" in node:  # Before version 3, every edge was spelt out.
+        is_new = np.unpackbits(np.frombuffer(b64decode(node["is_new"]), np.uint8), count=2 * len(counts))
+        edges = edges.take(is_new.cumsum(dtype=np.intp) - 1)
+    return edges[::2].copy(), edges[1::2].copy(), counts
 
 
 def _write_levels(levels: Levels) -> Node:
@@ -277,6 +297,6 @@ def _from_version_1(outline: bytes, planes: bytes) -> Any:
             return node
         own = slice(used, used + node["bin_count"])
         used = own.stop
-        return {"edges": edges[own], "counts": counts[own]}
+        return {"edges": edges[own].ravel(), "counts": counts[own]}
 
     return json.loads(outline, object_hook=convert)

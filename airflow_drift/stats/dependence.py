@@ -1,5 +1,6 @@
 """How columns move together, from a sample of rows by columns with NaN where a value is missing."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,12 +61,12 @@ def _ranked(values: Floats) -> tuple[Counts, Counts]:
     return order, run_edges(ordered)
 
 
-def spearman(sample: Floats) -> Correlations:
+def spearman(columns: Sequence[Floats]) -> Correlations:
     """Each column is ranked once, among all its values."""
-    z = np.empty(sample.shape, order="F")
-    for index, column in enumerate(sample.T):
-        z[:, index] = standard_ranks(column)
-    return _correlations(z, ~np.isnan(sample))
+    z, is_present = (np.empty((len(columns), len(columns[0])), kind) for kind in (float, bool))
+    for index, column in enumerate(columns):
+        z[index], is_present[index] = standard_ranks(column), ~np.isnan(column)
+    return _correlations(z.T, is_present.T)
 
 
 def pearson(sample: Floats) -> Correlations:

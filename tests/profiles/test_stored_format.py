@@ -52,6 +52,15 @@ sBFuay5w2aeg7tQjDI5/dDjQuVKdlvltIw7GPYpT+pXqpFYippdRpxT/+BJhrmerM/631PFgZmKXiEeA
 eUInnMQZdoIpdy2kmKSBFGdR04aKhfpl/jMZv6s9LEpqvHMPmrPVYvKz1V6SOczRFPs3zLH/gzmve+g/xatB5xkOXr4YDjuGyy3LqPdXV/ev
 3wx+tmEffnx/wN231vILELNuvw==
 """
+PROFILE_IN_VERSION_2 = (
+    "eF7NVO+O4iAQfxc+swaqteob3DOIabCOLjkKDaXeGtN33xlqtHU32du7D3cmjcxMGX5/plzZGUJrvGObjLPgf7VssxCcVd52tcPgyiK8"
+    "RbZhV8XipQHFNiqlFONDpnS6HtJnHapXHVKFWqnUS7HatK1xJ0VnKOa6eo9nYoQt98bdVnA4AS23Lz/c0TgTL3y0krOci1mW82wm6Nlh"
+    "o8p3LqYtkkuxXudSLrOiKJZ8vuvpWNAOq2ImecJmtKsIqJjNn35Y98GcDL2+WGKb1VLI1SIr5qtiLRZY1taWB9NG4ypkvomhA8wSKwtl"
+    "E6AyJOKj4nyotUXoA7kILW3DHa+6McEniUxbDq9h5ahtmzpGHemYKuFcY6Ypz9p2hFvCy1z0xMzCGexNt7sKuG60ScJK0hlB+XCgiPir"
+    "TghYK/oTQimCKgX1GrEq7pSiT7ZQm86Rv4fyZmg+SlVg7MPXziUoQEemznur3U8MSN7avKUCydMzzqBu4uVpqo7W68/G6uC7vYXxVE2H"
+    "iqKvhmo6L9PxoP2j8ZApcZ8HCp7cv5v10f5UGpMfoA7khyKyb4Kp4I/ZD3p+hz1RoufTjyfj8t/q0XPWwqkGxEP3TUIWcDi2W9dZy6+3"
+    "aymb3ErIskxvPl9NhnT7qKKOEw1pYB8a0gfy2wD7fse3jKCxOzY5wfZ39hKY79mbo0P5s63/lamo2a7v3wFCuhvW"
+)
 
 
 def plain(value):
@@ -67,8 +76,9 @@ def test_every_part_of_a_profile_comes_back():
         assert plain(unpack(pack(profile))) == plain(profile)
 
 
-def test_a_profile_stored_by_the_first_version_still_reads():
-    assert plain(unpack(b64decode(PROFILE_AS_FIRST_STORED))) == plain(PROFILE)
+@pytest.mark.parametrize("stored", [PROFILE_AS_FIRST_STORED, PROFILE_IN_VERSION_2], ids=["1", "2"])
+def test_a_profile_stored_by_an_earlier_version_still_reads(stored):
+    assert plain(unpack(b64decode(stored))) == plain(PROFILE)
 
 
 @settings(derandomize=True, max_examples=50, deadline=None, database=None)
@@ -80,4 +90,4 @@ def test_edges_come_back_bit_for_bit(values):
 
 def test_a_profile_from_a_later_release_is_refused():
     with pytest.raises(UsageError, match="Upgrade"):
-        unpack(zlib.compress(b'{"version":3}'))
+        unpack(zlib.compress(b'{"version":4}'))

@@ -54,9 +54,9 @@ def test_each_pair_is_correlated_on_the_rows_that_have_both(with_gaps):
         sample[rng.random(1300) < 0.2, column] = np.nan
     table = pd.DataFrame(sample)
     np.testing.assert_allclose(dependence.pearson(sample).value, table.corr(), atol=1e-12)
-    np.testing.assert_allclose(dependence.spearman(sample).value, table.rank().corr(), atol=1e-12)
+    np.testing.assert_allclose(dependence.spearman(sample.T).value, table.rank().corr(), atol=1e-12)
     np.testing.assert_array_equal(
-        dependence.spearman(sample).rows, table.notna().T.astype(int) @ table.notna()
+        dependence.spearman(sample.T).rows, table.notna().T.astype(int) @ table.notna()
     )
 
 

@@ -248,7 +248,8 @@ def _correlations(series: Series) -> Readings:
             return stored.values[place], stored.rows[place]
         if period not in tables.past.slices:
             return np.nan, 1
-        found = spearman(tables.sample.columns("train", pair)[tables.sample_periods == period.number])
+        is_own = tables.sample_periods == period.number
+        found = spearman([tables.sample.by_side["train"][name][is_own] for name in pair])
         return (
             (found.value[0, 1], found.rows[0, 1])
             if found.rows[0, 1] >= formatting.MIN_NAMED_ROWS
