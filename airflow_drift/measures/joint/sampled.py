@@ -40,11 +40,13 @@ def joint_of(tables: TablePair) -> Joint | None:
     target = [tables.target] if tables.target and _is_coded_alike(tables, tables.target) else []
     columns = [*features, *target]
     sizes = [len(tables.sample.by_side[side][features[0].name]) for side in _SIDES]
-    values = np.full((len(columns), sum(sizes)), np.nan)
+    values = np.empty((len(columns), sum(sizes)))
     for row, column in zip(values, columns, strict=True):
         row[: sizes[0]] = tables.sample.by_side["train"][column.name]
         if column.is_on_both_sides:
             row[sizes[0] :] = tables.sample.by_side["test"][column.name] + _change_of_origin(tables, column)
+        else:
+            row[sizes[0] :] = np.nan
     is_levels = np.array([tables.is_text(column.name) for column in columns])
     is_test = np.arange(sum(sizes)) >= sizes[0]
     rows = arrange(values, is_levels, is_test, *_places(tables, sizes), len(features))
