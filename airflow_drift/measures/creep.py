@@ -160,6 +160,8 @@ class _Feature:
         """It is on other values each time, as a daily offer is, and has been about as large all along."""
         back = self._distances(fault.run, self._tables.test, is_backwards=True)
         in_anchor = _reach_of(fault, [each for each in back if each.is_fault])
+        if in_anchor < 0.5:  # The common case, for which no other run need be measured.
+            return False
         at_first = min(in_anchor, median_high(self._reaches(fault, since[:_FIRST_RUNS]) or [in_anchor]))
         if at_first < 0.5 or fault.reach - at_first >= 1:
             return False

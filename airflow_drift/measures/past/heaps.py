@@ -39,14 +39,15 @@ def _of_levels(series: Series) -> _Heaps:
 
 def _of_numbers(series: Series) -> _Heaps:
     values = np.unique(np.concatenate(list(map(_three_most_frequent, series.bins))))
-    sides = [each.numbers for each in series.columns if each.numbers]
-    known, hidden = np.stack([_rows_with(values, *each) for each in zip(series.bins, sides, strict=True)], 1)
+    known, hidden = np.stack(
+        [_rows_with(values, *each) for each in zip(series.bins, series.numbers, strict=True)], 1
+    )
     rows = np.array([[bins.total] for bins in series.bins], float)
     low, high = quantiles(series.bins[-2], [0.05, 0.95])
     # Beside stored runs, test shows no more than it will once it is stored.
     shown = known * (known >= formatting.MIN_NAMED_ROWS) if hidden.any() else known
     likely = (known + hidden) / rows
-    of_past, train = values[likely[:-2].any(axis=0)], sides[-2]
+    of_past, train = values[likely[:-2].any(axis=0)], series.numbers[-2]
 
     def is_made_up(place: int) -> bool:
         own, frequent = (decimals_of(each, train.single_precision) for each in (values[[place]], of_past))

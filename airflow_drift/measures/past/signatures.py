@@ -43,12 +43,14 @@ class Series:
         return [profile.columns[self.column.name] for profile in self.profiles]
 
     @cached_property
+    def numbers(self) -> list[Numbers]:
+        return [each.numbers for each in self.columns if each.numbers]
+
+    @cached_property
     def bins(self) -> list[Bins]:
         """The finite values of each, all less train's origin."""
         origin = self.column.train.numbers.origin if self.column.train.numbers else 0
-        found = [
-            (finite(each.numbers.bins), each.numbers.origin - origin) for each in self.columns if each.numbers
-        ]
+        found = [(finite(each.bins), each.origin - origin) for each in self.numbers]
         return [
             Bins(bins.low + shift, bins.high + shift, bins.counts) if shift else bins for bins, shift in found
         ]
@@ -226,7 +228,7 @@ def _rounded_mean(numbers: Numbers) -> float:
 
 def _distribution(series: Series) -> Readings:
     origin = series.column.train.numbers.origin if series.column.train.numbers else 0
-    sides = [each.numbers for each in series.columns if each.numbers]
+    sides = series.numbers
     # A stored profile's outer bins reach well beyond its values.
     means = [each.mean + (each.origin - origin) if each.tails and not each.blur else None for each in sides]
     found = of_bins(series.bins, origin, means)

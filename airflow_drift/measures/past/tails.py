@@ -36,8 +36,7 @@ def _strays(series: Series) -> Readings:
         low, high = _hidden(with_origin(numbers, train.origin), own) if numbers.tails else (0, 0)
         return max(under / bins.total, low), max(over / bins.total, high), wild / bins.total
 
-    sides = (each.numbers for each in series.columns if each.numbers)
-    shares = np.array([shares_of(*each) for each in zip(series.bins, sides, strict=True)])
+    shares = np.array([shares_of(*each) for each in zip(series.bins, series.numbers, strict=True)])
     found = of_shares(shares, [bins.total for bins in series.bins])
     return replace(found, vectors=found.vectors * [1, 1, 2], typical=shares[:, :2].sum(axis=1))
 
