@@ -13,8 +13,8 @@ from airflow_drift.errors import PolicyError, UsageError
 from airflow_drift.gate.idle import require_limits_apply, require_metrics_exist
 from airflow_drift.gate.judge import judge
 from airflow_drift.history import History, RunSummary
-from airflow_drift.measures.coverage import NOTHING_COMPARED
 from airflow_drift.measures.creep import creep
+from airflow_drift.measures.table.coverage import NOTHING_COMPARED
 from airflow_drift.measures.volume import volume
 from airflow_drift.policy import Policy, PolicyLike, load_policy
 from airflow_drift.policy.columns import checked_columns, names_by_key, require_known_columns, resolved

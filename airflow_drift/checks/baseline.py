@@ -128,8 +128,8 @@ def _merged(profiles: Sequence[TableProfile]) -> TableProfile:
 
     def shared_part(other: TableProfile) -> TableProfile:
         names = [name for name, column in other.columns.items() if is_alike(name, column)]
-        aspects = [key for key in other.aspects if key in chosen.aspects]
-        return replace(other.only([*names, *aspects]), correlations=other.correlations)
+        derived = [key for key in other.derived if key in chosen.derived]
+        return replace(other.only([*names, *derived]), correlations=other.correlations)
 
     # Those of the first release are not private yet.
     parts = [shared_part(with_private_numbers(each)) for each in profiles]
@@ -144,7 +144,7 @@ def _merged(profiles: Sequence[TableProfile]) -> TableProfile:
         chosen,
         rows=whole.rows,
         columns=whole.columns,
-        aspects=whole.aspects,
+        derived=whole.derived,
         segments=segments,
         correlations=whole.correlations,
     )

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 from airflow_drift.checks.plan import Plan
 from airflow_drift.core.registry import Kind, kinds
-from airflow_drift.engines.aspects import DERIVATIONS
 from airflow_drift.engines.contract import Engine
+from airflow_drift.engines.derived import DERIVATIONS
 from airflow_drift.history.records import Setup
 from airflow_drift.measures.kinds import infer_kind, kind_against_baseline
 from airflow_drift.measures.kinds.contents import has_values, is_retyped
 from airflow_drift.measures.kinds.evidence import Evidence
 from airflow_drift.measures.subjects import ColumnPair, Obstacle
 from airflow_drift.policy import Policy
-from airflow_drift.profiles.requests import Aspect, Field
+from airflow_drift.profiles.requests import DerivedColumn, Field
 from airflow_drift.profiles.tables import ColumnProfile, Side, TableProfile
 
 Profiles = Mapping[Side, TableProfile]
@@ -66,9 +66,9 @@ def _needs(profile: TableProfile, kind_of: Mapping[str, Kind]) -> dict[Field, bo
         if kind.needs_levels and column.numbers and not column.levels:
             is_known = not kind.compared_as and column.numbers.all_distinct
             needs |= {} if is_known else {name: True}
-        for aspect, compared_as in kind.aspects.items():
-            if column.type in DERIVATIONS[aspect].takes:
-                needs[Aspect(name, aspect)] = compared_as != "numeric"
+        for derived_column, compared_as in kind.derived.items():
+            if column.type in DERIVATIONS[derived_column].takes:
+                needs[DerivedColumn(name, derived_column)] = compared_as != "numeric"
     return needs
 
 

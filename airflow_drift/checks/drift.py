@@ -14,14 +14,14 @@ from airflow_drift.core.registry import measures_for
 from airflow_drift.core.specs import Baseline, as_source
 from airflow_drift.engines.contract import Engine
 from airflow_drift.gate.idle import require_limits_apply
-from airflow_drift.measures.correlation import correlations
-from airflow_drift.measures.duplicates import fingerprint, twins
 from airflow_drift.measures.groups import grouping
+from airflow_drift.measures.joint.correlation import correlations
 from airflow_drift.measures.kinds.contents import has_values
 from airflow_drift.measures.past.bands import bands
 from airflow_drift.measures.past.periods import Landmarks, Period
 from airflow_drift.measures.past.precedents import with_precedents
 from airflow_drift.measures.subjects import TablePair
+from airflow_drift.measures.table.duplicates import duplicated, fingerprint
 from airflow_drift.profiles.disclosure import with_masks
 from airflow_drift.profiles.redaction import safe_to_keep, with_private_numbers
 from airflow_drift.profiles.tables import Side, TableProfile
@@ -79,7 +79,7 @@ def compare_sides(
     require_limits_apply(plan.written, plan.names, known)
 
     train, is_first_run = profiles.get("train", TableProfile(0, {})), "train" not in profiles
-    past = gather_past(plan, columns, list(profiles[sides[0]].aspects), engine, sides, runs)
+    past = gather_past(plan, columns, list(profiles[sides[0]].derived), engine, sides, runs)
     tables = TablePair(
         train,
         read["test"],
@@ -98,7 +98,7 @@ def compare_sides(
         **baseline_details(baseline, tables),
         "past": details_of(past),
         "bands": {} if wanted == "flagged findings" else bands(tables),
-        "twins": {way: list(rate) for way, rate in tables.shared(twins).items()},
+        "twins": {way: list(rate) for way, rate in tables.shared(duplicated).items()},
     }
     return Measured(
         findings,

@@ -11,8 +11,8 @@ from airflow_drift.core.monitor import Monitor
 from airflow_drift.core.registry import Measure
 from airflow_drift.core.threads import ThreadGroup
 from airflow_drift.measures.groups import Grouping, findings_of, grouping
-from airflow_drift.measures.rows import segment_sizes
 from airflow_drift.measures.subjects import ColumnPair, TablePair
+from airflow_drift.measures.table.rows import segment_sizes
 
 Wanted: TypeAlias = Literal["all", "findings", "flagged findings"]
 """How much of a run anyone will look at. Only "all" has the profiles, which charts and baselines need."""

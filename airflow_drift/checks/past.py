@@ -17,7 +17,7 @@ from airflow_drift.measures.past.periods import Past, Period, Timeline
 from airflow_drift.measures.subjects import ColumnPair
 from airflow_drift.profiles.fingerprints import FEWEST_ROWS
 from airflow_drift.profiles.periods import LENGTHS, end_of, label_of, period_of, start_of
-from airflow_drift.profiles.requests import Aspect, Field, PeriodsOf
+from airflow_drift.profiles.requests import DerivedColumn, Field, PeriodsOf
 from airflow_drift.profiles.tables import Side, TableProfile
 
 MOST_PERIODS = 400
@@ -71,7 +71,7 @@ def as_period(run: PastRun) -> Period:
 def gather_past(
     plan: Plan,
     columns: Mapping[str, ColumnPair],
-    aspects: Sequence[Aspect],
+    derived: Sequence[DerivedColumn],
     engine: Engine,
     sides: list[Side],
     runs: Sequence[Period],
@@ -85,10 +85,10 @@ def gather_past(
     last = period_of(train[1], unit)
     since = max(period_of(train[0], unit), last - MOST_PERIODS)
     compared: list[Field] = [name for name, column in columns.items() if not column.why_not_compared]
-    fields = list(dict.fromkeys([*compared, *aspects, timeline.seconds]))
+    fields = list(dict.fromkeys([*compared, *derived, timeline.seconds]))
     request = PeriodsOf(
         "train",
-        Aspect(timeline.column, unit),
+        DerivedColumn(timeline.column, unit),
         fields,
         since,
         as_numbers=whole.as_numbers,
@@ -103,7 +103,10 @@ def gather_past(
         return Past(timeline, runs=runs)
 
     def in_segments(by: str, features: Sequence[str]) -> Mapping[int, TableProfile]:
-        wanted: list[Field] = [*features, *(aspect for aspect in aspects if aspect.column in features)]
+        wanted: list[Field] = [
+            *features,
+            *(derived_column for derived_column in derived if derived_column.column in features),
+        ]
         segmented = replace(request, columns=tuple(wanted), segments=(by,))
         return engine.summarise([segmented])[segmented]
 

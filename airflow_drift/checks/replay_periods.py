@@ -14,7 +14,7 @@ from airflow_drift.measures.kinds import infer_kind
 from airflow_drift.measures.kinds.evidence import Evidence
 from airflow_drift.policy import Policy
 from airflow_drift.profiles.periods import LENGTHS, end_of, label_of, period_of, periods_of, start_of
-from airflow_drift.profiles.requests import Aspect, CountsOf, PeriodsOf, ProfileOf, Request, Summary
+from airflow_drift.profiles.requests import CountsOf, DerivedColumn, PeriodsOf, ProfileOf, Request, Summary
 from airflow_drift.profiles.tables import ColumnProfile
 from airflow_drift.stats.ordered import quantiles
 
@@ -86,7 +86,7 @@ def _ask(engine: Engine, request: Request[Summary]) -> Summary:
 
 
 def _seconds(engine: Engine, name: str) -> ColumnProfile:
-    return _ask(engine, ProfileOf("test", [Aspect(name, "seconds")]))[Aspect(name, "seconds")]
+    return _ask(engine, ProfileOf("test", [DerivedColumn(name, "seconds")]))[DerivedColumn(name, "seconds")]
 
 
 def _holds_times(engine: Engine, name: str) -> bool:
@@ -124,7 +124,7 @@ def _time_columns(engine: Engine, names: Sequence[str], policy: Policy) -> list[
 
 
 def _choose_unit(engine: Engine, time: str, window: int) -> str:
-    by_hour = _ask(engine, CountsOf("test", [Aspect(time, "hour")]))
+    by_hour = _ask(engine, CountsOf("test", [DerivedColumn(time, "hour")]))
     hours = np.array([int(hour) for (hour,) in by_hour if hour is not None])
     filled = {unit: np.unique(periods_of(hours * 3600, unit)) for unit in LENGTHS}
     # Daily rows have an hour too, but the hours between them are empty.
@@ -136,9 +136,9 @@ def _choose_unit(engine: Engine, time: str, window: int) -> str:
 
 def _reach_of_periods(engine: Engine, time: str, unit: str) -> dict[int, tuple[float, float]]:
     """For each period with rows, the shares of its length before the first row and after the last."""
-    seconds = Aspect(time, "seconds")
+    seconds = DerivedColumn(time, "seconds")
     reach = {}
-    for number, profile in _ask(engine, PeriodsOf("test", Aspect(time, unit), [seconds])).items():
+    for number, profile in _ask(engine, PeriodsOf("test", DerivedColumn(time, unit), [seconds])).items():
         numbers, start, end = profile[seconds].numbers, start_of(number, unit), end_of(number, unit)
         assert numbers
         first, last = numbers.bins.low[0] + numbers.origin, numbers.bins.high[-1] + numbers.origin

@@ -17,7 +17,7 @@ from airflow_drift.errors import UsageError
 from airflow_drift.history.recording import failed, new_run
 from airflow_drift.policy import Policy, load_policy
 from airflow_drift.profiles.periods import label_of, moment_of, start_of
-from airflow_drift.profiles.requests import Aspect
+from airflow_drift.profiles.requests import DerivedColumn
 from airflow_drift.profiles.tables import Side
 from airflow_drift.sources.contract import Reader
 
@@ -61,7 +61,7 @@ class Windows:
         worthwhile = len(calendar.tested) // _WINDOWS_WORTH_A_PROCESS
         affordable = check.memory_limit // _MEMORY_OF_A_PROCESS
         self._processes = max(min(usable_processes(), worthwhile, affordable), 1)
-        engine.deal(Aspect(calendar.time, calendar.unit), self._selection.columns, self._processes)
+        engine.deal(DerivedColumn(calendar.time, calendar.unit), self._selection.columns, self._processes)
 
     def outcomes(self, data: Data, is_stored: Callable[[int], bool]) -> Generator[Outcome, None, None]:
         """Earliest first. `is_stored` says which periods' runs are wanted whole."""

@@ -11,7 +11,7 @@ from airflow_drift.errors import PolicyError
 from airflow_drift.measures.past.periods import RUNS_OF_A_HABIT, Period, Place, Timeline, latest_places
 from airflow_drift.measures.subjects import ColumnPair
 from airflow_drift.profiles.periods import LENGTHS, end_of, period_of, start_of
-from airflow_drift.profiles.requests import Aspect, ProfileOf
+from airflow_drift.profiles.requests import DerivedColumn, ProfileOf
 from airflow_drift.profiles.tables import ColumnProfile, Side
 from airflow_drift.stats.distributions import Bins
 from airflow_drift.stats.ordered import count_at_most, quantiles, select, values_at, with_origin
@@ -39,11 +39,13 @@ def find_timeline(
         raise PolicyError(
             f"The policy's `time` is {policy.time!r}, but {lacking[0]} has no such column. Add it."
         )
-    requests = {side: ProfileOf(side, [Aspect(name, "seconds") for name in names]) for side in sides}
+    requests = {side: ProfileOf(side, [DerivedColumn(name, "seconds") for name in names]) for side in sides}
     summaries = engine.summarise(requests.values())
     candidates = []
     for name in names:
-        times = {side: summaries[request][Aspect(name, "seconds")] for side, request in requests.items()}
+        times = {
+            side: summaries[request][DerivedColumn(name, "seconds")] for side, request in requests.items()
+        }
         if policy.time:
             _require_times(name, times["test"], columns.get(name))
         train, test = (_times(times.get(side)) for side in ("train", "test"))

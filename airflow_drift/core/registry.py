@@ -39,8 +39,8 @@ class Kind:
     """Kinds are tried from the lowest rank up."""
     compared_as: Literal["numeric", "categorical"] | None = None
     """The kind whose measures it gets besides its own. With None, no value is compared or kept."""
-    aspects: Mapping[str, Literal["numeric", "categorical"] | None] = field(default_factory=dict)
-    """What its measures need derived from each value, by the names in `engines.aspects`.
+    derived: Mapping[str, Literal["numeric", "categorical"] | None] = field(default_factory=dict)
+    """What its measures need derived from each value, by the names in `engines.derived`.
 
     Each is profiled, stored and compared as a column of the kind given; with None, only its repeats are.
     """
@@ -96,7 +96,7 @@ class Measure:
     """It only says why its columns block, so it does not gate unless one of them does."""
     signature: "Signature | None" = None
     """How periods are compared on what it measures. With one, a move that has a precedent is `usual`."""
-    marks: Callable[..., Iterable[Any]] | None = None
+    row_masks: Callable[..., Iterable[Any]] | None = None
     """Masks of the rows that it counts, if a group's rows may be less alike in that than in their values."""
     is_lasting_fault: Callable[[Finding, Any], bool] | None = None
     """Whether such a finding blocks even if it built up over many runs."""

@@ -23,7 +23,7 @@ def open_engine(
     """`earlier` is the engine of the check's last good run. Only that one can recognise the same rows."""
     require_engine(choice)
     readers = [each.reader for each in selections.values() if isinstance(each.reader, SqlReader)]
-    can_push_down = sum(bool(reader.backend.vocabulary) for reader in readers) == len(selections)
+    can_push_down = sum(bool(reader.backend.dialect) for reader in readers) == len(selections)
     if choice == "pushdown" and not can_push_down:
         raise UsageError(
             f"The pushdown engine needs every side in {PUSHING_DOWN}. Use the engine auto or stream."
@@ -42,7 +42,7 @@ def open_engine(
 
 
 def _pays(reader: SqlReader, earlier: str | None) -> bool:
-    rows = reader.backend.vocabulary.pays_from_rows if reader.backend.vocabulary else None
+    rows = reader.backend.dialect.pays_from_rows if reader.backend.dialect else None
     if rows is None:
         return False
     if earlier:

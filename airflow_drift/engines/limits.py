@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from airflow_drift.engines.contract import MAX_GROUPS, MAX_PERIODS, MAX_SEGMENTS
 from airflow_drift.errors import UsageError
-from airflow_drift.profiles.requests import Aspect, Field
+from airflow_drift.profiles.requests import DerivedColumn, Field
 from airflow_drift.sources.contract import Column
 
 
@@ -35,7 +35,7 @@ def too_many_groups(by: Sequence[Field]) -> UsageError:
     )
 
 
-def require_few_periods(by: Aspect, periods: int) -> None:
+def require_few_periods(by: DerivedColumn, periods: int) -> None:
     if periods > MAX_PERIODS:
         raise UsageError(
             f"Column {by.column!r} makes over {MAX_PERIODS:,} groups by {by.name}. Choose a longer `period`."

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_drift.profiles.characters import CLASSES
-from airflow_drift.sources.backends.vocabulary import Vocabulary
+from airflow_drift.sources.backends.dialect import Dialect
 from airflow_drift.sources.contract import Column
 
 _WORD_BUCKETS = 8191
@@ -29,7 +29,7 @@ def length(text: pa.Array) -> pa.Array:
     return pc.utf8_length(text)
 
 
-def length_sql(text: str, _: Column, sql: Vocabulary) -> str:
+def length_sql(text: str, _: Column, sql: Dialect) -> str:
     return f"length({text})"
 
 
@@ -45,7 +45,7 @@ def characters(text: pa.Array) -> pa.Array:
     return pa.array(found)
 
 
-def characters_sql(text: str, _: Column, sql: Vocabulary) -> str:
+def characters_sql(text: str, _: Column, sql: Dialect) -> str:
     terms = []
     for bit, ranges in enumerate(CLASSES.values()):
         members = "".join(f"{sql.code_point(first)}-{sql.code_point(last)}" for first, last in ranges)
@@ -68,7 +68,7 @@ def _bucket(word: str) -> int:
     return sum(part * weight for part, weight in zip(parts, _WEIGHTS, strict=True)) % _WORD_BUCKETS
 
 
-def word_sql(text: str, _: Column, sql: Vocabulary) -> str:
+def word_sql(text: str, _: Column, sql: Dialect) -> str:
     middle = f"CAST(floor((length({text}) - length(replace({text}, ' ', ''))) * 0.5e0) AS integer) + 1"
     word = f"translate(split_part({text}, ' ', {middle}), '{_DIGITS}', '')"
     letters = f"{word} || ' ', 1", f"{word} || '  ', 2", f"' ' || {word}, length({word}) + 1"

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_drift.profiles.periods import MONTHS_IN, SECONDS_BEFORE, SECONDS_IN, periods_of, start_of
-from airflow_drift.sources.backends.vocabulary import Vocabulary
+from airflow_drift.sources.backends.dialect import Dialect
 from airflow_drift.sources.contract import Column
 from airflow_drift.stats.distributions import Floats
 
@@ -57,7 +57,7 @@ def seconds(values: pa.Array) -> pa.Array:
     return pa.array(np.where(is_real, found, 0).astype(np.int64), mask=~is_real)
 
 
-def seconds_sql(value: str, column: Column, sql: Vocabulary) -> str:
+def seconds_sql(value: str, column: Column, sql: Dialect) -> str:
     if column.type in ("integer", "float", "boolean"):
         found = _of_number_sql(f"CAST({value} AS double precision)", sql)
     elif holds_moments(column.type, column.type_name):
@@ -74,7 +74,7 @@ def period(unit: str, seconds: pa.Array) -> pa.Array:
     return pa.array(numbers, mask=seconds.is_null().to_numpy(zero_copy_only=False))
 
 
-def period_sql(unit: str, seconds: str, _: Column, sql: Vocabulary) -> str:
+def period_sql(unit: str, seconds: str, _: Column, sql: Dialect) -> str:
     def floor(number: str, by: int) -> str:
         return f"CAST(floor(CAST({number} AS double precision) / {by}) AS integer)"
 
@@ -94,7 +94,7 @@ def hour_of_day(values: pa.Array) -> pa.Array:
     return pa.array(hours, from_pandas=True).cast(pa.int8())
 
 
-def hour_of_day_sql(value: str, column: Column, sql: Vocabulary) -> str:
+def hour_of_day_sql(value: str, column: Column, sql: Dialect) -> str:
     hours = f"({period_sql('hour', seconds_sql(value, column, sql), column, sql)} % 24 + 24) % 24"
     if column.type not in ("text", "time") or holds_moments(column.type, column.type_name):
         return hours
@@ -133,7 +133,7 @@ def _of_numbers(numbers: Floats) -> Floats:
     return found
 
 
-def _of_number_sql(number: str, sql: Vocabulary) -> str:
+def _of_number_sql(number: str, sql: Dialect) -> str:
     digits = f"CAST(CAST(floor({number}) AS bigint) AS varchar)"
     midnight = _midnight_sql(
         f"substr({digits}, 1, 4)", f"substr({digits}, 5, 2)", f"substr({digits}, 7, 2)", sql
@@ -165,7 +165,7 @@ def _of_text(text: pa.Array) -> Floats:
     return found
 
 
-def _of_text_sql(text: str, sql: Vocabulary) -> str:
+def _of_text_sql(text: str, sql: Dialect) -> str:
     def digits(start: int) -> str:
         return f"CAST(rpad(substr({text}, {start}, 2), 2, '0') AS integer)"
 
@@ -183,5 +183,5 @@ def _of_text_sql(text: str, sql: Vocabulary) -> str:
     )
 
 
-def _midnight_sql(year: str, month: str, day: str, sql: Vocabulary) -> str:
+def _midnight_sql(year: str, month: str, day: str, sql: Dialect) -> str:
     return sql.seconds(f"CAST({year} || '-' || {month} || '-' || {day} AS date)")

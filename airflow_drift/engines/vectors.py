@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_drift.profiles.vectors import COORDINATES, VECTOR_PATTERN
-from airflow_drift.sources.backends.vocabulary import Vocabulary
+from airflow_drift.sources.backends.dialect import Dialect
 from airflow_drift.sources.contract import Column
 
 PARTS = ("dimensions", "norm", *COORDINATES)
@@ -51,7 +51,7 @@ def sketched(values: pa.Array) -> pa.Array:
     return sketch(values if pa.types.is_large_string(values.type) else pa.nulls(len(values)))
 
 
-def array_sql(value: str, column: Column, sql: Vocabulary) -> str:
+def array_sql(value: str, column: Column, sql: Dialect) -> str:
     if column.type != "text":
         return value if column.is_vector else sql.split_numbers("CAST(NULL AS varchar)")
     numbers = sql.split_numbers(f"translate({value}, '[]{{}} ', '')")
@@ -62,7 +62,7 @@ def part(name: str, sketches: pa.Array) -> pa.Array:
     return pc.list_element(sketches, PARTS.index(name))
 
 
-def part_sql(name: str, array: str, _: Column, sql: Vocabulary) -> str:
+def part_sql(name: str, array: str, _: Column, sql: Dialect) -> str:
     size = f"CAST({sql.size(array)} AS double precision)"
     if name == "dimensions":
         return size

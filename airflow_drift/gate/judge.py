@@ -9,10 +9,10 @@ from airflow_drift.core.findings import RUN_ERROR, WORST_FIRST, CheckKind, Findi
 from airflow_drift.core.registry import Measure, describe, measures_for
 from airflow_drift.gate.causes import mere_effects
 from airflow_drift.gate.importance import by_harm, is_harmless
-from airflow_drift.gate.limits import ALPHA, Limit, has_defaults, standard_limits
 from airflow_drift.gate.waivers import waived
 from airflow_drift.policy import Policy
 from airflow_drift.policy.columns import resolved
+from airflow_drift.policy.limits import ALPHA, Limit, has_defaults, standard_limits
 
 FIRM_PRIMARY_VALUES = 100
 """From this many independent values a side, noise is no excuse for the primary effect's block limit."""

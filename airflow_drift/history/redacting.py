@@ -9,7 +9,12 @@ from airflow_drift.core import formatting
 from airflow_drift.core.findings import RUN_ERROR, Finding, Run
 from airflow_drift.core.secrecy import redact_stored
 from airflow_drift.history import rows, schema
-from airflow_drift.measures.causes import TOO_FEW_TO_DESCRIBE, describe_fences, describe_move, public_mean
+from airflow_drift.measures.numbers.causes import (
+    TOO_FEW_TO_DESCRIBE,
+    describe_fences,
+    describe_move,
+    public_mean,
+)
 from airflow_drift.profiles.disclosure import public_estimate, rows_with, with_masks
 from airflow_drift.profiles.redaction import with_private_numbers
 from airflow_drift.profiles.stored_format import pack

@@ -12,13 +12,13 @@ import numpy as np
 
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import Measure, built_in, describe, measures_for, table_measure
-from airflow_drift.gate.limits import ALPHA, Limit, standard_limits
 from airflow_drift.measures.groups import findings_of, grouping
 from airflow_drift.measures.past.calendar import follows_calendar
 from airflow_drift.measures.past.periods import FEWEST_PERIODS, Period
 from airflow_drift.measures.subjects import ColumnPair, TablePair
 from airflow_drift.measures.volume import volume
 from airflow_drift.policy import Policy
+from airflow_drift.policy.limits import ALPHA, Limit, standard_limits
 from airflow_drift.profiles.tables import TableProfile
 from airflow_drift.stats.estimate import normal_p_value
 
@@ -67,7 +67,7 @@ def creep(tables: TablePair) -> Iterator[Finding]:
     measures = [
         measure
         for measure in measures_for("drift", tables.policy.measures).values()
-        if measure.scope == "column" and (measure.signature or measure.marks or measure.name not in ours)
+        if measure.scope == "column" and (measure.signature or measure.row_masks or measure.name not in ours)
         if measure.block is not None or measure.limits or tables.policy.names_limits_of(measure.name)
     ]
     for column in tables.columns.values():

@@ -19,7 +19,7 @@ from airflow_drift.profiles.tables import ColumnProfile, Groups, Side, TableProf
 from airflow_drift.stats.clusters import Clusters, design_effect, thinned_bins, thinned_levels
 from airflow_drift.stats.dependence import midranks
 from airflow_drift.stats.distributions import Floats
-from airflow_drift.stats.membership import Hashes, Sieve, hashes_of
+from airflow_drift.stats.membership import BloomFilter, Hashes, hashes_of
 
 _SIDES: tuple[Side, Side] = ("train", "test")
 _WORTH_THINNING = 1.25
@@ -67,10 +67,10 @@ class Grouping:
         new += 2 * math.sqrt(min(new, 1) * self.by_side["test"].concentration)
         return max(1 - new, 0) * stored.concentration
 
-    def factors(self, likeness: Mapping[Side, float | None], rows: Iterable[int]) -> Factors:
+    def factors(self, icc: Mapping[Side, float | None], rows: Iterable[int]) -> Factors:
         """A side whose values say nothing, such as one that is constant, goes by the other."""
-        known = [each for each in likeness.values() if each is not None]
-        own = (likeness.get(side) for side in _SIDES)
+        known = [each for each in icc.values() if each is not None]
+        own = (icc.get(side) for side in _SIDES)
         train, test = map(
             design_effect,
             (max(known, default=0) if each is None else each for each in own),
@@ -79,9 +79,9 @@ class Grouping:
         )
         return train, test
 
-    def likeness_of(self, score: Callable[[Side], Iterable[Floats]]) -> dict[Side, float | None]:
-        """On each side that has rows, the least likeness of any of its scores."""
-        found = {side: map(clusters.likeness, score(side)) for side, clusters in self.clusters.items()}
+    def icc_of(self, score: Callable[[Side], Iterable[Floats]]) -> dict[Side, float | None]:
+        """On each side that has rows, the least intraclass correlation of any of its scores."""
+        found = {side: map(clusters.icc, score(side)) for side, clusters in self.clusters.items()}
         return {side: min((x for x in each if x is not None), default=None) for side, each in found.items()}
 
     def column_factors(self, name: str, measure: Measure | None = None) -> Factors:
@@ -89,17 +89,19 @@ class Grouping:
         tables = self.tables
         column, samples = tables.columns[name], tables.sample.by_side
         rows = self.rows
-        if measure and (marks := measure.marks):
+        if measure and (row_masks := measure.row_masks):
 
             def marked(side: Side) -> Iterable[Floats]:
                 values = samples[side].get(name)
-                return () if values is None else (mask.astype(float) for mask in marks(column, side, values))
+                return (
+                    () if values is None else (mask.astype(float) for mask in row_masks(column, side, values))
+                )
 
-            likeness = self.likeness_of(marked)
+            icc = self.icc_of(marked)
             # A fault is in test, so its rows there say how it falls.
-            if known := [each for side in reversed(_SIDES) if (each := likeness.get(side)) is not None]:
+            if known := [each for side in reversed(_SIDES) if (each := icc.get(side)) is not None]:
                 return self.factors({"test": known[0]}, rows)
-        return self.factors({side: each.likeness.get(name) for side, each in self.by_side.items()}, rows)
+        return self.factors({side: each.icc.get(name) for side, each in self.by_side.items()}, rows)
 
 
 def grouping(tables: TablePair) -> Grouping | None:
@@ -116,13 +118,13 @@ def grouping(tables: TablePair) -> Grouping | None:
 
 def _describe(tables: TablePair, side: Side, clusters: Clusters) -> Groups:
     sample = tables.sample.by_side[side]
-    likeness: dict[str, float] = {}
+    icc: dict[str, float] = {}
     for name in (name for name in tables.columns if name in sample and name != tables.group):
         is_amount = tables.columns[name].kind.compared_as == "numeric"
         found = _of_amounts(clusters, sample[name]) if is_amount else clusters.agreement(sample[name])
-        likeness |= {} if found is None else {name: round(found, 5)}
+        icc |= {} if found is None else {name: round(found, 5)}
     concentration = clusters.concentration((tables.train if side == "train" else tables.test).rows)
-    return Groups(tables.group or "", concentration, likeness, Sieve.of(_hashes(clusters)))
+    return Groups(tables.group or "", concentration, icc, BloomFilter.of(_hashes(clusters)))
 
 
 def findings_of(measure: Measure, column: ColumnPair, groups: Grouping | None) -> list[Finding]:
@@ -165,8 +167,8 @@ def _thinned_columns(_: ColumnPair) -> dict[Factors, ColumnPair]:
 
 def _thinned(column: ColumnPair, factors: Factors) -> ColumnPair:
     train, test = map(_thinned_side, (column.train, column.test), factors)
-    aspects = {name: _thinned(each, factors) for name, each in column.aspects.items()}
-    return replace(column, train=train, test=test, aspects=aspects)
+    derived = {name: _thinned(each, factors) for name, each in column.derived.items()}
+    return replace(column, train=train, test=test, derived=derived)
 
 
 def _thinned_side(side: ColumnProfile, factor: float) -> ColumnProfile:
@@ -182,7 +184,7 @@ def _of_amounts(clusters: Clusters, values: Floats) -> float | None:
     """Groups may differ in where their values lie, or in how widely they spread."""
     ranks = midranks(values)
     middle = (np.isfinite(ranks).sum() + 1) / 2
-    found = (clusters.likeness(score) for score in (ranks, np.abs(ranks - middle)))
+    found = (clusters.icc(score) for score in (ranks, np.abs(ranks - middle)))
     return max((each for each in found if each is not None), default=None)
 
 

@@ -14,7 +14,7 @@ from airflow_drift.measures.kinds.contents import levels_of, non_numbers
 from airflow_drift.measures.past.periods import Landmarks, Past
 from airflow_drift.policy import FeatureRules, Policy
 from airflow_drift.profiles.periods import periods_of
-from airflow_drift.profiles.requests import Aspect, Field, ProfileOf, Request, SampleOf
+from airflow_drift.profiles.requests import DerivedColumn, Field, ProfileOf, Request, SampleOf
 from airflow_drift.profiles.tables import ColumnProfile, Side, TableProfile
 from airflow_drift.stats import categories, shape
 from airflow_drift.stats.distributions import Floats, Levels, Normality, Numbers
@@ -57,22 +57,22 @@ class ColumnPair(_Subject):
     policy: Policy
     obstacle: Obstacle | None = None
     in_segment: bool = False
-    aspects: Mapping[str, "ColumnPair"] = field(default_factory=dict)
-    """Those of the kind's aspects that both sides have, each as a column of its own."""
+    derived: Mapping[str, "ColumnPair"] = field(default_factory=dict)
+    """Those of the kind's derived columns that both sides have, each as a column of its own."""
 
     def between(self, train: TableProfile, test: TableProfile) -> "ColumnPair":
         """The same column in two other profiles, such as segments or periods."""
-        aspects = {}
-        for name, compared_as in self.kind.aspects.items():
-            before, after = (side.aspects.get(Aspect(self.name, name)) for side in (train, test))
+        derived = {}
+        for name, compared_as in self.kind.derived.items():
+            before, after = (side.derived.get(DerivedColumn(self.name, name)) for side in (train, test))
             if before and after:
                 kind = kinds()[compared_as or "identifier"]
-                aspects[name] = replace(self, kind=kind, train=before, test=after, aspects={})
-        return replace(self, train=train[self.name], test=test[self.name], aspects=aspects)
+                derived[name] = replace(self, kind=kind, train=before, test=after, derived={})
+        return replace(self, train=train[self.name], test=test[self.name], derived=derived)
 
-    def aspect(self, name: str) -> "ColumnPair | None":
+    def derived_column(self, name: str) -> "ColumnPair | None":
         """None unless both sides have values of it."""
-        found = self.aspects.get(name)
+        found = self.derived.get(name)
         return found if found and all(found.counts) else None
 
     @property
@@ -225,7 +225,7 @@ class TablePair(_Subject):
 
     @cached_property
     def grouped(self) -> list[str]:
-        """The group column, and those whose likeness within a group is taken."""
+        """The group column, and those whose intraclass correlation within a group is taken."""
         others = (name for name in self.matchable if not self.columns[name].kind.compared_as)
         return [self.group, *self.described, *others] if self.group else []
 
@@ -267,7 +267,7 @@ class TablePair(_Subject):
             fields = [
                 name
                 for name in dict.fromkeys(self.sampled)
-                if (name.column if isinstance(name, Aspect) else name) in profile.columns
+                if (name.column if isinstance(name, DerivedColumn) else name) in profile.columns
             ]
             as_codes = [name for name in fields if isinstance(name, str) and self.is_text(name)]
             requests[side] = SampleOf(side, fields, as_codes)

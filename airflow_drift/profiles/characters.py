@@ -1,4 +1,4 @@
-"""Classes of character. The aspect ``characters`` has a bit for each, in this order, so only append."""
+"""Classes of character. The derived column ``characters`` has a bit for each, in order, so only append."""
 
 CLASSES: dict[str, tuple[tuple[int, int], ...]] = {
     "digits": ((0x30, 0x39),),

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from airflow_drift.core.formatting import MIN_NAMED_ROWS
 from airflow_drift.core.remembering import remembered
-from airflow_drift.profiles.requests import Aspect, Field
+from airflow_drift.profiles.requests import DerivedColumn, Field
 from airflow_drift.profiles.tables import TableProfile
 from airflow_drift.stats.distributions import Numbers
 from airflow_drift.stats.estimate import Estimate
@@ -178,6 +178,6 @@ def _numbers(table: TableProfile, name: Field) -> Numbers | None:
     """A merged segment may lack a column."""
     return (
         table[name].numbers
-        if name in (table.aspects if isinstance(name, Aspect) else table.columns)
+        if name in (table.derived if isinstance(name, DerivedColumn) else table.columns)
         else None
     )

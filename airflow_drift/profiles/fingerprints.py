@@ -33,7 +33,7 @@ class Recurrence:
     share: float
     standard_error: float
     p_value: float
-    """Of so close a likeness between tables that have no row in common."""
+    """Of so close a similarity between tables that have no row in common."""
 
 
 def fingerprint(family: str, columns: Sequence[object], tallies: Counts) -> Fingerprint | None:
@@ -55,7 +55,7 @@ def recurrence(earlier: Fingerprint | None, today: Fingerprint | None) -> Recurr
     """None unless both were made alike. The very same rows give exactly 1, however few they are."""
     if not (earlier and today and _are_alike(earlier, today)):
         return None
-    cosine, error, p_value = _likeness(earlier.sums, today.sums)
+    cosine, error, p_value = _cosine(earlier.sums, today.sums)
     scale = math.sqrt(earlier.distinct / today.distinct)
     return Recurrence(min(max(cosine * scale, 0), 1, scale**2), scale * error, p_value)
 
@@ -69,7 +69,7 @@ def recurrence_in_several(
         return None
     buckets = min(len(each.sums) for each in alike)
     sums = np.sum([_fold(each.sums, buckets) for each in alike], axis=0)
-    cosine, error, p_value = _likeness(sums, today.sums)
+    cosine, error, p_value = _cosine(sums, today.sums)
     return Recurrence(min(max(cosine, 0), 1) ** 2, 2 * abs(cosine) * error, p_value)
 
 
@@ -77,7 +77,7 @@ def _are_alike(one: Fingerprint, other: Fingerprint) -> bool:
     return (one.family, one.columns) == (other.family, other.columns)
 
 
-def _likeness(one: Counts, other: Counts) -> tuple[float, float, float]:
+def _cosine(one: Counts, other: Counts) -> tuple[float, float, float]:
     """The cosine, with its standard error and p-value.
 
     It estimates the shared rows over the geometric mean of the sizes.

@@ -115,13 +115,13 @@ def _with_tails(merged: Numbers, parts: Sequence[Numbers]) -> Numbers:
     tails = shown_range(merged, *np.clip(tails_of(merged), own.min(axis=0), own.max(axis=0)).tolist())
     fences = Fences.around(merged := replace(merged, tails=tails), 0)
 
-    def strays(part: Numbers) -> int:
+    def outliers(part: Numbers) -> int:
         """It counted them by its own fences, and its bins say how far that can hold for the whole's."""
-        if (surely := fences.rate(part.bins).hits) >= part.strays:
+        if (surely := fences.rate(part.bins).hits) >= part.outliers:
             return surely
-        return min(part.strays, surely + round(fences.unresolved_share(part.bins) * part.bins.total))
+        return min(part.outliers, surely + round(fences.unresolved_share(part.bins) * part.bins.total))
 
-    return replace(merged, strays=sum(map(strays, parts)))
+    return replace(merged, outliers=sum(map(outliers, parts)))
 
 
 def _levels(parts: list[Levels]) -> Levels:
@@ -147,7 +147,7 @@ def _levels(parts: list[Levels]) -> Levels:
             min(part.unnamed_rows, part.uncounted + part.unnamed_ceiling * (len(counts) - len(part.counts)))
             for part in parts
         ),
-        # Joined, the sieves would let everything through. One part's says what is new to that part.
+        # Joined, the Bloom filters would let everything through. One part's says what is new to that part.
         rare=None if cut else parts[0].rare,
     )
 

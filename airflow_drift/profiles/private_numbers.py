@@ -42,8 +42,8 @@ def private(
         )
     tails = shown_range(numbers, *tails_of(numbers), *others)
     stored = replace(with_public_moments(numbers), bins=bins, tails=tails, masks=0)
-    strays = Fences.around(stored, 0).rate(numbers.bins).hits
-    return replace(stored, strays=strays, rare=_rare_values(numbers, finite(bins)))
+    outliers = Fences.around(stored, 0).rate(numbers.bins).hits
+    return replace(stored, outliers=outliers, rare=_rare_values(numbers, finite(bins)))
 
 
 def _rare_values(numbers: Numbers, kept: Bins) -> RareValues | None:

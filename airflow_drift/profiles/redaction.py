@@ -11,11 +11,11 @@ from airflow_drift.policy import Policy
 from airflow_drift.profiles.disclosure import is_too_few, with_masks
 from airflow_drift.profiles.fingerprints import blurred
 from airflow_drift.profiles.private_numbers import private
-from airflow_drift.profiles.requests import Aspect, Field
+from airflow_drift.profiles.requests import DerivedColumn, Field
 from airflow_drift.profiles.tables import ColumnProfile, RankCorrelations, TableProfile
 from airflow_drift.stats.binning import exact_bins
 from airflow_drift.stats.distributions import MAX_BIN_SHARE, Levels, Numbers, RareLevels
-from airflow_drift.stats.membership import Sieve, hashes_of
+from airflow_drift.stats.membership import BloomFilter, hashes_of
 from airflow_drift.stats.normality import assess_normality
 
 _SEGMENT_BINS = 500_000
@@ -24,16 +24,16 @@ _NO_NUMBERS = Numbers(exact_bins(np.empty(0)), 0.0, 0.0, tails=(0.0, 0.0))
 
 
 def safe_to_keep(profile: TableProfile, kind_of: dict[str, FeatureKind], policy: Policy) -> TableProfile:
-    """An aspect is kept as a column of the kind that it is compared as."""
+    """A derived column is kept as a column of the kind that it is compared as."""
     own = {name: kinds()[kind] for name, kind in kind_of.items()}
     fields: dict[Field, Kind | None] = {name: own[name] for name in own}
     for name, kind in own.items():
-        fields |= {Aspect(name, each): kinds().get(like or "") for each, like in kind.aspects.items()}
+        fields |= {DerivedColumn(name, each): kinds().get(like or "") for each, like in kind.derived.items()}
 
     def keep(table: TableProfile) -> TableProfile:
         wanted = {name: column for name, column in table.profiled.items() if name in fields}
         kept = TableProfile.of(0, {n: _column(each, fields[n], policy) for n, each in wanted.items()})
-        return replace(table, columns=kept.columns, aspects=kept.aspects)
+        return replace(table, columns=kept.columns, derived=kept.derived)
 
     segments = {
         column: {value: keep(part) for value, part in by_value.items() if part.rows >= MIN_NAMED_ROWS}
@@ -63,7 +63,7 @@ def with_private_numbers(profile: TableProfile) -> TableProfile:
         kept = TableProfile.of(
             0, {name: column(name, each, is_whole) for name, each in found.profiled.items()}
         )
-        return replace(found, columns=kept.columns, aspects=kept.aspects)
+        return replace(found, columns=kept.columns, derived=kept.derived)
 
     return replace(
         table(profile, is_whole=True),
@@ -116,12 +116,12 @@ def _unnamed(column: ColumnProfile) -> Levels | None:
 
 def _frequent(levels: Levels) -> Levels:
     rare = [count for count in levels.counts.values() if count < MIN_NAMED_ROWS]
-    sieve = Sieve.of(hashes_of(name for name, count in levels.counts.items() if count < MIN_NAMED_ROWS))
-    # A sieve must hold every level that is not named, and be open enough to stop some that are new.
-    can_sieve = rare and not levels.unnamed_rows and sieve.miss_rate >= 0.25
+    bloom = BloomFilter.of(hashes_of(name for name, count in levels.counts.items() if count < MIN_NAMED_ROWS))
+    # A Bloom filter must hold every level that is not named, and be open enough to stop some that are new.
+    can_filter = rare and not levels.unnamed_rows and bloom.miss_rate >= 0.25
     return replace(
         levels,
-        rare=RareLevels(sieve, levels.singletons, levels.total) if can_sieve else None,
+        rare=RareLevels(bloom, levels.singletons, levels.total) if can_filter else None,
         counts={name: count for name, count in levels.counts.items() if count >= MIN_NAMED_ROWS},
         unnamed_rows=levels.unnamed_rows + sum(rare),
         unnamed_ceiling=max([levels.unnamed_ceiling, *rare]),

@@ -16,10 +16,10 @@ Summary = TypeVar("Summary")
 
 
 @dataclass(frozen=True)
-class Aspect:
+class DerivedColumn:
     """A column derived from another. It may stand wherever a request names a column.
 
-    `engines.aspects` has the names: ``seconds`` since 1970, and the number of each unit in `periods`.
+    `engines.derived` has the names: ``seconds`` since 1970, and the number of each unit in `periods`.
     """
 
     column: str
@@ -29,7 +29,7 @@ class Aspect:
         return f"{self.name}({self.column})"
 
 
-Field: TypeAlias = str | Aspect
+Field: TypeAlias = str | DerivedColumn
 
 
 class Request(Generic[Summary]):
@@ -71,7 +71,7 @@ class PeriodsOf(Request["dict[int, TableProfile]"]):
     """A `COARSE` profile of each period that has rows, earliest first. Rows with no time are left out."""
 
     side: "Side"
-    by: Aspect
+    by: DerivedColumn
     columns: Sequence[Field] | None = None
     since: int | None = None
     """The number of the first period wanted."""
@@ -118,7 +118,7 @@ class RepeatsByPeriod(Request["dict[int, Repeats]"]):
 
     side: "Side"
     columns: Sequence[Field]
-    by: Aspect
+    by: DerivedColumn
     since: int | None = None
     as_numbers: Collection[Field] = ()
 

@@ -15,7 +15,7 @@ import pydantic_core
 
 from airflow_drift.errors import UsageError
 from airflow_drift.profiles.fingerprints import Fingerprint
-from airflow_drift.profiles.requests import Aspect
+from airflow_drift.profiles.requests import DerivedColumn
 from airflow_drift.profiles.tables import ColumnProfile, Groups, RankCorrelations, TableProfile
 from airflow_drift.stats.distributions import (
     Bins,
@@ -27,7 +27,7 @@ from airflow_drift.stats.distributions import (
     RareLevels,
     RareValues,
 )
-from airflow_drift.stats.membership import Sieve
+from airflow_drift.stats.membership import BloomFilter
 
 VERSION = 3
 Node: TypeAlias = dict[str, Any]
@@ -95,7 +95,7 @@ def _write_table(table: TableProfile) -> Node:
     return _present(
         rows=table.rows,
         columns={name: _column_to_json(_write_column(column)) for name, column in table.columns.items()},
-        aspects=[[key.column, key.name, _write_column(column)] for key, column in table.aspects.items()]
+        aspects=[[key.column, key.name, _write_column(column)] for key, column in table.derived.items()]
         or None,
         segments={
             by: [[value, _write_table(part)] for value, part in parts.items()]  # a value may be None
@@ -119,7 +119,7 @@ def _read_table(node: Node) -> TableProfile:
         node["rows"],
         _Columns(node["columns"]),
         {by: {value: _read_table(part) for value, part in parts} for by, parts in node["segments"].items()},
-        {Aspect(column, name): _read_column(each) for column, name, each in node.get("aspects", ())},
+        {DerivedColumn(column, name): _read_column(each) for column, name, each in node.get("aspects", ())},
         trace
         and Fingerprint(
             trace["family"], tuple(trace["columns"]), trace["distinct"], np.array(trace["sums"], np.int64)
@@ -157,7 +157,7 @@ def _write_numbers(numbers: Numbers) -> Node:
         displaced=bins.displaced or None,
         blur=numbers.blur or None,
         tails=numbers.tails,
-        strays=numbers.strays or None,
+        strays=numbers.outliers or None,
         rare=rare and {"ceiling": rare.ceiling, "decimals": rare.decimals},
         mean=numbers.mean,
         variance=numbers.variance,
@@ -235,32 +235,32 @@ def _read_levels(node: Node) -> Levels:
 
 
 def _write_rare(rare: RareLevels) -> Node:
-    return {"sieve": _write_sieve(rare.sieve), "singletons": rare.singletons, "rows": rare.rows}
+    return {"sieve": _write_bloom(rare.bloom), "singletons": rare.singletons, "rows": rare.rows}
 
 
 def _read_rare(node: Node) -> RareLevels:
-    return RareLevels(_read_sieve(node["sieve"]), node["singletons"], node["rows"])
+    return RareLevels(_read_bloom(node["sieve"]), node["singletons"], node["rows"])
 
 
 def _write_groups(groups: Groups) -> Node:
     return {
         "column": groups.column,
         "concentration": groups.concentration,
-        "likeness": groups.likeness,
-        "members": _write_sieve(groups.members),
+        "likeness": groups.icc,
+        "members": _write_bloom(groups.members),
     }
 
 
 def _read_groups(node: Node) -> Groups:
-    return Groups(node["column"], node["concentration"], node["likeness"], _read_sieve(node["members"]))
+    return Groups(node["column"], node["concentration"], node["likeness"], _read_bloom(node["members"]))
 
 
-def _write_sieve(sieve: Sieve) -> Node:
-    return {"size": sieve.size, "bits": b64encode(sieve.bits).decode()}
+def _write_bloom(bloom: BloomFilter) -> Node:
+    return {"size": bloom.size, "bits": b64encode(bloom.bits).decode()}
 
 
-def _read_sieve(node: Node) -> Sieve:
-    return Sieve(node["size"], b64decode(node["bits"]))
+def _read_bloom(node: Node) -> BloomFilter:
+    return BloomFilter(node["size"], b64decode(node["bits"]))
 
 
 def _write_correlations(matrix: RankCorrelations) -> Node:

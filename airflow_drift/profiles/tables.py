@@ -8,9 +8,9 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 from airflow_drift.profiles.fingerprints import Fingerprint
-from airflow_drift.profiles.requests import Aspect, Field
+from airflow_drift.profiles.requests import DerivedColumn, Field
 from airflow_drift.stats.distributions import Floats, Levels, Numbers
-from airflow_drift.stats.membership import Sieve
+from airflow_drift.stats.membership import BloomFilter
 
 Side: TypeAlias = Literal["train", "test"]
 ValueType: TypeAlias = Literal["integer", "float", "boolean", "text", "time", "other"]
@@ -68,7 +68,7 @@ class Repeats:
 
     rows: int
     distinct: int
-    twins: int
+    duplicated: int
     """Rows that equal another of these rows."""
     earlier: int = 0
     """Rows that equal a row of an earlier period."""
@@ -93,9 +93,9 @@ class Groups:
     column: str
     concentration: float
     """The chance that two rows share a group."""
-    likeness: dict[str, float]
+    icc: dict[str, float]
     """Of a group's rows in each column that varies, from 0 to 1."""
-    members: Sieve
+    members: BloomFilter
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +106,7 @@ class TableProfile:
     columns: Mapping[str, ColumnProfile]
     segments: dict[str, dict[str | None, "TableProfile"]] = field(default_factory=dict)
     """By segment column, then by `level_name` of its value; None holds the rows where it is missing."""
-    aspects: dict[Aspect, ColumnProfile] = field(default_factory=dict)
+    derived: dict[DerivedColumn, ColumnProfile] = field(default_factory=dict)
     fingerprint: Fingerprint | None = None
     correlations: RankCorrelations | None = None
     groups: Groups | None = None
@@ -115,19 +115,19 @@ class TableProfile:
     def of(cls, rows: int, profiled: Profiled) -> "TableProfile":
         columns = {name: column for name, column in profiled.items() if isinstance(name, str)}
         return cls(
-            rows, columns, {}, {key: each for key, each in profiled.items() if isinstance(key, Aspect)}
+            rows, columns, {}, {key: each for key, each in profiled.items() if isinstance(key, DerivedColumn)}
         )
 
     @property
     def profiled(self) -> Profiled:
-        """The columns and the aspects."""
-        return dict([*self.columns.items(), *self.aspects.items()])
+        """The columns and the derived columns."""
+        return dict([*self.columns.items(), *self.derived.items()])
 
     def __getitem__(self, name: Field) -> ColumnProfile:
-        return self.aspects[name] if isinstance(name, Aspect) else self.columns[name]
+        return self.derived[name] if isinstance(name, DerivedColumn) else self.columns[name]
 
     def including(self, more: "TableProfile") -> "TableProfile":
-        """With further columns and aspects of the same rows, in the whole and in its segments."""
+        """With further columns and derived columns of the same rows, in the whole and in its segments."""
         segments = {
             by: {value: part.including(more.segments[by][value]) for value, part in parts.items()}
             for by, parts in self.segments.items()
@@ -135,12 +135,12 @@ class TableProfile:
         return replace(
             self,
             columns={**self.columns, **more.columns},
-            aspects=self.aspects | more.aspects,
+            derived=self.derived | more.derived,
             segments=segments,
         )
 
     def only(self, names: Iterable[Field]) -> "TableProfile":
-        """These columns and aspects, in the whole and in its segments."""
+        """These columns and derived columns, in the whole and in its segments."""
         kept = {name: self[name] for name in names}
         segments = {
             by: {value: part.only(kept) for value, part in parts.items()}
@@ -155,9 +155,9 @@ class Overlap:
 
     shared: int
     """Test rows that equal a train row."""
-    train_twins: int
+    train_duplicated: int
     """Train rows that equal another train row."""
-    test_twins: int
+    test_duplicated: int
 
 
 def level_name(value: str | float) -> str:

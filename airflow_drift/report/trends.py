@@ -164,7 +164,7 @@ class Trend:
 def is_of_values(finding: Finding) -> bool:
     """Whether it is about where the values lie, which is what a band shows."""
     signature = describe(finding.measure).signature
-    return bool(signature and not (signature.is_fault or signature.aspect or finding.other_feature))
+    return bool(signature and not (signature.is_fault or signature.derived_column or finding.other_feature))
 
 
 def _status_in_place(feature: FeatureTrend, finding: Finding) -> Status | None:

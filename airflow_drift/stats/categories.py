@@ -133,8 +133,8 @@ def unseen_rates(train: Levels, test: Levels, table: Contingency) -> tuple[Rate,
     The expectation is Good-Turing's: the train rows whose level would be unknown without that row.
     """
     frequent = sum(test.counts[name] for name in table.names if name not in train.counts)
-    sieved = None if test.unnamed_rows else train.rare
-    rates = _sifted_rates(train, sieved, test, table) if sieved else _plain_rates(train, test)
+    filtered = None if test.unnamed_rows else train.rare
+    rates = _sifted_rates(train, filtered, test, table) if filtered else _plain_rates(train, test)
     # A long unnamed tail would hide a frequent new level, which cannot be part of it.
     if train.unnamed_rows and frequent / test.total > max(rates[1].share - rates[0].share, 0):
         expected, found = Rate(train.unnamed_ceiling, train.total), Rate(frequent, test.total)
@@ -157,13 +157,13 @@ def _plain_rates(train: Levels, test: Levels) -> tuple[Rate, Rate, Estimate]:
 def _sifted_rates(
     train: Levels, rare: RareLevels, test: Levels, table: Contingency
 ) -> tuple[Rate, Rate, Estimate]:
-    """Train's sieve stops a known part of the new rare levels, and those stand for all of them."""
+    """Train's Bloom filter stops a known part of the new rare levels, and those stand for all of them."""
     unnamed = {name: count for name, count in test.counts.items() if name not in train.counts}
     frequent = sum(unnamed.pop(name, 0) for name in table.names)  # These cannot have been rare in train.
     stopped, sifted = _sift(rare, unnamed)
     expected, found = Rate(rare.singletons, rare.rows), Rate(frequent + round(sifted), test.total)
     # As evidence, only the rows that were seen to be new count, and not those that they stand for.
-    worth = (frequent + stopped) / (frequent + sifted) if frequent + sifted else rare.sieve.miss_rate
+    worth = (frequent + stopped) / (frequent + sifted) if frequent + sifted else rare.bloom.miss_rate
     return expected, found, rate_change(expected, Rate(round(found.hits * worth), round(found.total * worth)))
 
 
@@ -176,7 +176,7 @@ def rows_in_new_levels(before: Levels, now: Levels, names: Collection[str]) -> f
 
 
 def _sift(rare: RareLevels, rows_by_name: dict[str, int]) -> tuple[float, float]:
-    """The rows of the levels that the sieve shows to be new, and all the rows that those stand for."""
+    """The rows of the levels that the Bloom filter shows to be new, and all the rows that those stand for."""
     counts = np.array(list(rows_by_name.values()))
-    stopped = float(counts[rare.sieve.misses(hashes_of(rows_by_name))].sum())
-    return stopped, min(stopped / rare.sieve.miss_rate, float(counts.sum()))
+    stopped = float(counts[rare.bloom.misses(hashes_of(rows_by_name))].sum())
+    return stopped, min(stopped / rare.bloom.miss_rate, float(counts.sum()))

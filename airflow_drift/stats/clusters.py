@@ -35,7 +35,7 @@ class Clusters:
         pairs = len(self.of_row) * (len(self.of_row) - 1)
         return _pairs(self.of_row) / max(pairs, 1) * (1 - 1 / rows) + 1 / rows
 
-    def likeness(self, values: Floats) -> float | None:
+    def icc(self, values: Floats) -> float | None:
         """The intraclass correlation, from 0 to 1. None if the values do not vary, or no group has two."""
         is_known = np.isfinite(values)
         groups, rows = self.of_row[is_known], int(is_known.sum())
@@ -70,9 +70,9 @@ def _pairs(places: NDArray[np.intp]) -> float:
     return float(sizes @ (sizes - 1))
 
 
-def design_effect(likeness: float, rows: int, concentration: float) -> float:
+def design_effect(icc: float, rows: int, concentration: float) -> float:
     """Kish's: how many rows are worth one independent row."""
-    return max(1 + likeness * (rows * concentration - 1), 1.0)
+    return max(1 + icc * (rows * concentration - 1), 1.0)
 
 
 def thinned_bins(bins: Bins, factor: float) -> Bins:

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from airflow_drift.stats.membership import Sieve
+from airflow_drift.stats.membership import BloomFilter
 
 Floats: TypeAlias = NDArray[np.float64]
 Counts: TypeAlias = NDArray[np.int64]
@@ -120,7 +120,7 @@ class Numbers:
     """How far `mean` and the standard deviation may be off, where exact ones would give a row away."""
     tails: tuple[float, float] | None = None
     """Near the 1st and 99th percentiles. Only in a stored profile, whose outer bins are too wide."""
-    strays: int = 0
+    outliers: int = 0
     """With `tails`: the values that are far outside them."""
     masks: int = 0
     """In a segment: the rows of tiny segments that its mean would give away, if taken from the whole's."""
@@ -132,7 +132,7 @@ class Numbers:
 class RareLevels:
     """What a stored profile keeps of the levels that it may not name."""
 
-    sieve: Sieve
+    bloom: BloomFilter
     singletons: int
     rows: int
     """With `singletons`, of the whole column that it was made from, which a merged one is not."""

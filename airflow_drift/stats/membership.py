@@ -16,12 +16,12 @@ Hashes = NDArray[np.uint64]
 
 
 @dataclass(frozen=True)
-class Sieve:
+class BloomFilter:
     size: int
     bits: bytes
 
     @classmethod
-    def of(cls, hashes: Hashes) -> "Sieve":
+    def of(cls, hashes: Hashes) -> "BloomFilter":
         bits = np.zeros(math.ceil(max(len(hashes), 1) / math.log(2)), bool)
         bits[hashes % np.uint64(len(bits))] = True
         return cls(len(bits), np.packbits(bits).tobytes())

@@ -133,7 +133,7 @@ def share_off_scale(*classes: Scores | None) -> float:
 
 
 def are_probabilities(*classes: Scores | None) -> bool:
-    """A few strays count as 0 or 1, so that they cannot turn the checks of calibration off."""
+    """A few outliers count as 0 or 1, so that they cannot turn the checks of calibration off."""
     return share_off_scale(*classes) <= MOST_OFF_SCALE
 
 

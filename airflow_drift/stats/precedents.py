@@ -133,8 +133,8 @@ def _recurs(members: Flags, numbers: NDArray[np.int64], cycle: int) -> bool:
             number + cycle in other for number in group
         )
 
-    strays = sum(number + cycle in inside for number in outside)
-    return repeats(inside, outside) > strays and max(inside) - min(inside) >= max(cycle, len(inside))
+    outliers = sum(number + cycle in inside for number in outside)
+    return repeats(inside, outside) > outliers and max(inside) - min(inside) >= max(cycle, len(inside))
 
 
 def worsening(levels: Floats, least: float, is_accepted: Flags) -> Flags:

@@ -161,8 +161,8 @@ class Fences:
         return Rate(max(self.count(bins) - bins.misplaced, infinite), bins.total)
 
     def own_rate(self, usual: Numbers) -> Rate:
-        """Of the numbers that the fences are around. A stored profile's outer bins would hide its strays."""
-        return Rate(usual.strays, usual.bins.total) if usual.tails else self.rate(usual.bins)
+        """Of the numbers that the fences are around. A stored profile's outer bins hide its outliers."""
+        return Rate(usual.outliers, usual.bins.total) if usual.tails else self.rate(usual.bins)
 
     def unresolved_share(self, bins: Bins) -> float:
         """The share of values in inexact bins that lie across a fence or a sentinel."""

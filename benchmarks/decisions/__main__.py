@@ -20,7 +20,7 @@ GROUPS = {
     "values": FAULTS,
     "columns": columns.FAULTS,
     "rows": joint.FAULTS,
-    "twins": (*columns.TWINS, *joint.TWINS),
+    "controls": (*columns.CONTROLS, *joint.CONTROLS),
 }
 CASES = {case.title: case for group in GROUPS.values() for case in group}
 MANY_ROWS = 20_000

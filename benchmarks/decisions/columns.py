@@ -1,6 +1,6 @@
 """Faults in one column of a particular sort: ids, codes, times, text, vectors, tails and sparse feeds.
 
-Each has a clean twin, which is the same table without the fault.
+Each has a clean control, which is the same table without the fault.
 """
 
 import uuid
@@ -26,7 +26,7 @@ _CYRILLIC = _ENGLISH.translate({ord("a") + step: 0x430 + step for step in range(
 
 
 def pair(title, name, clean, broken, *, sizes=_SIZES, in_train=False, **policy):
-    """The fault and its twin. A maker takes a generator, a number of rows, and how many rows came before."""
+    """The fault and its control. A maker takes a generator, a number of rows, and how many rows came before."""
 
     def planting(for_train, for_test):
         def plant(rng, train, test):
@@ -213,8 +213,8 @@ PAIRS = (
     pair("A class of 0.3% appears", "label", classes(0), classes(0.003), **_LABELS),
 )
 FAULTS = tuple(fault for fault, _ in PAIRS)
-TWINS = (
-    *(twin for _, twin in PAIRS),
+CONTROLS = (
+    *(control for _, control in PAIRS),
     harmless("One repeated id", "order_id", with_one_repeat),
     harmless("One repeat in a counter of any name", "n", with_one_repeat),
     harmless("Two lines for each order", "order_id", in_groups(2)),

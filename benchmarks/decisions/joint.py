@@ -1,6 +1,6 @@
 """Faults that only whole rows show: labels that part from their features, and columns in the wrong rows.
 
-Each has a clean twin, which is the same table without the fault.
+Each has a clean control, which is the same table without the fault.
 """
 
 from dataclasses import replace
@@ -65,7 +65,7 @@ def amounts(rng, table):
 
 
 def pair(title, culprits, change, label=None, *, is_dated=False, sizes=_SIZES):
-    """The fault and its twin. `change` gives test's new columns. If dated, test is the 13th week."""
+    """The fault and its control. `change` gives test's new columns. If dated, test is the 13th week."""
 
     def planting(change):
         def plant(rng, train, test):
@@ -152,4 +152,4 @@ WEAKER = pair(
     "The features say half as much", (), lambda rng, test: {"label": two_classes(rng, test, 0.5)}, two_classes
 )[0]
 FADING = pair("The features say less each week", (), unchanged, fading, is_dated=True)[0]
-TWINS = (*(twin for _, twin in PAIRS), WEAKER, FADING)
+CONTROLS = (*(control for _, control in PAIRS), WEAKER, FADING)

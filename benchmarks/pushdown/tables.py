@@ -1,6 +1,6 @@
 """Five columns of mixed kinds, generated inside each database, the same on every run."""
 
-from airflow_drift.sources.backends.spark_vocabulary import SparkVocabulary
+from airflow_drift.sources.backends.spark_dialect import SparkDialect
 
 # By database: a query for the numbers 1 to {rows}, and a hash of one of them as a bigint.
 _SQL = {
@@ -33,4 +33,4 @@ def build(database, rows):
                 CASE WHEN u3 > 0.1 THEN u4 END AS with_nulls,
                 'shop ' || CAST(CAST(floor(u5 * 20) AS integer) AS varchar) AS shop
             FROM (SELECT {uniforms} FROM ({numbers.format(rows=rows)}) numbers) uniforms"""
-        database.execute(SparkVocabulary().with_own_types(create) if database.name == "spark" else create)
+        database.execute(SparkDialect().with_own_types(create) if database.name == "spark" else create)

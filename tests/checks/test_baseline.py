@@ -230,7 +230,7 @@ def test_no_rare_level_can_be_read_back(daily):
     stored = daily(with_levels(0, SHOPS, 900).assign(level=SHOPS * 3)).profiles["test"]
     assert b"shop" not in zlib.decompress(pack(stored))
     strangers = hashes_of(f"shop {number}" for number in range(300, 5300))
-    assert 0.4 < stored.columns["level"].levels.rare.sieve.misses(strangers).mean() < 0.6
+    assert 0.4 < stored.columns["level"].levels.rare.bloom.misses(strangers).mean() < 0.6
 
 
 def test_a_join_that_misaligns_rows_blocks_against_a_baseline_too(daily):

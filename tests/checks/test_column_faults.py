@@ -9,7 +9,7 @@ import pytest
 from airflow_drift import Baseline, Query, compare
 from airflow_drift.report.text import alert_text, render_text
 from benchmarks.decisions import columns
-from benchmarks.decisions.columns import FAULTS, TWINS
+from benchmarks.decisions.columns import CONTROLS, FAULTS
 from tests.support.databases_engines import every_engine, on
 from tests.support.findings import find, sides
 
@@ -27,14 +27,14 @@ def by_title(case):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("case", [*FAULTS, *TWINS], ids=by_title)
+@pytest.mark.parametrize("case", [*FAULTS, *CONTROLS], ids=by_title)
 def test_only_a_fault_blocks(case):
     report = compare(*case.tables(case.sizes[0], run=0), policy=case.policy)
     assert_decides(case, report)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("case", [c for c in (*FAULTS, *TWINS) if c.title != IN_TRAIN], ids=by_title)
+@pytest.mark.parametrize("case", [c for c in (*FAULTS, *CONTROLS) if c.title != IN_TRAIN], ids=by_title)
 def test_the_same_holds_against_a_baseline(case, sqlite_url):
     train, test = case.tables(max(case.sizes) if "postcodes" in case.title else case.sizes[0], run=1)
     options = {"history": sqlite_url, "policy": case.policy | {"thresholds": {"volume": "off"}}}

@@ -113,10 +113,10 @@ def test_too_few_groups_to_show_drift_warn_and_an_unknown_column_is_refused():
         compare(orders(0), orders(1), policy={"group": "customer"})
 
 
-def test_likeness_is_the_intraclass_correlation_of_a_one_way_anova():
+def test_the_intraclass_correlation_of_a_one_way_anova():
     table = orders(0)
     ratio = stats.f_oneway(*table.spend.to_numpy().reshape(60, 50)).statistic
     clusters = Clusters.of(np.repeat(np.arange(60.0), 50))
-    assert clusters.likeness(table.spend.to_numpy()) == pytest.approx((ratio - 1) / (ratio + 49))
+    assert clusters.icc(table.spend.to_numpy()) == pytest.approx((ratio - 1) / (ratio + 49))
     is_high = (table.spend > 0).to_numpy(float)
-    assert clusters.agreement(is_high) == pytest.approx(clusters.likeness(is_high))
+    assert clusters.agreement(is_high) == pytest.approx(clusters.icc(is_high))

@@ -17,7 +17,7 @@ from benchmarks.decisions import joint
 from benchmarks.decisions.scenarios import CLEAN
 from tests.support.databases import SampleDatabase
 
-CASES = {case.title: case for case in (*joint.FAULTS, *joint.TWINS)}
+CASES = {case.title: case for case in (*joint.FAULTS, *joint.CONTROLS)}
 JOINT = ("loose_column", "swapped", "separability", "label_fit", "late_labels", "importance")
 TARGET = {"target": "label"}
 
@@ -40,7 +40,7 @@ def test_a_fault_blocks_its_own_columns_alone(case):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("case", joint.TWINS, ids=lambda case: case.title)
+@pytest.mark.parametrize("case", joint.CONTROLS, ids=lambda case: case.title)
 def test_its_twin_does_not_block(case):
     assert compare(*tables(case.title), policy=case.policy).blocking_features == []
 

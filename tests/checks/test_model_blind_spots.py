@@ -6,7 +6,7 @@ import pytest
 from sklearn import metrics
 
 from airflow_drift import evaluate
-from tests.checks.test_model_champion import duel, rivals
+from tests.checks.test_model_champion import comparison, rivals
 from tests.support.databases_engines import every_engine
 from tests.support.findings import find
 
@@ -21,7 +21,7 @@ def amounts(seed=0, skew=1.6, noise=(0.1, 0.1), rows=1500):
 @pytest.mark.parametrize("skew", [1.6, 2.5])
 def test_three_times_the_error_blocks_on_skewed_amounts(skew):
     for seed in range(6):
-        report = duel(amounts(seed, skew, noise=(0.3, 0.1)), "numbers")
+        report = comparison(amounts(seed, skew, noise=(0.3, 0.1)), "numbers")
         assert {"mae_vs_champion", "mape_vs_champion"} & set(report.blocking_features)
 
 
@@ -29,13 +29,13 @@ def test_aiming_at_the_mean_and_not_the_median_only_warns():
     rng = np.random.default_rng(0)
     median = rng.lognormal(3, 0.3, 5000)
     table = pd.DataFrame({"y": median * rng.lognormal(0, 1, 5000), "new": median * np.e**0.5, "old": median})
-    report = duel(table, "numbers")
+    report = comparison(table, "numbers")
     assert (report.verdict, find(report, "mae_vs_champion").status) == ("warn", "warn")
 
 
 @pytest.mark.slow
 def test_an_equal_challenger_is_seldom_blocked_on_skewed_amounts():
-    reports = (duel(amounts(seed, rows=2000), "numbers", ["shop"]) for seed in range(50))
+    reports = (comparison(amounts(seed, rows=2000), "numbers", ["shop"]) for seed in range(50))
     assert sum(report.verdict == "block" for report in reports) <= 1
 
 
@@ -43,11 +43,11 @@ def test_an_equal_challenger_is_seldom_blocked_on_skewed_amounts():
 def test_skipping_rows_that_the_champion_predicts_blocks(kind):
     table = rivals(kind, 1000)
     table["new"] = table.new.mask(table.index < 450)
-    report = duel(table, kind)
+    report = comparison(table, kind)
     assert report.blocking_features == ["skipped_rows"]
     assert find(report, "skipped_rows").value == 0.45
-    assert duel(table, kind, metrics={"skipped_rows": {"max": 0.5}}).verdict == "warn"
-    assert duel(table.assign(old=table.old.mask(table.index < 450)), kind).verdict == "warn"
+    assert comparison(table, kind, metrics={"skipped_rows": {"max": 0.5}}).verdict == "warn"
+    assert comparison(table.assign(old=table.old.mask(table.index < 450)), kind).verdict == "warn"
 
 
 @every_engine
@@ -69,12 +69,12 @@ def test_no_prediction_for_the_largest_amounts_blocks_without_a_champion(databas
 def test_stray_scores_do_not_hide_bad_calibration(column, stray, rows):
     table = rivals(rows=2000).assign(new=lambda table: 0.5 + (table.old - 0.5) / 10)
     table.loc[table.old.nlargest(rows).index, column] = stray
-    found = find(duel(table), "brier_vs_champion")
+    found = find(comparison(table), "brier_vs_champion")
     new, old = (metrics.brier_score_loss(table.y, table[name].clip(0, 1)) for name in ("new", "old"))
     assert (found.status, found.value) == ("block", pytest.approx(new - old))
 
 
 def test_scores_that_stop_being_probabilities_block():
     table = rivals(rows=1000).assign(new=lambda table: 0.5 + (table.old - 0.5) * 3)
-    assert duel(table).blocking_features == ["brier_vs_champion"]
-    assert duel(table, metrics={"brier": {"champion_margin": "off"}}).verdict == "pass"
+    assert comparison(table).blocking_features == ["brier_vs_champion"]
+    assert comparison(table, metrics={"brier": {"champion_margin": "off"}}).verdict == "pass"

@@ -46,7 +46,9 @@ def with_new_level(table, name, share):
     return table.assign(town=table.town.mask(np.arange(len(table)) < share * len(table), name))
 
 
-@pytest.mark.parametrize("name", ["n/a", "unknown", "other", "?"])  # A sieve lets half of all names through.
+@pytest.mark.parametrize(
+    "name", ["n/a", "unknown", "other", "?"]
+)  # A Bloom filter lets half of all names through.
 def test_a_frequent_new_level_does_not_hide_among_the_rare_ones(against_window, name):
     report = against_window(
         *(towns(seed, 1000) for seed in range(6)), with_new_level(towns(6, 1000), name, 0.1)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from airflow_drift.policy import Policy
 from airflow_drift.profiles.merging import merge
 from airflow_drift.profiles.redaction import safe_to_keep
-from airflow_drift.profiles.requests import Aspect, PeriodsOf
+from airflow_drift.profiles.requests import DerivedColumn, PeriodsOf
 from airflow_drift.profiles.tables import RankCorrelations, TableProfile
 from airflow_drift.stats import categories, dominance
 from tests.support.bounds import SHAPES, assert_bounds_hold
@@ -25,7 +25,7 @@ def in_parts(data, parts, how):
     part = np.arange(len(data)) * parts // len(data)
     if how == "coarse":
         with engine_on(data.assign(day=part * 86_400)) as engine:
-            return list(ask(engine, PeriodsOf("train", Aspect("day", "day"), ["x"])).values())
+            return list(ask(engine, PeriodsOf("train", DerivedColumn("day", "day"), ["x"])).values())
     fresh = [profile_of(data[part == index]) for index in range(parts)]
     kind = "numeric" if pd.api.types.is_numeric_dtype(data.x) else "categorical"
     return fresh if how == "fresh" else [safe_to_keep(each, {"x": kind}, Policy()) for each in fresh]

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from airflow_drift.errors import UsageError
 from airflow_drift.profiles.fingerprints import Fingerprint
-from airflow_drift.profiles.requests import Aspect
+from airflow_drift.profiles.requests import DerivedColumn
 from airflow_drift.profiles.stored_format import pack, unpack
 from airflow_drift.profiles.tables import ColumnProfile, RankCorrelations, TableProfile
 from airflow_drift.stats.distributions import Bins, Levels, Normality, Numbers
@@ -33,11 +33,13 @@ PROFILE = TableProfile(
     },
     segments={"country": {None: SEGMENT, "null": profile_of([5])}},
 )
-STORED = replace(NUMBERS, bins=replace(BINS, misplaced=3, displaced=np.inf), blur=0.5, tails=(1, 2), strays=4)
+STORED = replace(
+    NUMBERS, bins=replace(BINS, misplaced=3, displaced=np.inf), blur=0.5, tails=(1, 2), outliers=4
+)
 MATRIX = np.array([[1, np.nan], [np.nan, 0.5]])
 RICHER = replace(
     PROFILE,
-    aspects={Aspect("at", "seconds"): ColumnProfile("integer", "", 9, 0, STORED, withheld=2)},
+    derived={DerivedColumn("at", "seconds"): ColumnProfile("integer", "", 9, 0, STORED, withheld=2)},
     fingerprint=Fingerprint("stream 1", ("a", "b"), 200, np.array([3, -1, 0, 2])),
     correlations=RankCorrelations(("a", "b"), MATRIX, MATRIX / 3, np.full((2, 2), 40.0)),
 )

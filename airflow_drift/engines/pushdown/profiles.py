@@ -12,7 +12,7 @@ from airflow_drift.engines.pushdown.groups import Groups, Part
 from airflow_drift.engines.pushdown.levels import NO_VALUES, Tally, tally
 from airflow_drift.engines.pushdown.numbers import Extent, Series, summarise
 from airflow_drift.engines.pushdown.side import Number, SqlSide, in_chunks, source_changed
-from airflow_drift.profiles.requests import Aspect, Field, PeriodsOf, ProfileOf
+from airflow_drift.profiles.requests import DerivedColumn, Field, PeriodsOf, ProfileOf
 from airflow_drift.profiles.tables import ColumnProfile, Profiled, TableProfile, ValueType
 from airflow_drift.stats.distributions import COARSE, Bins, Numbers, choose_origin
 
@@ -82,7 +82,7 @@ class _Profiler:
         self._identifiers = self._find_identifiers()
         self._source.binned |= self._numbers
 
-    def scan_periods(self, by: Aspect, known: Profiled) -> None:
+    def scan_periods(self, by: DerivedColumn, known: Profiled) -> None:
         """With each column read as it was for the whole, which is `known`."""
         numbers = {name: self._source.binned[name] for name in known if known[name].numbers}
         self._survey(numbers, [name for name in known if name not in self._numeric], MAX_PERIODS + 1)

@@ -17,7 +17,7 @@ from airflow_drift.profiles.tables import (
     Repeats,
     Side,
 )
-from airflow_drift.sources.backends.vocabulary import Cell
+from airflow_drift.sources.backends.dialect import Cell
 from airflow_drift.sources.statement import Statement
 
 _LONG_INTEGER = r"^-?[0-9]{16,}$"

@@ -13,7 +13,7 @@ from airflow_drift.profiles.requests import Field, SampleOf
 from airflow_drift.profiles.tables import (
     Profiled,
 )
-from airflow_drift.sources.backends.vocabulary import Cell
+from airflow_drift.sources.backends.dialect import Cell
 from airflow_drift.stats.distributions import Floats
 
 _BUCKETS = 2**19

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from airflow_drift.engines.aspects import DERIVATIONS
 from airflow_drift.engines.contract import Selection
+from airflow_drift.engines.derived import DERIVATIONS
 from airflow_drift.engines.times import holds_moments
 from airflow_drift.errors import OutageError
 from airflow_drift.profiles.requests import Field
@@ -69,10 +69,10 @@ class SqlSide:
     def __init__(self, selection: Selection) -> None:
         reader = selection.reader
         assert isinstance(reader, SqlReader)
-        assert reader.backend.vocabulary
+        assert reader.backend.dialect
         self.reader = reader
         self.columns = selection.columns
-        self.sql = reader.backend.vocabulary
+        self.sql = reader.backend.dialect
         self.binned: dict[Field, Number] = {}
         """The columns that were profiled as numbers, with their origins."""
         self.table = reader.statement.inside("").sql.lstrip()
@@ -96,7 +96,7 @@ class SqlSide:
         column = self.column(name)
         if isinstance(name, str):
             value = self.reader.backend.value(column)
-            if column.is_vector:  # Only its aspects look inside.
+            if column.is_vector:  # Only its derived columns look inside.
                 return f"CASE WHEN {value} IS NOT NULL THEN 1 END"
         else:
             given = DERIVATIONS[name.name].input_of(name)

@@ -31,7 +31,7 @@ def profile(table: StoredTable, request: ProfileOf, workers: Workers) -> TablePr
         }
 
     with workers.workspace() as shared:
-        groupings = {name: group_rows(table, [name], shared.shelf) for name in request.segments}
+        groupings = {name: group_rows(table, [name], shared.spill) for name in request.segments}
         segments = [(by, *group) for by in groupings for group in groupings[by].sizes]
         require_few_segments(segments)
         resolution = numbers.affordable(len(table.columns) * len(segments))
@@ -56,7 +56,7 @@ def periods(
             )
 
         with workers.workspace() as shared:
-            grouping = group_periods(table, request, within, shared.shelf)
+            grouping = group_periods(table, request, within, shared.spill)
             require_few_periods(request.by, len(grouping.sizes))
             require_few_segments({(*within, *group[1:]) for group in grouping.sizes if within})
             done = workers.run(

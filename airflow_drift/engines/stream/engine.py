@@ -10,7 +10,7 @@ from airflow_drift.core.threads import ROWS_WORTH_THREADS
 from airflow_drift.engines.base import BaseEngine
 from airflow_drift.engines.contract import Selection
 from airflow_drift.engines.stream import columns, groups, predictions, repeats, rows
-from airflow_drift.engines.stream.memory import Budget, Shelf, Workers
+from airflow_drift.engines.stream.memory import Budget, SpillStore, Workers
 from airflow_drift.engines.stream.reading import StoredTable, read_table
 from airflow_drift.profiles.requests import (
     CountsOf,
@@ -54,7 +54,7 @@ class StreamEngine(BaseEngine):
 
     def __init__(self, selections: Mapping[Side, Selection], memory_limit: int, monitor: Monitor) -> None:
         super().__init__(selections, memory_limit, monitor)
-        self._shelves = ExitStack()
+        self._spills = ExitStack()
         self._tables: dict[Side, StoredTable] = {}
 
     def __enter__(self) -> Self:
@@ -63,7 +63,7 @@ class StreamEngine(BaseEngine):
     def __exit__(self, *_: object) -> None:
         for held in (self._tables, self._answers, self._profiled):
             held.clear()
-        self._shelves.close()
+        self._spills.close()
 
     def _prepare(self, requests: Sequence[Request[Any]]) -> int:
         if not self._tables:
@@ -92,7 +92,7 @@ class StreamEngine(BaseEngine):
             self._threads.checkpoint()
             self._monitor.advance(f"reading {side} rows", done)
 
-        shelf = self._shelves.enter_context(Shelf(budget.rows_kept, self._threads.checkpoint))
-        table = read_table(self._selections[side], segments, shelf, budget.batch, advance)
+        spill = self._spills.enter_context(SpillStore(budget.rows_kept, self._threads.checkpoint))
+        table = read_table(self._selections[side], segments, spill, budget.batch, advance)
         self._monitor.advance(f"reading {side} rows", table.rows, table.rows)
         return table

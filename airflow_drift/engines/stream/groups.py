@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from airflow_drift.engines.contract import MAX_GROUPS
 from airflow_drift.engines.limits import too_many_groups
 from airflow_drift.engines.stream import cells
-from airflow_drift.engines.stream.memory import Chunks, Shelf, Workers, Workspace
+from airflow_drift.engines.stream.memory import Chunks, SpillStore, Workers, Workspace
 from airflow_drift.engines.stream.reading import StoredTable
 from airflow_drift.profiles.requests import CountsOf, Field, PeriodsOf
 from airflow_drift.stats.predictions import Group
@@ -33,26 +33,28 @@ class Grouping:
 
 def counts(table: StoredTable, request: CountsOf, workers: Workers) -> dict[Group, int]:
     with workers.workspace() as workspace:
-        return group_rows(table, request.by, workspace.shelf).sizes
+        return group_rows(table, request.by, workspace.spill).sizes
 
 
-def group_rows(table: StoredTable, by: Sequence[Field], shelf: Shelf) -> Grouping:
+def group_rows(table: StoredTable, by: Sequence[Field], spill: SpillStore) -> Grouping:
     if not by:
         return Grouping({(): table.rows} if table.rows else {}, {(): 0}, Chunks())
-    return _group([table.column(name).chunks for name in by], by, shelf)
+    return _group([table.column(name).chunks for name in by], by, spill)
 
 
-def group_periods(table: StoredTable, request: PeriodsOf, within: Sequence[Field], shelf: Shelf) -> Grouping:
+def group_periods(
+    table: StoredTable, request: PeriodsOf, within: Sequence[Field], spill: SpillStore
+) -> Grouping:
     """By period, earliest first, and then by `within`. Rows with no time or too early are in none."""
     periods = table.column(request.by).chunks
     if request.since is not None:
         periods = periods.map(lambda chunk: pc.if_else(pc.greater_equal(chunk, request.since), chunk, None))
-    found = _group([periods, *(table.column(name).chunks for name in within)], [request.by, *within], shelf)
+    found = _group([periods, *(table.column(name).chunks for name in within)], [request.by, *within], spill)
     timed = sorted((group for group in found.sizes if group[0]), key=lambda group: int(group[0] or 0))
     return replace(found, sizes={group: found.sizes[group] for group in timed})
 
 
-def _group(columns: Sequence[Chunks], by: Sequence[Field], shelf: Shelf) -> Grouping:
+def _group(columns: Sequence[Chunks], by: Sequence[Field], spill: SpillStore) -> Grouping:
     code_of: dict[Group, int] = {}
     codes, sizes = Chunks(), np.zeros(0, dtype=np.int64)
     for chunks in zip(*columns, strict=True):
@@ -62,7 +64,7 @@ def _group(columns: Sequence[Chunks], by: Sequence[Field], shelf: Shelf) -> Grou
         if len(code_of) > MAX_GROUPS:
             raise too_many_groups(by)
         coded = known.astype(np.min_scalar_type(len(code_of)))[local]
-        codes.add(shelf.put(pa.array(coded)), len(coded))
+        codes.add(spill.put(pa.array(coded)), len(coded))
         sizes = np.pad(sizes, (0, len(code_of) - len(sizes)))
         np.add.at(sizes, known, np.bincount(local))
     in_order = sorted(code_of, key=lambda group: [(name is None, name or "") for name in group])
@@ -79,7 +81,7 @@ def split(column: Chunks, grouping: Grouping, workspace: Workspace) -> dict[Grou
         is_whole = len(values) == column.rows
         order, ends = grouping.dealt if is_whole else _deal(codes)
         dealt = values.take(order)
-        put = workspace.shelf.put if is_whole else workspace.shelf.put_on_disk
+        put = workspace.spill.put if is_whole else workspace.spill.put_on_disk
         for code, (first, end) in enumerate(pairwise(ends)):
             for start in range(first, end, cells.CHUNK_ROWS) if code in piles else ():
                 piece = dealt[start : min(start + cells.CHUNK_ROWS, end)]
@@ -120,7 +122,7 @@ def _stretches(column: Chunks, codes: Chunks, room: int) -> Iterator[tuple[pa.Ar
         values.append(chunk)
         coded.append(chunk_codes)
         size += chunk.nbytes + 8 * len(chunk)
-        if size > room or index == len(codes.tickets):
+        if size > room or index == len(codes.handles):
             stretch = cells.join(values), coded
             values, coded, size = [], [], 0
             yield stretch

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from airflow_drift.engines.stream import cells
 from airflow_drift.engines.stream.hashing import text_keys
-from airflow_drift.engines.stream.memory import Chunks, Ticket, Workspace
+from airflow_drift.engines.stream.memory import Chunks, Handle, Workspace
 from airflow_drift.engines.stream.ordering import Ordered, tally
 from airflow_drift.stats.distributions import Counts, Levels
 
@@ -106,7 +106,7 @@ def _drain(held: list[Tally]) -> Iterator[Tally]:
 
 def _tally_in_parts(tallies: Iterable[Tally], parts: int, workspace: Workspace) -> Iterator[Tally]:
     """Deal the values out to disk by their hash, so that equal ones meet, and add up each part alone."""
-    piles: list[list[Ticket]] = [[] for _ in range(parts)]
+    piles: list[list[Handle]] = [[] for _ in range(parts)]
     for values, counts in tallies:
         part_of = (text_keys(values) % np.uint64(parts)).astype(np.uint16)
         dealt = pa.StructArray.from_arrays([values, counts], ["value", "count"])
@@ -114,7 +114,7 @@ def _tally_in_parts(tallies: Iterable[Tally], parts: int, workspace: Workspace) 
         sizes = np.bincount(part_of, minlength=parts)
         for pile, end, size in zip(piles, np.cumsum(sizes), sizes, strict=True):
             if size:
-                pile.append(workspace.shelf.put_on_disk(dealt.slice(end - size, size)))
+                pile.append(workspace.spill.put_on_disk(dealt.slice(end - size, size)))
     for pile in filter(None, piles):
         pieces = (fetch() for fetch in pile)
         yield _add_up([(piece.field("value"), piece.field("count").to_numpy()) for piece in pieces])

@@ -15,7 +15,7 @@ from airflow_drift.core.monitor import Monitor
 from airflow_drift.core.threads import Key, Result, ThreadGroup
 from airflow_drift.errors import UsageError
 
-Ticket: TypeAlias = Callable[[], pa.Array]
+Handle: TypeAlias = Callable[[], pa.Array]
 """Fetches one array, from memory or from disk."""
 
 _LIBRARIES = 300 * 2**20
@@ -52,30 +52,30 @@ class Chunks:
     """A column as a series of arrays, which can be gone through again and again."""
 
     def __init__(self) -> None:
-        self.tickets: list[Ticket] = []
+        self.handles: list[Handle] = []
         self.rows = 0
 
-    def add(self, ticket: Ticket, rows: int) -> None:
-        self.tickets.append(ticket)
+    def add(self, handle: Handle, rows: int) -> None:
+        self.handles.append(handle)
         self.rows += rows
 
     def __iter__(self) -> Iterator[pa.Array]:
-        return (fetch() for fetch in self.tickets)
+        return (fetch() for fetch in self.handles)
 
     def map(self, convert: Callable[..., pa.Array], *others: "Chunks") -> "Chunks":
         """Convert each array, with those of other columns of the same rows, whenever it is fetched."""
         mapped = Chunks()
         mapped.rows = self.rows
-        aligned = zip(self.tickets, *(other.tickets for other in others), strict=True)
-        mapped.tickets = [partial(_fetch_converted, convert, tickets) for tickets in aligned]
+        aligned = zip(self.handles, *(other.handles for other in others), strict=True)
+        mapped.handles = [partial(_fetch_converted, convert, handles) for handles in aligned]
         return mapped
 
 
-def _fetch_converted(convert: Callable[..., pa.Array], tickets: Iterable[Ticket]) -> pa.Array:
-    return convert(*(fetch() for fetch in tickets))
+def _fetch_converted(convert: Callable[..., pa.Array], handles: Iterable[Handle]) -> pa.Array:
+    return convert(*(fetch() for fetch in handles))
 
 
-class Shelf:
+class SpillStore:
     """Keeps arrays in memory up to `room` bytes, and the rest in a temporary file that has no name.
 
     One thread puts; any may fetch. `checkpoint` is called on the way in and out, to allow cancelling.
@@ -94,13 +94,13 @@ class Shelf:
             with suppress(OSError):  # It tries again to write what a full disk refused.
                 self._file.close()
 
-    def put(self, array: pa.Array) -> Ticket:
+    def put(self, array: pa.Array) -> Handle:
         if (size := array.nbytes) > self._room:
             return self.put_on_disk(array)
         self._room -= size
         return partial(self._hand_back, array)
 
-    def put_on_disk(self, array: pa.Array) -> Ticket:
+    def put_on_disk(self, array: pa.Array) -> Handle:
         self._checkpoint()
         batch = pa.RecordBatch.from_arrays([array], [""])
         with _explaining_disk_errors():
@@ -124,10 +124,10 @@ class Shelf:
 
 @dataclass(frozen=True)
 class Workspace:
-    """What one worker may use for one job: this many bytes, and a shelf for the overflow."""
+    """What one worker may use for one job: this many bytes, and a spill store for the overflow."""
 
     size: int
-    shelf: Shelf
+    spill: SpillStore
 
 
 class Workers:
@@ -140,8 +140,8 @@ class Workers:
 
     @contextmanager
     def workspace(self) -> Iterator[Workspace]:
-        with Shelf(self._size // 3, self._checkpoint) as shelf:
-            yield Workspace(self._size, shelf)
+        with SpillStore(self._size // 3, self._checkpoint) as spill:
+            yield Workspace(self._size, spill)
 
     def run_one(self, job: Callable[[Workspace], Result], step: str) -> Result:
         return self.run({step: job}, step)[step]

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from airflow_drift.engines.stream.cells import Array
-from airflow_drift.engines.stream.memory import Ticket, Workspace
+from airflow_drift.engines.stream.memory import Handle, Workspace
 from airflow_drift.stats.binning import run_edges
 
 WINDOW = 65_536
@@ -38,7 +38,7 @@ class Ordered:
 def sort_values(pieces: Iterable[Array], at_most: int, workspace: Workspace) -> Ordered:
     """Sort up to `at_most` values, in memory if they fit and otherwise as runs that are merged from disk."""
     ordered = Ordered()
-    if at_most <= workspace.size // 12:  # all of the workspace but its shelf
+    if at_most <= workspace.size // 12:  # all of the workspace but its spill store
         for run in _regroup(pieces, max(1, at_most)):
             ordered.windows = _windows_of(_sort_run(run, ordered))
         return ordered
@@ -47,13 +47,13 @@ def sort_values(pieces: Iterable[Array], at_most: int, workspace: Workspace) -> 
     runs = (_sort_run(run, ordered) for run in _regroup(pieces, capacity))
     page_size = max(capacity * capacity // (2 * at_most), 256)  # one page of every run fits in half of it
     pages = [
-        (run[start], workspace.shelf.put_on_disk(pa.array(run[start : start + page_size])))
+        (run[start], workspace.spill.put_on_disk(pa.array(run[start : start + page_size])))
         for run in runs
         for start in range(0, len(run), page_size)
     ]
     merged = _merge(sorted(pages, key=lambda page: page[0]), max(1, capacity // (2 * page_size)))
-    tickets = [workspace.shelf.put_on_disk(pa.array(window)) for window in _regroup(merged, WINDOW)]
-    ordered.windows = lambda: (fetch().to_numpy() for fetch in tickets)
+    handles = [workspace.spill.put_on_disk(pa.array(window)) for window in _regroup(merged, WINDOW)]
+    ordered.windows = lambda: (fetch().to_numpy() for fetch in handles)
     return ordered
 
 
@@ -111,7 +111,7 @@ def _sort_run(run: Array, ordered: Ordered) -> Array:
     return run
 
 
-def _merge(pages: Sequence[tuple[float, Ticket]], at_once: int) -> Iterator[Array]:
+def _merge(pages: Sequence[tuple[float, Handle]], at_once: int) -> Iterator[Array]:
     """Merge sorted pages, given in the order of their first values."""
     carried: list[Array] = []
     for start in range(0, len(pages), at_once):

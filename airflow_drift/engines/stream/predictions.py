@@ -79,7 +79,7 @@ def _by_group(
         return pa.StructArray.from_arrays(floats, list(map(str, range(len(chunks)))))
 
     first, *others = (table.columns[name].chunks for name in names if name is not None)
-    return split(first.map(side_by_side, *others), group_rows(table, by, workspace.shelf), workspace)
+    return split(first.map(side_by_side, *others), group_rows(table, by, workspace.spill), workspace)
 
 
 def _scores(

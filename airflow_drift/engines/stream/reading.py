@@ -1,4 +1,4 @@
-"""Reads one side, once, onto a shelf, from which it is then worked on a column at a time."""
+"""Reads one side, once, onto a spill store, from which it is then worked on a column at a time."""
 
 import threading
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
@@ -11,11 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_drift.engines import vectors
-from airflow_drift.engines.aspects import DERIVATIONS
 from airflow_drift.engines.contract import Selection
+from airflow_drift.engines.derived import DERIVATIONS
 from airflow_drift.engines.limits import require_few_segments
 from airflow_drift.engines.stream import cells
-from airflow_drift.engines.stream.memory import Chunks, Shelf
+from airflow_drift.engines.stream.memory import Chunks, SpillStore
 from airflow_drift.profiles.requests import Field
 from airflow_drift.profiles.tables import ValueType
 from airflow_drift.sources.contract import Column
@@ -35,7 +35,7 @@ class StoredTable:
 
     rows: int
     columns: dict[str, StoredColumn]
-    shelf: Shelf
+    spill: SpillStore
     _derived: dict[Hashable, Chunks] = field(default_factory=dict)
     _deriving: AbstractContextManager[Any] = field(default_factory=threading.RLock)
 
@@ -50,7 +50,7 @@ class StoredTable:
                 is_text = pa.types.is_dictionary(chunk.type)
                 values = how.kernel(chunk.dictionary).take(chunk.indices) if is_text else how.kernel(chunk)
                 kept = cells.encode(values) if how.type == "text" else values
-                chunks.add(table.shelf.put(kept), len(kept))
+                chunks.add(table.spill.put(kept), len(kept))
             return chunks
 
         return StoredColumn(how.column(name), how.type, self.remember(name, derive))
@@ -69,14 +69,14 @@ class StoredTable:
 def read_table(
     selection: Selection,
     segments: Collection[Field],
-    shelf: Shelf,
+    spill: SpillStore,
     batch_bytes: int,
     advance: Callable[[int], None],
 ) -> StoredTable:
     """Read the selection, telling `advance` how many rows have come."""
     wanted = list(dict.fromkeys(column.name for column in selection.columns.values()))
     place = {name: index for index, name in enumerate(wanted)}
-    builders = {name: _Builder(column, shelf) for name, column in selection.columns.items()}
+    builders = {name: _Builder(column, spill) for name, column in selection.columns.items()}
     seen: set[tuple[str, str | None]] = set()
     rows = 0
     advance(rows)
@@ -92,7 +92,7 @@ def read_table(
                 require_few_segments(seen)
         rows += len(batch)
         advance(rows)
-    return StoredTable(rows, {name: builder.finish() for name, builder in builders.items()}, shelf)
+    return StoredTable(rows, {name: builder.finish() for name, builder in builders.items()}, spill)
 
 
 def _slices(batch: pa.RecordBatch, batch_bytes: int) -> Iterator[pa.RecordBatch]:
@@ -115,8 +115,8 @@ def _into_chunks(batches: Iterable[pa.RecordBatch], room: int) -> Iterator[tuple
 class _Builder:
     """Gathers a column's chunks and, if it is dynamic, learns its type from them."""
 
-    def __init__(self, column: Column, shelf: Shelf) -> None:
-        self.column, self._shelf = column, shelf
+    def __init__(self, column: Column, spill: SpillStore) -> None:
+        self.column, self._spill = column, spill
         self._chunks = Chunks()
         self._pieces: list[pa.Array] = []
         self._seen: set[str] = set()
@@ -134,7 +134,7 @@ class _Builder:
         if self._pieces:
             chunk, self._pieces = cells.join(self._pieces), []
             kept = cells.narrowest(chunk) if self.column.type == "integer" else chunk
-            self._chunks.add(self._shelf.put(kept), len(kept))
+            self._chunks.add(self._spill.put(kept), len(kept))
 
     def finish(self) -> StoredColumn:
         self.end_chunk()

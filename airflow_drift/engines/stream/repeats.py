@@ -26,7 +26,7 @@ def overlap(tables: Sequence[StoredTable], sides: Sequence[Profiled], workers: W
     tagged = ((chunk.to_numpy(), index) for index in hashes for chunk in hashes[index])
     with workers.workspace() as workspace:
         train, test = _count(tagged, 2, hashes[0].rows + hashes[1].rows, workspace)
-    return Overlap(test.earlier, train.twins, test.twins)
+    return Overlap(test.earlier, train.duplicated, test.duplicated)
 
 
 def repeats(table: StoredTable, request: RepeatsOf, known: Profiled, workers: Workers) -> Repeats:
@@ -41,7 +41,7 @@ def by_period(
     table: StoredTable, request: RepeatsByPeriod, known: Profiled, workers: Workers
 ) -> dict[int, Repeats]:
     def job(workspace: Workspace) -> dict[int, Repeats]:
-        grouping = group_rows(table, [request.by], workspace.shelf)
+        grouping = group_rows(table, [request.by], workspace.spill)
         periods = sorted(int(name) for (name,) in grouping.sizes if name is not None)
         # Rows with no time come last, so that they are earlier than nothing.
         numbers = [np.inf if name is None else int(name) for (name,) in grouping.code_of]

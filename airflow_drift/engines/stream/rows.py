@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from airflow_drift.engines.contract import SAMPLE_ROWS
 from airflow_drift.engines.stream import cells
 from airflow_drift.engines.stream.hashing import Hashes, cell_keys, float_keys, mix, text_keys
-from airflow_drift.engines.stream.memory import Chunks, Shelf, Workers, Workspace
+from airflow_drift.engines.stream.memory import Chunks, SpillStore, Workers, Workspace
 from airflow_drift.engines.stream.ordering import sort_values
 from airflow_drift.engines.stream.reading import StoredColumn, StoredTable
 from airflow_drift.profiles.requests import Field, SampleOf
@@ -69,7 +69,7 @@ def _as_code(keys: Hashes) -> Hashes:
 
 def sample_rows(columns: Mapping[Field, Chunks], workspace: Workspace) -> Floats:
     readings = dict.fromkeys(columns, cells.as_floats)
-    hashes = _sum_of_cells(columns, _keys_of(readings), workspace.shelf)
+    hashes = _sum_of_cells(columns, _keys_of(readings), workspace.spill)
     return _rows_by_hash(columns, readings, hashes, workspace)
 
 
@@ -95,7 +95,7 @@ def _rows_by_hash(
     for values, (name, column) in zip(sample, columns.items(), strict=True):
         found = [
             readings[name](cells.pick(fetch(), rows))
-            for fetch, rows in zip(column.tickets, wanted, strict=True)
+            for fetch, rows in zip(column.handles, wanted, strict=True)
             if len(rows)
         ]
         # -0.0 and 0.0 hash alike, and either may have been found.
@@ -112,12 +112,12 @@ def hash_rows(table: StoredTable, keys: _Keys, unchanged: Iterable[Field]) -> Ch
     columns = {name: table.column(name).chunks for name in keys}
     doubles = {name: columns.pop(name) for name in unchanged if _fits_doubles(table.column(name))}
     if not doubles:
-        return _sum_of_cells(columns, keys, table.shelf)
+        return _sum_of_cells(columns, keys, table.spill)
     shared = table.remember(
         ("doubles", frozenset(doubles)),
-        lambda _: _sum_of_cells(doubles, _keys_of(dict.fromkeys(doubles, cells.as_floats)), table.shelf),
+        lambda _: _sum_of_cells(doubles, _keys_of(dict.fromkeys(doubles, cells.as_floats)), table.spill),
     )
-    return shared.map(pc.add, _sum_of_cells(columns, keys, table.shelf)) if columns else shared
+    return shared.map(pc.add, _sum_of_cells(columns, keys, table.spill)) if columns else shared
 
 
 def _fits_doubles(column: StoredColumn) -> bool:
@@ -125,7 +125,7 @@ def _fits_doubles(column: StoredColumn) -> bool:
     return is_number and all(chunk.type in _WITHIN_DOUBLES for chunk in islice(column.chunks, 1))
 
 
-def _sum_of_cells(columns: Mapping[Field, Chunks], keys: _Keys, shelf: Shelf) -> Chunks:
+def _sum_of_cells(columns: Mapping[Field, Chunks], keys: _Keys, spill: SpillStore) -> Chunks:
     salts = dict(zip(columns, text_keys(pa.array(map(str, columns), pa.large_string())), strict=True))
 
     def terms(name: Field, chunk: pa.Array) -> Hashes:
@@ -135,9 +135,9 @@ def _sum_of_cells(columns: Mapping[Field, Chunks], keys: _Keys, shelf: Shelf) ->
         return mix(found).take(cells.codes(chunk)) if is_text else mix(found)
 
     hashes = Chunks()
-    for tickets in zip(*(column.tickets for column in columns.values()), strict=True):
-        total = reduce(operator.iadd, map(terms, columns, (fetch() for fetch in tickets)))
-        hashes.add(shelf.put(pa.array(total)), len(total))
+    for handles in zip(*(column.handles for column in columns.values()), strict=True):
+        total = reduce(operator.iadd, map(terms, columns, (fetch() for fetch in handles)))
+        hashes.add(spill.put(pa.array(total)), len(total))
     return hashes
 
 

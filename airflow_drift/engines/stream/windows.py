@@ -14,9 +14,9 @@ from airflow_drift.engines.contract import Engine, Selection
 from airflow_drift.engines.stream import cells, columns
 from airflow_drift.engines.stream.engine import StreamEngine
 from airflow_drift.engines.stream.groups import group_rows, split
-from airflow_drift.engines.stream.memory import Budget, Chunks, Shelf, Workspace
+from airflow_drift.engines.stream.memory import Budget, Chunks, SpillStore, Workspace
 from airflow_drift.engines.stream.reading import StoredColumn, StoredTable
-from airflow_drift.profiles.requests import Aspect, Field, PeriodsOf
+from airflow_drift.profiles.requests import DerivedColumn, Field, PeriodsOf
 from airflow_drift.profiles.tables import NUMBER_PATTERN, Side, TableProfile, ValueType
 from airflow_drift.sources.reader import SqlReader
 
@@ -49,7 +49,7 @@ class PeriodsEngine(StreamEngine):
         self._close_all_but(())
         super().__exit__()
 
-    def deal(self, by: Aspect, names: Collection[str], processes: int) -> None:
+    def deal(self, by: DerivedColumn, names: Collection[str], processes: int) -> None:
         """Share out these columns, for so many processes. Rows with no time belong to no period."""
         self._processes = processes
         self._prepare([])
@@ -57,8 +57,8 @@ class PeriodsEngine(StreamEngine):
         self._by, self._whole = by, {name: replace(table.columns[name], chunks=Chunks()) for name in names}
         # A check has room for two sides, and the second is the rows dealt out and what is derived from them.
         self._budget = budget = Budget.within(self._memory_limit, 2 * len(names), has_segments=False)
-        shelf = self._shelves.enter_context(Shelf(budget.rows_kept, self._threads.checkpoint))
-        grouping = group_rows(table, [by], shelf)
+        spill = self._spills.enter_context(SpillStore(budget.rows_kept, self._threads.checkpoint))
+        grouping = group_rows(table, [by], spill)
         numbers = {group: int(group[0]) for group in grouping.sizes if group[0] is not None}
         grouping = replace(grouping, sizes={group: grouping.sizes[group] for group in numbers})
         self._rows = {numbers[group]: size for group, size in grouping.sizes.items()}
@@ -67,7 +67,7 @@ class PeriodsEngine(StreamEngine):
         def deal_column(name: str, workspace: Workspace) -> dict[int, Chunks]:
             piles = split(table.columns.pop(name).chunks, grouping, workspace)
             with putting:
-                return {numbers[group]: _recut(piles[group], step, shelf) for group in piles}
+                return {numbers[group]: _recut(piles[group], step, spill) for group in piles}
 
         jobs = {name: partial(deal_column, name) for name in names}
         self._piles = self._workers.run(jobs, "sorting columns by period")
@@ -92,14 +92,16 @@ class PeriodsEngine(StreamEngine):
             key = number, *((form.type, form.mixed) for form in forms.values())
             if key not in self._open:
                 held = {name: self._as(form, name, number) for name, form in forms.items()}
-                self._open[key] = _Period(self._rows[number], held, Shelf(room, self._threads.checkpoint))
+                self._open[key] = _Period(
+                    self._rows[number], held, SpillStore(room, self._threads.checkpoint)
+                )
             periods[number] = self._open[key]
         joined = {
             name: replace(form, chunks=_end_to_end([each.columns[name].chunks for each in periods.values()]))
             for name, form in forms.items()
         }
         rows = sum(period.rows for period in periods.values())
-        return _Joined(rows, joined, Shelf(0, self._threads.checkpoint), periods=periods)
+        return _Joined(rows, joined, SpillStore(0, self._threads.checkpoint), periods=periods)
 
     def _form(self, name: str, numbers: Sequence[int]) -> StoredColumn:
         """In SQLite, text that gets into a column of numbers changes its type only where the text is."""
@@ -125,7 +127,7 @@ class PeriodsEngine(StreamEngine):
     def _close_all_but(self, needed: Collection[_Period]) -> None:
         kept = set(map(id, needed))
         for key in [key for key, period in self._open.items() if id(period) not in kept]:
-            self._open.pop(key).shelf.__exit__()
+            self._open.pop(key).spill.__exit__()
 
 
 class _WindowEngine(StreamEngine):
@@ -135,7 +137,7 @@ class _WindowEngine(StreamEngine):
         memory_limit: int,
         monitor: Monitor,
         joined: Mapping[Side, _Joined],
-        by: Aspect,
+        by: DerivedColumn,
     ) -> None:
         super().__init__(selections, memory_limit, monitor)
         self._joined, self._by = joined, by
@@ -158,7 +160,7 @@ class _WindowEngine(StreamEngine):
         return found
 
 
-def _recut(pile: Chunks, step: int, shelf: Shelf) -> Chunks:
+def _recut(pile: Chunks, step: int, spill: SpillStore) -> Chunks:
     """Into chunks of `step` rows, since all the columns of a table must be cut at the same rows."""
     cut = Chunks()
     held: list[pa.Array] = []
@@ -168,13 +170,13 @@ def _recut(pile: Chunks, step: int, shelf: Shelf) -> Chunks:
             held.append(chunk[: step - rows])
             chunk, rows = chunk[len(held[-1]) :], rows + len(held[-1])
             if rows == step or cut.rows + rows == pile.rows:
-                cut.add(shelf.put(cells.trim(cells.join(held))), rows)
+                cut.add(spill.put(cells.trim(cells.join(held))), rows)
                 held, rows = [], 0
     return cut
 
 
 def _end_to_end(parts: Sequence[Chunks]) -> Chunks:
     joined = Chunks()
-    joined.tickets = [ticket for part in parts for ticket in part.tickets]
+    joined.handles = [handle for part in parts for handle in part.handles]
     joined.rows = sum(part.rows for part in parts)
     return joined

@@ -89,7 +89,7 @@ def content_of(column: ColumnProfile) -> Content:
         return "times" if column.type == "time" else "other values" if column.type == "other" else "numbers"
     if not (column.levels and column.levels.counts):  # A stored profile.
         return "numbers" if column.numbers else "labels"
-    if shaped := next((content for content in _SHAPES if likeness(column, content) >= 0.6), None):
+    if shaped := next((content for content in _SHAPES if share_shaped_like(column, content) >= 0.6), None):
         return shaped
     levels = column.levels
     numbers = [name for name in levels.counts if _NUMBER.match(name)]
@@ -115,7 +115,7 @@ def _content_of_digits(numbers: list[str], levels: Levels) -> Content | None:
     return "labels" if padded and (width or padded >= 0.02 * len(numbers)) else None
 
 
-def likeness(column: ColumnProfile, content: Content) -> float:
+def share_shaped_like(column: ColumnProfile, content: Content) -> float:
     """The share of a text column that is shaped like times, identifiers or other values."""
     return share_matching(_SHAPES[content], column)
 
@@ -137,7 +137,7 @@ def is_retyped(train: ColumnProfile, test: ColumnProfile, kind: Kind) -> bool:
     if train.type == test.type == "text":
         # Text that changes its look is a change of levels, unless the levels are not what is compared.
         look = content_of(train)
-        return bool(kind.stands_for) and look in _SHAPES and likeness(test, look) < 0.3
+        return bool(kind.stands_for) and look in _SHAPES and share_shaped_like(test, look) < 0.3
     stored_as_numbers = {side.type in ("integer", "float", "boolean") for side in (train, test)}
     if stored_as_numbers == {True, False}:
         return True

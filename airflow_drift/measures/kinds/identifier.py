@@ -63,5 +63,5 @@ IDENTIFIER = Kind(
     matches=_matches,
     rank=40,
     needs_levels=True,
-    aspects={"length": "numeric", "characters": "categorical"},
+    derived={"length": "numeric", "characters": "categorical"},
 )

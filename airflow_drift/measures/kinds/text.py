@@ -24,6 +24,6 @@ TEXT = Kind(
     name="text",
     matches=_matches,
     rank=30,
-    aspects={"length": "numeric", "characters": "categorical", "word": "categorical"},
+    derived={"length": "numeric", "characters": "categorical", "word": "categorical"},
     is_input=True,
 )

@@ -28,5 +28,5 @@ TIME = Kind(
     matches=_matches,
     rank=20,
     stands_for="time",
-    aspects={"seconds": None, "hour": "numeric", "hour_of_day": "numeric"},
+    derived={"seconds": None, "hour": "numeric", "hour_of_day": "numeric"},
 )

@@ -14,7 +14,7 @@ VECTOR = Kind(
     is_declared=lambda column: column.type == "other" and is_vector(column.type_name),
     matches=lambda column: column.content == "other values" and share_matching(_SPELT, column.first) >= 0.6,
     rank=45,
-    aspects=dict.fromkeys(("dimensions", "norm", *COORDINATES), "numeric"),
+    derived=dict.fromkeys(("dimensions", "norm", *COORDINATES), "numeric"),
     is_input=True,
     stands_for="other",
 )

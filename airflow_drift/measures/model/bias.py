@@ -6,11 +6,11 @@ from dataclasses import replace
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding, Status
 from airflow_drift.core.registry import Measure
-from airflow_drift.gate.limits import Limit
 from airflow_drift.measures.model.evaluation import Scored
 from airflow_drift.measures.model.limits import in_range, written
 from airflow_drift.measures.model.metrics import compared_metric, held
 from airflow_drift.policy import Policy
+from airflow_drift.policy.limits import Limit
 from airflow_drift.stats.estimate import Z_95
 
 WARN, BLOCK = 0.05, 0.10

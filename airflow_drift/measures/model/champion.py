@@ -10,12 +10,12 @@ from scipy import special
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding, Status
 from airflow_drift.core.registry import Measure, predictions_measure
-from airflow_drift.gate.limits import Limit
-from airflow_drift.measures.model.duels import Duel, duels
+from airflow_drift.measures.model.comparisons import PairedComparison, comparisons
 from airflow_drift.measures.model.evaluation import Evaluation, Scored
 from airflow_drift.measures.model.limits import written
 from airflow_drift.measures.recording import measured
 from airflow_drift.policy import Policy
+from airflow_drift.policy.limits import Limit
 from airflow_drift.stats.estimate import Estimate, normal_interval, normal_p_value
 from airflow_drift.stats.metrics import MOST_OFF_SCALE, share_off_scale
 
@@ -98,8 +98,8 @@ def _compare(metric: str, lower_is_better: bool, scored: Scored) -> Iterator[Fin
         return
     is_wanted = metric in DEFAULT_MARGINS or (metric in _ALSO_SHOWN and not scored.in_segment)
     if metric == "mape" and metric in scored.test.metrics:
-        duel = model.remember(duels, scored.by).get(scored.group)
-        is_wanted = duel is not None and not _is_trade(metric, duel, scored)
+        comparison = model.remember(comparisons, scored.by).get(scored.group)
+        is_wanted = comparison is not None and not _is_trade(metric, comparison, scored)
     wanted = [
         of_class
         for of_class in (None, *scored.test.by_class)
@@ -107,39 +107,49 @@ def _compare(metric: str, lower_is_better: bool, scored: Scored) -> Iterator[Fin
         if (metric in rules.classes.get(of_class, ()) if of_class else is_wanted or metric in rules.metrics)
     ]
     for of_class in wanted:
-        duel = model.remember(duels, scored.by).get(scored.group)
-        yield replace(_compared(metric, lower_is_better, of_class, duel, scored), feature=of_class)
+        comparison = model.remember(comparisons, scored.by).get(scored.group)
+        yield replace(_compared(metric, lower_is_better, of_class, comparison, scored), feature=of_class)
 
 
 def _compared(
-    metric: str, lower_is_better: bool, of_class: str | None, duel: Duel | None, scored: Scored
+    metric: str,
+    lower_is_better: bool,
+    of_class: str | None,
+    comparison: PairedComparison | None,
+    scored: Scored,
 ) -> Finding:
     must_hold = metric in ("roc_auc", "loss")
-    if duel is None:
+    if comparison is None:
         return not_compared(metric, scored, 0, "too_few_shared_rows", must_hold)
-    own, other = (each.of_class(of_class)[metric] for each in (duel.challenger, duel.champion))
-    if own.value is None or other.value is None or math.isnan(variance := duel.variance(metric, of_class)):
+    own, other = (each.of_class(of_class)[metric] for each in (comparison.challenger, comparison.champion))
+    if (
+        own.value is None
+        or other.value is None
+        or math.isnan(variance := comparison.variance(metric, of_class))
+    ):
         reason = own.reason or other.reason or "too_few_shared_rows"
-        finding = not_compared(metric, scored, duel.challenger.rows, reason, must_hold)
+        finding = not_compared(metric, scored, comparison.challenger.rows, reason, must_hold)
         is_lost = metric == "brier" and other.value is not None and not scored.in_segment
-        return _calibration_lost(finding, duel) if is_lost else finding
+        return _calibration_lost(finding, comparison) if is_lost else finding
     values = (abs(own.value), abs(other.value)) if metric == "bias" else (own.value, other.value)
-    finding = compared(metric, lower_is_better, values, variance, duel.evidence(metric), scored)
-    is_trade = _is_trade(metric, duel, scored)
-    note = ", the interval from a sample" if duel.is_sampled else ""
+    finding = compared(metric, lower_is_better, values, variance, comparison.evidence(metric), scored)
+    is_trade = _is_trade(metric, comparison, scored)
+    note = ", the interval from a sample" if comparison.is_sampled else ""
     return replace(
         finding,
-        n_test=duel.challenger.rows,
+        n_test=comparison.challenger.rows,
         error_bound=own.error_bound + other.error_bound,
         at_most="warn" if is_trade else None,
         advice=finding.advice and (_TRADE_ADVICE if is_trade else finding.advice),
-        message=f"{finding.message} on {duel.challenger.rows:,} rows{note}",
+        message=f"{finding.message} on {comparison.challenger.rows:,} rows{note}",
     )
 
 
-def _calibration_lost(finding: Finding, duel: Duel) -> Finding:
+def _calibration_lost(finding: Finding, comparison: PairedComparison) -> Finding:
     """The champion gives probabilities, and the challenger does not. Just short of them, it only warns."""
-    own, other = (share_off_scale(*each.scores or ()) for each in (duel.challenger, duel.champion))
+    own, other = (
+        share_off_scale(*each.scores or ()) for each in (comparison.challenger, comparison.champion)
+    )
     return replace(
         finding,
         at_least="block" if own - other > MOST_OFF_SCALE else "warn",
@@ -149,15 +159,15 @@ def _calibration_lost(finding: Finding, duel: Duel) -> Finding:
     )
 
 
-def _is_trade(metric: str, duel: Duel, scored: Scored) -> bool:
+def _is_trade(metric: str, comparison: PairedComparison, scored: Scored) -> bool:
     """A model that errs less may give up some MAE, calibration or recall; in a segment, any recall."""
 
     def change(name: str) -> float:
-        own, other = (each.metrics[name].value or 0 for each in (duel.challenger, duel.champion))
+        own, other = (each.metrics[name].value or 0 for each in (comparison.challenger, comparison.champion))
         return own - other
 
     if metric in ("mae", "mape"):
-        mae = duel.champion.metrics["mae"].value or 0
+        mae = comparison.champion.metrics["mae"].value or 0
         # Aiming at the mean, and not the median, lowers the squared error and at most doubles the absolute.
         aims_at_mean = change("loss") < 0 and change("mae") < mae
         margin, _ = _margin("mae", False, Finding(measure="mae_vs_champion"), scored.model.policy)
@@ -167,7 +177,7 @@ def _is_trade(metric: str, duel: Duel, scored: Scored) -> bool:
         return change("brier") < 0 and change(metric) < _CALIBRATION_TO_TRADE
     if metric not in ("f1", "balanced_accuracy"):
         return False
-    recall = "recall" if "recall" in duel.challenger.metrics else "balanced_accuracy"
+    recall = "recall" if "recall" in comparison.challenger.metrics else "balanced_accuracy"
     return change("accuracy") > 0 and (scored.in_segment or change(recall) > -_RECALL_TO_TRADE)
 
 

@@ -11,13 +11,13 @@ from airflow_drift.core import formatting, registry
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import Measure
 from airflow_drift.errors import UsageError
-from airflow_drift.gate.limits import Limit
 from airflow_drift.measures.custom import call_users_measure
 from airflow_drift.measures.model import champion, metrics
 from airflow_drift.measures.model.evaluation import Evaluation, Scored
 from airflow_drift.measures.model.limits import in_range, within, written
 from airflow_drift.measures.model.rows import ROLES, Rows, rows_by_segment
 from airflow_drift.policy import Policy
+from airflow_drift.policy.limits import Limit
 from airflow_drift.policy.model import Bound
 from airflow_drift.profiles.tables import Side
 from airflow_drift.stats import paired

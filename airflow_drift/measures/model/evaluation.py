@@ -13,7 +13,7 @@ from airflow_drift.measures.kinds.contents import has_values
 from airflow_drift.measures.model import performance
 from airflow_drift.measures.model.performance import Performance, by_segment, split_scores
 from airflow_drift.measures.model.problem import classes_of, limits_averages, outputs_of
-from airflow_drift.measures.rows import segment_sizes
+from airflow_drift.measures.table.rows import segment_sizes
 from airflow_drift.policy import Policy
 from airflow_drift.profiles.requests import CountsOf, ErrorsOf, ProfileOf, Request, ScoresOf
 from airflow_drift.profiles.tables import Side

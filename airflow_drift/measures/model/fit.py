@@ -8,11 +8,11 @@ import numpy as np
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding, Status
 from airflow_drift.core.registry import Measure, performance_measure
-from airflow_drift.gate.limits import ALPHA, Limit
 from airflow_drift.measures.model.evaluation import Scored
 from airflow_drift.measures.model.performance import Performance
 from airflow_drift.measures.recording import measured
 from airflow_drift.policy import Policy
+from airflow_drift.policy.limits import ALPHA, Limit
 from airflow_drift.policy.model import FitLimits
 from airflow_drift.stats.estimate import Z_95, Estimate, normal_interval, normal_p_value
 

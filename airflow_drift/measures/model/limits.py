@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from airflow_drift.core.findings import Direction, Finding, Status
-from airflow_drift.gate.limits import LEVELS, Limit
 from airflow_drift.policy import Policy
+from airflow_drift.policy.limits import LEVELS, Limit
 from airflow_drift.policy.model import Bound, MetricLimits
 
 OF_CLASSES = ("precision", "recall", "f1")

@@ -8,12 +8,12 @@ from typing import Any
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import Measure
-from airflow_drift.gate.limits import Limit
 from airflow_drift.measures.model.champion import versus_champion
 from airflow_drift.measures.model.evaluation import Scored
 from airflow_drift.measures.model.limits import OF_CLASSES, in_range, within, written
 from airflow_drift.measures.recording import measured
 from airflow_drift.policy import Policy
+from airflow_drift.policy.limits import Limit
 from airflow_drift.stats.estimate import Estimate
 from airflow_drift.stats.unlabelled import ESTIMATED
 

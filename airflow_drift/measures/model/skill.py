@@ -6,11 +6,11 @@ from dataclasses import replace
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import Measure, performance_measure
-from airflow_drift.gate.limits import Limit
 from airflow_drift.measures.model.evaluation import Scored
 from airflow_drift.measures.model.performance import Performance
 from airflow_drift.measures.recording import measured
 from airflow_drift.policy import Policy
+from airflow_drift.policy.limits import Limit
 
 _NO_SKILL_ADVICE = (
     "Check that labels and predictions belong to the same rows, the positive class, and the features."

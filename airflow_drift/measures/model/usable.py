@@ -10,14 +10,14 @@ import numpy as np
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import Measure
-from airflow_drift.gate.limits import Limit, standard_limits
-from airflow_drift.measures import rows as sizes
-from airflow_drift.measures import strays
 from airflow_drift.measures.model.evaluation import Evaluation
 from airflow_drift.measures.model.limits import in_range, within, written
 from airflow_drift.measures.model.metrics import metric
+from airflow_drift.measures.numbers import outliers
 from airflow_drift.measures.recording import measured
+from airflow_drift.measures.table import rows as sizes
 from airflow_drift.policy import Policy
+from airflow_drift.policy.limits import Limit, standard_limits
 from airflow_drift.policy.model import Bound
 from airflow_drift.profiles.requests import CountsOf, ScoresOf
 from airflow_drift.profiles.tables import Side
@@ -214,5 +214,5 @@ MEASURES = [
         block=0.05,
         rank=3,
     ),
-    replace(strays.infinite, scope="predictions", compute=_infinite_predictions),
+    replace(outliers.infinite, scope="predictions", compute=_infinite_predictions),
 ]

@@ -17,7 +17,9 @@ def bands(tables: TablePair) -> dict[str, Any]:
         return {}
     slices, drawn = tables.past.slices[-_MOST_DRAWN:], {}
     for name, its_reviews in tables.shared(reviews).items():
-        plain = (each for each in its_reviews if not each.signature.is_fault and not each.signature.aspect)
+        plain = (
+            each for each in its_reviews if not each.signature.is_fault and not each.signature.derived_column
+        )
         if found := next(filter(None, (each.assessment for each in plain)), None):
             typical = dict(zip(found.periods, found.readings.typical.tolist(), strict=False))
             good = {period for period, is_good in zip(found.periods, found.is_good, strict=True) if is_good}

@@ -1,4 +1,4 @@
-"""The signatures of rows that are heaped on one value."""
+"""The signatures of rows that are massed on one value."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

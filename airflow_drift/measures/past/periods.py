@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from airflow_drift.profiles.periods import period_of
-from airflow_drift.profiles.requests import Aspect
+from airflow_drift.profiles.requests import DerivedColumn
 from airflow_drift.profiles.tables import Side, TableProfile
 
 FEWEST_PERIODS = 6
@@ -94,15 +94,15 @@ class Timeline:
     """Whether the policy gave the unit, and so promises whole periods."""
     first: float
     last: float
-    """`first` and `last` leave out late rows and strays. They are single rows' times, so never shown."""
+    """`first` and `last` leave out late rows and outliers. They are single rows' times, so never shown."""
     shown: tuple[float, float] | None = None
     """The same, drawn in until enough rows lie beyond each end to show or store it."""
     due: float = 0
     """The seconds that earlier runs covered, if test falls well short of them."""
 
     @property
-    def seconds(self) -> Aspect:
-        return Aspect(self.column, "seconds")
+    def seconds(self) -> DerivedColumn:
+        return DerivedColumn(self.column, "seconds")
 
     @property
     def number(self) -> int:

@@ -15,9 +15,9 @@ from airflow_drift.measures.past.calendar import follows_calendar
 from airflow_drift.measures.past.heaps import SPIKES
 from airflow_drift.measures.past.periods import FEWEST_PERIODS, Period
 from airflow_drift.measures.past.signatures import DISTRIBUTION, LEVELS, Readings, Series, Signature
-from airflow_drift.measures.past.tails import STRAYS
+from airflow_drift.measures.past.tails import OUTLIERS
 from airflow_drift.measures.subjects import ColumnPair, TablePair
-from airflow_drift.profiles.requests import Aspect
+from airflow_drift.profiles.requests import DerivedColumn
 from airflow_drift.profiles.tables import Side, TableProfile
 
 
@@ -57,7 +57,7 @@ def with_precedents(
         by = finding.segment_column
         segmented = slices_by(by) if by and tables.past.is_sliced else {}
         found = _Place(tables, finding, signature, segmented).assessment()
-        if signature is STRAYS and found and (finding.size or 0) > 2 * found.readings.typical[-1] + 0.01:
+        if signature is OUTLIERS and found and (finding.size or 0) > 2 * found.readings.typical[-1] + 0.01:
             # Most of what is out of range is the bulk, which moved as one.
             found = _Place(tables, finding, DISTRIBUTION, segmented).assessment()
         return with_precedent(finding, found)
@@ -77,7 +77,7 @@ class _Place:
     ) -> None:
         self._tables, self._finding, self._signature, self._segmented = tables, finding, signature, segmented
         column = tables.columns[finding.feature or ""]
-        self._column = column.aspects.get(signature.aspect or "", column)
+        self._column = column.derived.get(signature.derived_column or "", column)
         self._sides = [part for side in (tables.train, tables.test) if (part := self._part(side))]
 
     def assessment(self) -> Assessment | None:
@@ -125,12 +125,16 @@ class _Place:
         return {period: part for period in periods if (part := self._part(load(period)))}
 
     def _part(self, profile: TableProfile | None) -> TableProfile | None:
-        """The segment, with the aspect in its column's place, if it has enough to read."""
-        name, by, aspect = self._column.name, self._finding.segment_column, self._signature.aspect
+        """The segment, with the derived column in its column's place, if it has enough to read."""
+        name, by, derived_column = (
+            self._column.name,
+            self._finding.segment_column,
+            self._signature.derived_column,
+        )
         if profile and by is not None:
             profile = profile.segments.get(by, {}).get(self._finding.segment_value)
-        if profile and aspect:
-            found = profile.aspects.get(Aspect(name, aspect))
+        if profile and derived_column:
+            found = profile.derived.get(DerivedColumn(name, derived_column))
             profile = TableProfile(profile.rows, {name: found}) if found else None
         return profile if profile and self._signature.can_read(self._column, profile) else None
 

@@ -94,8 +94,8 @@ class Signature:
     norm: Literal[1, 2] = 1
     can_read: Callable[[ColumnPair, TableProfile], bool] = lambda column, profile: has_values(column, profile)
     """Whether a period has enough to say."""
-    aspect: str | None = None
-    """It reads this aspect of the column in place of the column itself."""
+    derived_column: str | None = None
+    """It reads this derived column of the column in place of the column itself."""
     finds_broken: bool = True
     """Whether train's own periods are searched with it."""
     glaring: float = math.inf

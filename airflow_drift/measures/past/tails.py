@@ -15,8 +15,8 @@ _WILD = 5
 """In widths of the range between the fences."""
 
 
-def _strays(series: Series) -> Readings:
-    """Beyond train's fences, which go along with each period's median: a move of the bulk is no stray.
+def _outliers(series: Series) -> Readings:
+    """Beyond train's fences, which go along with each period's median: a move of the bulk is no outlier.
 
     Those that are wild, or sentinels, count again, so that a heavy tail does not excuse them. A sentinel
     that is not wild counts by itself: it may be a true value, and a true 99 says nothing for a -1.
@@ -32,10 +32,10 @@ def _strays(series: Series) -> Readings:
         own = fences.widened(max(centre - median, 0), max(median - centre, 0))
         under, over, again = 0, 0, [0] * (1 + len(near))
         if own.count(bins):
-            strays = replace(own.outside(bins), misplaced=0)  # Whole bins count, as in `Fences.count`.
-            under = int(strays.counts[strays.high < median].sum())
-            over, sentinels = strays.total - under, [count_of(strays, value) for value in near]
-            again = [own.widened(reach, reach).count(strays) - sum(sentinels), *sentinels]
+            outliers = replace(own.outside(bins), misplaced=0)  # Whole bins count, as in `Fences.count`.
+            under = int(outliers.counts[outliers.high < median].sum())
+            over, sentinels = outliers.total - under, [count_of(outliers, value) for value in near]
+            again = [own.widened(reach, reach).count(outliers) - sum(sentinels), *sentinels]
         low, high = _hidden(with_origin(numbers, train.origin), own) if numbers.tails else (0, 0)
         return [max(under / bins.total, low), max(over / bins.total, high), *(n / bins.total for n in again)]
 
@@ -51,7 +51,7 @@ def _hidden(numbers: Numbers, fences: Fences) -> tuple[float, float]:
     bins, own = finite(numbers.bins), Fences.around(numbers, 0)
     # It counted the values beyond its own fences, but not at which end they lie.
     ends = (bins.low.item(0) < own.low) + (bins.high.item(-1) > own.high)
-    counted = max(numbers.strays - own.rate(numbers.bins).hits, 0) / bins.total / max(ends, 1)
+    counted = max(numbers.outliers - own.rate(numbers.bins).hits, 0) / bins.total / max(ends, 1)
     mirrored = Bins(-bins.high[::-1], -bins.low[::-1], bins.counts[::-1])
     return (
         _over(-fences.low, mirrored, -numbers.tails[0], -own.low, counted),
@@ -73,4 +73,4 @@ def _over(fence: float, bins: Bins, tail: float, own_fence: float, counted: floa
     return min(share, int(bins.counts[bins.high > fence].sum()) / bins.total)
 
 
-STRAYS = Signature("far out", _strays, 0.6, is_fault=True, leeway=0.6)
+OUTLIERS = Signature("far out", _outliers, 0.6, is_fault=True, leeway=0.6)

@@ -12,7 +12,7 @@ from airflow_drift.sources.backends.base import Backend, Connections
 from airflow_drift.sources.secrets import checking_settings, secrets_of
 
 PUSHING_DOWN = "PostgreSQL, DuckDB, Trino, Spark or Databricks"
-"""The databases that have a `Vocabulary`, for messages."""
+"""The databases that have a `Dialect`, for messages."""
 
 ENTRY_POINTS = "airflow_drift.backends"
 """Where another package names its module, under a URL scheme or an Airflow connection type.

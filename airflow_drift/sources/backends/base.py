@@ -15,7 +15,7 @@ import sqlalchemy as sa
 
 from airflow_drift.core.secrecy import is_secret_name
 from airflow_drift.errors import DriftError, MissingSourceError, SourceError, UsageError, did_you_mean
-from airflow_drift.sources.backends.vocabulary import Vocabulary
+from airflow_drift.sources.backends.dialect import Dialect
 from airflow_drift.sources.contract import Column
 from airflow_drift.sources.secrets import scrub
 from airflow_drift.sources.statement import Statement, Syntax
@@ -124,7 +124,7 @@ class Backend(ABC):
 
     name: ClassVar[str]
     syntax: ClassVar[Syntax] = Syntax()
-    vocabulary: ClassVar[Vocabulary | None] = None
+    dialect: ClassVar[Dialect | None] = None
     """None if the database is only streamed."""
     quotes_text_in_names: ClassVar[bool] = True
     """Whether text keeps its quotes in the name of a column that is named after its SQL."""

@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from airflow_drift.sources.backends.base import Backend, Connections, Failure, Session, duplicate_column
 from airflow_drift.sources.backends.dbapi import DbApi, DbApiSession
+from airflow_drift.sources.backends.spark_dialect import SparkDialect
 from airflow_drift.sources.backends.spark_sql import IN_UTC, SparkSql, column_of, sql_failure
-from airflow_drift.sources.backends.spark_vocabulary import SparkVocabulary
 from airflow_drift.sources.contract import Column
 from airflow_drift.sources.statement import Statement
 
@@ -23,13 +23,13 @@ def from_connection(connections: Connections) -> Backend:
     return Databricks(lambda: connections.current().hook(_HOOK).get_conn(), connections.secrets)
 
 
-class _Vocabulary(SparkVocabulary):
+class _Dialect(SparkDialect):
     pays_from_rows = 0  # It is always across a network.
 
 
 class Databricks(SparkSql, DbApi):
     name = "Databricks"
-    vocabulary = _Vocabulary()
+    dialect = _Dialect()
 
     def session_on(self, connection: Any) -> Session:
         session = _Session(self, connection)

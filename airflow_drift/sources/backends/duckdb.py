@@ -23,7 +23,7 @@ from airflow_drift.sources.backends.base import (
     refusal,
     require_file,
 )
-from airflow_drift.sources.backends.duckdb_vocabulary import DuckDBVocabulary
+from airflow_drift.sources.backends.duckdb_dialect import DuckDBDialect
 from airflow_drift.sources.contract import Column
 from airflow_drift.sources.secrets import secrets_of
 from airflow_drift.sources.statement import ESCAPED_AND_DOLLAR_QUOTES, STANDARD_QUOTES, Statement, Syntax
@@ -69,7 +69,7 @@ def _is_on_disk(location: str) -> bool:
 
 class DuckDB(Backend):
     name = "DuckDB"
-    vocabulary = DuckDBVocabulary()
+    dialect = DuckDBDialect()
     syntax = Syntax(quotes=f"{ESCAPED_AND_DOLLAR_QUOTES}|{STANDARD_QUOTES}")
 
     def __init__(

@@ -23,10 +23,10 @@ from airflow_drift.sources.backends.base import (
     private_engine,
     refusal,
 )
+from airflow_drift.sources.backends.postgres_dialect import PostgreSQLDialect
 from airflow_drift.sources.backends.postgres_logins import ArrowLogins
 from airflow_drift.sources.backends.postgres_packing import Packing
 from airflow_drift.sources.backends.postgres_session import PostgresSession
-from airflow_drift.sources.backends.postgres_vocabulary import PostgreSQLVocabulary
 from airflow_drift.sources.contract import Column
 from airflow_drift.sources.secrets import secrets_of
 from airflow_drift.sources.statement import ESCAPED_AND_DOLLAR_QUOTES, STANDARD_QUOTES, Statement, Syntax
@@ -96,7 +96,7 @@ def from_engine(engine: sa.Engine) -> Backend:
 
 class PostgreSQL(Backend):
     name = "PostgreSQL"
-    vocabulary = PostgreSQLVocabulary()
+    dialect = PostgreSQLDialect()
     syntax = Syntax(quotes=f"{ESCAPED_AND_DOLLAR_QUOTES}|{STANDARD_QUOTES}")
 
     def __init__(self, engine: sa.Engine, secrets: Collection[str]) -> None:

@@ -3,7 +3,7 @@
 import re
 
 from airflow_drift.sources.backends.base import Backend, Failure, refusal
-from airflow_drift.sources.backends.spark_vocabulary import SYNTAX, SparkVocabulary
+from airflow_drift.sources.backends.spark_dialect import SYNTAX, SparkDialect
 from airflow_drift.sources.contract import Column
 
 IN_UTC = "SET TIME ZONE 'UTC'"
@@ -16,7 +16,7 @@ _TEXT = re.compile(r"(string|(var)?char\(\d+\))( collate .*)?|void")
 
 class SparkSql(Backend):
     syntax = SYNTAX
-    vocabulary = SparkVocabulary()
+    dialect = SparkDialect()
     quotes_text_in_names = False
 
     def quote(self, name: str) -> str:

@@ -26,7 +26,7 @@ from airflow_drift.sources.backends.base import (
     refusal,
     refuse_unknown_tls,
 )
-from airflow_drift.sources.backends.trino_vocabulary import TrinoVocabulary
+from airflow_drift.sources.backends.trino_dialect import TrinoDialect
 from airflow_drift.sources.contract import Column
 from airflow_drift.sources.rows import row_batches
 from airflow_drift.sources.secrets import secrets_of
@@ -104,7 +104,7 @@ def _holding_to(connection: Any, wants_tls: bool, verify: bool | str | None) -> 
 
 class Trino(Backend):
     name = "Trino"
-    vocabulary = TrinoVocabulary()
+    dialect = TrinoDialect()
 
     def __init__(self, connect: Callable[[], Any], secrets: Collection[str]) -> None:
         self._connect = connect

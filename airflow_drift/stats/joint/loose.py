@@ -45,16 +45,16 @@ def attachments(rows: Rows, may_be_swapped: Callable[[int, int], bool]) -> Itera
             for rival in rivals
         }
         culprit = min(rivals, key=lambda rival: sum(max(each.z, 0) ** 2 for each in after[rival].values()))
-        twins = [each for each in rivals if each != culprit and after[each][culprit].z < _SURE]
-        twins = [each for each in twins if after[culprit][each].z < _SURE][:1]
-        found = {each: swaps.partner_of(each, gone) for each in (culprit, *twins)}
+        duplicated = [each for each in rivals if each != culprit and after[each][culprit].z < _SURE]
+        duplicated = [each for each in duplicated if after[culprit][each].z < _SURE][:1]
+        found = {each: swaps.partner_of(each, gone) for each in (culprit, *duplicated)}
         if len(pairs := [(each, other) for each, other in found.items() if other is not None]) == 1:
             for one, other in (pairs[0], pairs[0][::-1]):
                 yield Attachment(one, links[pairs[0][0]], swapped_with=other)
             gone |= set(pairs[0])
         else:
-            yield Attachment(culprit, links[culprit], or_else=next(iter(twins), None))
-            gone |= {culprit, *twins}
+            yield Attachment(culprit, links[culprit], or_else=next(iter(duplicated), None))
+            gone |= {culprit, *duplicated}
         links = {column: link for column, link in links.items() if column not in gone}
         links |= relations.links([column for column in links if _is_real(links[column])], gone)
     for column, link in links.items():

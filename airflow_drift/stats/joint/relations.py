@@ -28,16 +28,16 @@ class _Fold:
     """The inverse of their covariance, so scaled, holds every one's regression on all the rest."""
 
     def predict(self, columns: list[int], without: Collection[int]) -> Floats:
-        """The aspect of each column that the others predict best, and their prediction of it."""
+        """The derived column of each column that the others predict best, and their prediction of it."""
         precision = self.precision
         if out := [index for column in without for index in range(len(precision))[self.spans[column]]]:
             precision = precision - precision[:, out] @ np.linalg.solve(
                 precision[np.ix_(out, out)], precision[out]
             )
-        aspects, weights = both = np.zeros((2, len(columns), len(precision)))
+        derived, weights = both = np.zeros((2, len(columns), len(precision)))
         for row, span in enumerate(map(self.spans.__getitem__, columns)):
-            aspects[row, span] = aspect = np.linalg.eigh(precision[span, span])[1][:, -1]
-            weights[row] = -aspect @ precision[span]
+            derived[row, span] = derived_column = np.linalg.eigh(precision[span, span])[1][:, -1]
+            weights[row] = -derived_column @ precision[span]
             weights[row, span] = 0
         weights /= np.linalg.norm(weights, axis=1, keepdims=True) + 1e-12  # so that the folds count alike
         return np.asarray((both @ self.scales).astype(self.scored.dtype) @ self.scored)
@@ -126,7 +126,9 @@ class Relations:
         learnt, spans = encoded.take(learnt_rows, axis=1), _spans(blocks)
         covariance = (learnt @ learnt.T).astype(float) / learnt.shape[1]
         scales = np.zeros(covariance.shape)
-        for span in spans.values():  # Or the aspect that varies least in this fold would seem best predicted.
+        for span in (
+            spans.values()
+        ):  # Or the derived column that varies least in this fold would seem best predicted.
             values, vectors = np.linalg.eigh(covariance[span, span])
             scales[span, span] = vectors / np.sqrt(np.maximum(values, 0.05)) @ vectors.T
         covariance = scales @ covariance @ scales

@@ -22,7 +22,7 @@ _PERIOD_ROWS = 40
 class Rows:
     """Whatever is learnt from train's rows in one fold is tried on the rows of the other, of both sides.
 
-    So held-out train rows and test rows are scored alike. Periods, groups and twins stay in one fold, or a
+    So held-out rows and test rows are scored alike. Periods, groups and duplicates stay in one fold, or a
     model that learnt them by heart would look better on train than it is.
     """
 
@@ -110,7 +110,7 @@ def arrange(
     groups: Floats,
     inputs: int,
 ) -> Rows:
-    """`periods`, `times` and `groups` are NaN where unknown. Twins agree on the first `inputs` columns."""
+    """`periods`, `times` and `groups` are NaN if unknown. Duplicates agree on the first `inputs` columns."""
     twin_keys = keys_of(values[:inputs])
     part = _parts(periods, is_test)
     order = _order_by(part, twin_keys, keys_of(np.vstack([values[inputs:], times, groups])))
@@ -118,7 +118,7 @@ def arrange(
 
     keys = np.where(np.isnan(groups), twin_keys[order], keys_of(groups[None]))
     _, cluster, counts = np.unique(keys, return_inverse=True, return_counts=True)
-    # Twins so common are a pattern that recurs by itself, and not copies of one row.
+    # Duplicates so common are a pattern that recurs by itself, and not copies of one row.
     is_pattern = np.isnan(groups) & (counts[cluster] > max(len(keys) / 200, 10))
     if is_pattern.any():
         keys = np.where(is_pattern, keys_of(np.arange(len(keys), dtype=float)[None]), keys)

@@ -12,8 +12,8 @@ from airflow_drift import Query
 from airflow_drift.profiles import periods
 from airflow_drift.profiles.fingerprints import blurred, recurrence
 from airflow_drift.profiles.requests import (
-    Aspect,
     CountsOf,
+    DerivedColumn,
     FingerprintOf,
     PeriodsOf,
     ProfileOf,
@@ -54,7 +54,7 @@ SECONDS = {
         None: None,
     },
 }
-WEEK = Aspect("at", "week")
+WEEK = DerivedColumn("at", "week")
 
 
 @every_engine
@@ -65,7 +65,7 @@ def test_seconds_of_each_way_to_hold_a_time(database, choice):
 
     with engine_on(database.url, choice, test="t") as engine:
         for name in SECONDS:
-            found = ask(engine, CountsOf("test", ["n", Aspect(name, "seconds")]))
+            found = ask(engine, CountsOf("test", ["n", DerivedColumn(name, "seconds")]))
             seconds = {int(n): second and int(second) for n, second in found}
             assert {value: seconds[n] for n, value in enumerate(SECONDS[name])} == SECONDS[name]
 
@@ -80,9 +80,9 @@ def test_periods_follow_the_calendar(database, choice):
     units = {"hour": "h", "day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
 
     with engine_on(database.url, choice, test="t") as engine:
-        aspects = [Aspect("at", name) for name in ("seconds", *units)]
-        rows = ask(engine, SampleOf("test", aspects))
-        origins = [ask(engine, ProfileOf("test", aspects))[each].numbers.origin for each in aspects]
+        derived = [DerivedColumn("at", name) for name in ("seconds", *units)]
+        rows = ask(engine, SampleOf("test", derived))
+        origins = [ask(engine, ProfileOf("test", derived))[each].numbers.origin for each in derived]
 
     assert len(rows) == len(times)
     for second, *numbers in (rows + origins).astype(int).tolist():
@@ -104,8 +104,8 @@ def test_times_far_off_and_in_zones_under_any_setting(database, choice):
     )
 
     with engine_on(database.url, choice, test=source) as engine:
-        seconds = [Aspect(name, "seconds") for name in "dmz"]
-        found = ask(engine, ProfileOf("test", seconds, segments=["d", "m", Aspect("z", "year")]))
+        seconds = [DerivedColumn(name, "seconds") for name in "dmz"]
+        found = ask(engine, ProfileOf("test", seconds, segments=["d", "m", DerivedColumn("z", "year")]))
 
     assert {by: set(parts) for by, parts in found.segments.items()} == {
         "d": {"2024-02-29", "12024-01-31"},

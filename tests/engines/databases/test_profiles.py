@@ -221,7 +221,7 @@ def test_levels_ignore_a_collation_that_ignores_case(database, choice):
 
     with engine_on(database.url, choice, train="t", test="t") as engine:
         found = ask(engine, ProfileOf("test", segments=("s",)))
-        assert ask(engine, OverlapOf(["s"])).train_twins == 2
+        assert ask(engine, OverlapOf(["s"])).train_duplicated == 2
 
     assert found.columns["s"].levels.counts == {"yes": 2, "Yes": 1}
     assert {name: segment.rows for name, segment in found.segments["s"].items()} == {"yes": 2, "Yes": 1}

@@ -10,7 +10,7 @@ from airflow_drift import Baseline, Query, compare
 from airflow_drift.engines.contract import MAX_SEGMENTS
 from airflow_drift.errors import UsageError
 from airflow_drift.profiles.requests import OverlapOf, ProfileOf
-from airflow_drift.sources.backends.trino_vocabulary import TrinoVocabulary
+from airflow_drift.sources.backends.trino_dialect import TrinoDialect
 from tests.support.databases_engines import Recorder, counting_fetches, engine_on, on, pushing_down
 from tests.support.findings import find
 from tests.support.stream import ask
@@ -92,7 +92,7 @@ def test_auto_pushes_down_from_where_it_pays(database, thousands, expected):
 def test_a_check_keeps_its_engine_and_so_knows_old_rows(
     database, tmp_path, monkeypatch, first, pays_from_rows
 ):
-    monkeypatch.setattr(TrinoVocabulary, "pays_from_rows", pays_from_rows)
+    monkeypatch.setattr(TrinoDialect, "pays_from_rows", pays_from_rows)
     check = partial(compare, Baseline("daily"), db=database.url, history=f"sqlite:///{tmp_path}/history.db")
     days = [Query(f"SELECT sin(n) AS x FROM UNNEST(sequence({n}, {n + 4999})) a(n)") for n in (0, 1000)]
     check(days[0], engine=first, data_time="2026-01-01")
@@ -102,7 +102,7 @@ def test_a_check_keeps_its_engine_and_so_knows_old_rows(
 
 @on("trino")
 def test_a_tiny_batch_binds_a_check_to_no_engine(database, tmp_path, monkeypatch):
-    monkeypatch.setattr(TrinoVocabulary, "pays_from_rows", 1000)
+    monkeypatch.setattr(TrinoDialect, "pays_from_rows", 1000)
     check = partial(compare, Baseline("daily"), db=database.url, history=f"sqlite:///{tmp_path}/history.db")
     days = [Query(f"SELECT sin(n) AS x FROM UNNEST(sequence(1, {rows})) a(n)") for rows in (20, 2000)]
     assert [check(day, data_time=f"2026-01-0{n}").engine for n, day in enumerate(days, 1)] == [

@@ -72,9 +72,9 @@ def test_overlap_compares_values_and_not_types(database, choice):
     everything = Table("train", "id <> :id", {"id": "5"}), Table("test", "id <> :id", {"id": "0"})
 
     with engine_on(database.url, choice, train=everything[0], test=everything[1]) as engine:
-        assert ask(engine, OverlapOf(list(train))) == Overlap(shared=2, train_twins=2, test_twins=0)
-        assert ask(engine, OverlapOf(["id"])) == Overlap(shared=1, train_twins=0, test_twins=0)
-        assert ask(engine, OverlapOf(["spelt"])) == Overlap(shared=3, train_twins=0, test_twins=0)
+        assert ask(engine, OverlapOf(list(train))) == Overlap(shared=2, train_duplicated=2, test_duplicated=0)
+        assert ask(engine, OverlapOf(["id"])) == Overlap(shared=1, train_duplicated=0, test_duplicated=0)
+        assert ask(engine, OverlapOf(["spelt"])) == Overlap(shared=3, train_duplicated=0, test_duplicated=0)
 
 
 def test_overlap_across_two_databases_is_still_counted(postgres_url, duckdb_url):
@@ -82,7 +82,7 @@ def test_overlap_across_two_databases_is_still_counted(postgres_url, duckdb_url)
     SampleDatabase("duckdb", duckdb_url).write("t", pd.DataFrame({"n": [1.0, 2.0], "s": list("ac")}))
 
     with engine_on(postgres_url, "pushdown", test_url=duckdb_url, train="t", test="t") as engine:
-        assert ask(engine, OverlapOf(["n", "s"])) == Overlap(shared=1, train_twins=2, test_twins=0)
+        assert ask(engine, OverlapOf(["n", "s"])) == Overlap(shared=1, train_duplicated=2, test_duplicated=0)
 
 
 @every_engine

@@ -14,12 +14,12 @@ from airflow_drift.sources.reader import SqlReader
 from tests.support.databases_engines import engine_on, pushing_down
 from tests.support.stream import ask
 
-MONTH = ask_for.Aspect("at", "month")
+MONTH = ask_for.DerivedColumn("at", "month")
 REQUESTS = {
     "profile": ask_for.ProfileOf("test", segments=["shop"]),
     "sample": ask_for.SampleOf("test", ["price", "shop"], as_codes=["shop"]),
     "periods": ask_for.PeriodsOf("test", MONTH, ["price"], since=600),
-    "times in text and numbers": ask_for.CountsOf("test", [ask_for.Aspect("shop", "seconds")]),
+    "times in text and numbers": ask_for.CountsOf("test", [ask_for.DerivedColumn("shop", "seconds")]),
     "repeats": ask_for.RepeatsOf("test", ["price", "shop"]),
     "repeats by period": ask_for.RepeatsByPeriod("test", ["price"], MONTH),
     "fingerprint": ask_for.FingerprintOf("test", ["price", "at"]),

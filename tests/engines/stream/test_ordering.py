@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from airflow_drift.engines.stream import numbers, ordering
-from airflow_drift.engines.stream.memory import Shelf, Workspace
+from airflow_drift.engines.stream.memory import SpillStore, Workspace
 from airflow_drift.stats.distributions import Resolution
 
 SPECIALS = st.sampled_from([0.0, -0.0, 1.0, np.inf, -np.inf, np.nan])
@@ -26,9 +26,9 @@ def test_bins_and_tallies_agree_with_a_plain_sort(runs, window, capacity, allowa
     values = np.random.default_rng(0).permutation(np.concatenate([[], *spread]))
     expected = np.sort(values[~np.isnan(values)])
 
-    with Shelf(0, lambda: None) as shelf, mock.patch.object(ordering, "WINDOW", window):
+    with SpillStore(0, lambda: None) as spill, mock.patch.object(ordering, "WINDOW", window):
         ordered = ordering.sort_values(
-            np.array_split(values, 3), len(values), Workspace(capacity * 24, shelf)
+            np.array_split(values, 3), len(values), Workspace(capacity * 24, spill)
         )
         bins = numbers.bins(ordered, Resolution(allowance, min(1 / 1024, 8 / allowance), 0))
         tallied = [pair for part in ordering.tally(ordered) for pair in zip(*part, strict=True)]

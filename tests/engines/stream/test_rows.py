@@ -32,8 +32,8 @@ def test_overlap_matches_counting_tuples(limit):
     in_train, in_test = (Counter(side.itertuples(index=False, name=None)) for side in (train, test))
     assert overlap_of(train, test, limit) == Overlap(
         shared=sum(count for row, count in in_test.items() if row in in_train),
-        train_twins=sum(count for count in in_train.values() if count > 1),
-        test_twins=sum(count for count in in_test.values() if count > 1),
+        train_duplicated=sum(count for count in in_train.values() if count > 1),
+        test_duplicated=sum(count for count in in_test.values() if count > 1),
     )
 
 

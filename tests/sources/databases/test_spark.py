@@ -12,7 +12,7 @@ import pytest
 from airflow_drift import Query, Table
 from airflow_drift.errors import MissingSourceError, OutageError, SourceError, UsageError
 from airflow_drift.hooks.connections import database_for
-from airflow_drift.profiles.requests import Aspect, CountsOf, ProfileOf
+from airflow_drift.profiles.requests import CountsOf, DerivedColumn, ProfileOf
 from airflow_drift.sources.backends.databricks import Databricks
 from airflow_drift.sources.database import Database
 from tests.support.databases_engines import engine_on, read
@@ -93,14 +93,14 @@ def test_a_time_without_a_zone_is_in_utc_wherever_the_worker_is(spark_url, monke
 def test_a_long_vector_in_text(spark_url):
     source = Query("SELECT to_json(array_repeat(0.25D, 8192)) AS v FROM range(1)")
     with engine_on(spark_url, "pushdown", test=source) as engine:
-        assert ask(engine, CountsOf("test", [Aspect("v", "dimensions")])) == {("8192",): 1}
+        assert ask(engine, CountsOf("test", [DerivedColumn("v", "dimensions")])) == {("8192",): 1}
 
 
 def test_databricks_sql_runs_on_spark_with_ansi_mode_off(spark_url):
     columns = "id AS n, array(3F, 4F) AS v, if(id = 1, 'a', 'A') AS s"
     run_on_spark(spark_url, f"CREATE VIEW t AS SELECT {columns} FROM range(4)")
     database = Database(Databricks(lambda: DbApiOnSpark(spark_url), []))
-    source, norm = Table("t", "n > :least", {"least": "0"}), Aspect("v", "norm")
+    source, norm = Table("t", "n > :least", {"least": "0"}), DerivedColumn("v", "norm")
     ignoring_case = Query("SELECT n, v, s COLLATE UTF8_LCASE AS s FROM t WHERE n > :least", {"least": 0})
 
     with engine_on(database, "pushdown", test=ignoring_case) as engine:

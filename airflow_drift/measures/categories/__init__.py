@@ -1,0 +1,1 @@
+"""Measures of columns with levels."""

@@ -1,0 +1,1 @@
+"""Measures of times, identifiers, text and vectors, whose values are not kept."""
