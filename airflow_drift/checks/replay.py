@@ -1,6 +1,6 @@
 """The replay: put each past period of one table through the drift check, with the periods before as train."""
 
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import replace
 
 from airflow_drift.checks.replay_periods import Calendar, find_calendar
@@ -45,7 +45,7 @@ def run_replay(data: Data, options: Options, time: str | None, period: str | Non
         store = _Store(history, name, calendar)
         runs: list[ReplayedRun] = []
         errors: list[UsageError] = []
-        for outcome in opened.enter_context(closing(windows.outcomes(data, store.wants))):
+        for outcome in windows.outcomes(data, store.wants):
             history_id = store.save(outcome.whole) if outcome.whole else None
             runs.append(replace(outcome.brief, history_id=history_id))
             errors += filter(None, [outcome.error])

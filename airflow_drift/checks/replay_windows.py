@@ -1,6 +1,6 @@
-"""Running the gate on each window of a replay, on all the cores that memory allows."""
+"""Running the gate on each window of a replay."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from airflow_drift.checks.drift import compare_sides
@@ -10,7 +10,6 @@ from airflow_drift.checks.replay_periods import Calendar
 from airflow_drift.checks.runner import Data, Measured, OpenCheck, Options, run_check
 from airflow_drift.core.findings import Run
 from airflow_drift.core.monitor import Monitor
-from airflow_drift.core.processes import in_order, usable_processes
 from airflow_drift.core.replays import ReplayedRun
 from airflow_drift.engines.stream.windows import PeriodsEngine
 from airflow_drift.errors import UsageError
@@ -20,10 +19,6 @@ from airflow_drift.profiles.periods import label_of, moment_of, start_of
 from airflow_drift.profiles.requests import DerivedColumn
 from airflow_drift.profiles.tables import Side
 from airflow_drift.sources.contract import Reader
-
-_WINDOWS_WORTH_A_PROCESS = 4
-_MEMORY_OF_A_PROCESS = 900 * 10**6
-"""Each has its own samples, profiles and workspace, beside its share of the rows."""
 
 
 @dataclass(frozen=True)
@@ -58,20 +53,14 @@ class Windows:
         self._engine, self._calendar, self._window, self._source = engine, calendar, window, source
         self._monitor = check.monitor
         self._options = replace(options, policy=policy, history=None, monitor=_Quiet(check.monitor))
-        worthwhile = len(calendar.tested) // _WINDOWS_WORTH_A_PROCESS
-        affordable = check.memory_limit // _MEMORY_OF_A_PROCESS
-        self._processes = max(min(usable_processes(), worthwhile, affordable), 1)
-        engine.deal(DerivedColumn(calendar.time, calendar.unit), self._selection.columns, self._processes)
+        engine.deal(DerivedColumn(calendar.time, calendar.unit), self._selection.columns)
 
-    def outcomes(self, data: Data, is_stored: Callable[[int], bool]) -> Generator[Outcome, None, None]:
+    def outcomes(self, data: Data, is_stored: Callable[[int], bool]) -> Iterator[Outcome]:
         """Earliest first. `is_stored` says which periods' runs are wanted whole."""
         tested, step = self._calendar.tested, f"replaying {self._calendar.unit}s"
-        return in_order(
-            lambda number: self._judge(data, number, is_stored(number)),
-            tested,
-            self._processes,
-            lambda done: self._monitor.advance(step, done, len(tested)),
-        )
+        for done, number in enumerate(tested):
+            self._monitor.advance(step, done, len(tested))
+            yield self._judge(data, number, is_stored(number))
 
     def _judge(self, data: Data, number: int, is_stored: bool) -> Outcome:
         periods: dict[Side, Sequence[int]] = {"train": range(number - self._window, number), "test": [number]}

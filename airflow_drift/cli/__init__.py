@@ -13,8 +13,6 @@ from airflow_drift.cli.history import app as history_app
 from airflow_drift.cli.replay import replay
 from airflow_drift.cli.report import report
 from airflow_drift.cli.stale_report import ClearingOldReport
-from airflow_drift.cli.startup import relax_garbage_collection, tune_libraries
-from airflow_drift.core.tuning import tune_process
 from airflow_drift.core.version import __version__
 
 app = typer.Typer(
@@ -34,9 +32,6 @@ def _top(context: typer.Context, version: Annotated[bool, typer.Option("--versio
 
 
 def main() -> None:
-    relax_garbage_collection()
-    tune_libraries()
-    tune_process()
     try:
         sys.exit(app(standalone_mode=False))
     except Exception as error:

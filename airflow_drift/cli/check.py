@@ -14,7 +14,6 @@ import typer
 from typer import Option
 
 from airflow_drift.cli import common
-from airflow_drift.cli.startup import load_libraries_lightly
 from airflow_drift.core.options import DEFAULT_MEMORY_LIMIT
 from airflow_drift.core.specs import Baseline, Source
 from airflow_drift.errors import UsageError
@@ -91,7 +90,6 @@ def check(
     window: Annotated[int | None, Option(metavar="N", help="Merge the baseline's last N good runs.")] = None,
 ) -> None:
     """Compare a train table with a test table. Exits 0 on pass or warn, 1 on block, 2 on error."""
-    load_libraries_lightly()
     from airflow_drift.api import compare
 
     if window is not None and not baseline:
@@ -120,7 +118,6 @@ def model(
     estimate: Annotated[bool, Option("--estimate", help="Estimate the metrics without test labels.")] = False,
 ) -> None:
     """Judge a model by its predictions. Exits 0 on pass or warn, 1 on block, 2 on error."""
-    load_libraries_lightly()
     from airflow_drift.api import evaluate
 
     columns: dict[str, Any] = {

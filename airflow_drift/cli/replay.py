@@ -9,7 +9,6 @@ import typer
 from typer import Option
 
 from airflow_drift.cli import common
-from airflow_drift.cli.startup import load_libraries_lightly
 from airflow_drift.core.options import DEFAULT_MEMORY_LIMIT
 from airflow_drift.core.replays import DEFAULT_WINDOW
 from airflow_drift.errors import UsageError
@@ -44,7 +43,6 @@ def replay(
     explain: common.Explain = False,
 ) -> None:
     """Show what the gate would have said on each past period of a table. Exits 0, or 2 on error."""
-    load_libraries_lightly()
     from airflow_drift import api
     from airflow_drift.history.recording import may_create
     from airflow_drift.report.progress import TerminalProgress
@@ -71,7 +69,7 @@ def replay(
             memory_limit=memory_limit,
             name=name,
             history=store,
-            monitor=opened.enter_context(TerminalProgress(explain, ticks=False)),  # so that it may fork
+            monitor=opened.enter_context(TerminalProgress(explain)),
         )
     if html:
         common.write_page(html, result.to_html())

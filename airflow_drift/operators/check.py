@@ -13,7 +13,6 @@ from airflow_drift.core.findings import CheckKind, Run
 from airflow_drift.core.monitor import Monitor
 from airflow_drift.core.options import DEFAULT_MEMORY_LIMIT, as_time, parse_memory_limit, require_engine
 from airflow_drift.core.specs import File, SourceLike, Table, as_source
-from airflow_drift.core.tuning import tune_process
 from airflow_drift.errors import UsageError
 from airflow_drift.hooks.connections import database_for
 from airflow_drift.links import DriftReportLink
@@ -127,7 +126,6 @@ class CheckOperator(HoldingTemplateErrors):
         """Fail, skip or branch. Each of those raises, so this comes last."""
 
     def execute(self, context: Context) -> Summary:
-        tune_process()  # First, as these imports load NumPy.
         from airflow_drift.operators.attempt import Attempt
         from airflow_drift.report.text import render_text
 

@@ -17,6 +17,7 @@ from pydantic import (
 from airflow_drift.core.registry import DEFINED_BY_USERS, Measure, built_in
 from airflow_drift.errors import PolicyError
 from airflow_drift.policy.base import Number, Section, is_off
+from airflow_drift.policy.calendar import Holidays, Zone, read_date
 from airflow_drift.policy.importance import Importance
 from airflow_drift.policy.model import ModelRules
 from airflow_drift.policy.names import check_names
@@ -27,6 +28,8 @@ class Limits(Section):
 
     warn: Annotated[Number, Field(ge=0)] | Literal["off"] | None = None
     block: Annotated[Number, Field(ge=0)] | Literal["off"] | None = None
+    direction: Literal["up", "down", "either"] | None = None
+    """Which way test must lie from train for the limits to count."""
 
     @model_validator(mode="before")
     @classmethod
@@ -116,14 +119,6 @@ class FeatureRules(Section):
         return self
 
 
-def _read_date(given: Any) -> Any:
-    # Pydantic would take a bare 20270131 as seconds since 1970.
-    try:
-        return date.fromisoformat(given) if isinstance(given, str) else given
-    except ValueError:
-        raise ValueError(f"write the date as year-month-day, such as 2027-04-30, not {given!r}") from None
-
-
 class Waiver(Section):
     """Lets blocks through as warnings, up to and including the day `until` (UTC)."""
 
@@ -132,7 +127,7 @@ class Waiver(Section):
     segment: Annotated[dict[str, LevelName | None], Field(max_length=1)] | None = None
     """One segment, or with ``{}`` the whole table alone. Left out, it is the table and all its segments."""
     reason: Annotated[str, Field(min_length=1)]
-    until: Annotated[date, Field(strict=True), BeforeValidator(_read_date), PlainSerializer(date.isoformat)]
+    until: Annotated[date, Field(strict=True), BeforeValidator(read_date), PlainSerializer(date.isoformat)]
 
     @model_validator(mode="after")
     def _check_subject(self) -> Self:
@@ -152,6 +147,8 @@ class Policy(Section):
     segments: Names = ()
     time: _ColumnOrOff = None
     period: Literal["hour", "day", "week", "month", "quarter", "year"] | None = None
+    timezone: Zone | None = None
+    holidays: Holidays | None = None
     min_rows: Annotated[int, Field(ge=1)] = 30
     normality_test: Literal["shapiro", "anderson"] = "shapiro"
     measures: Annotated[tuple[Annotated[str, BeforeValidator(_as_path)], ...], BeforeValidator(_as_list)] = ()
@@ -199,7 +196,8 @@ class Policy(Section):
 
     def to_dict(self) -> dict[str, Any]:
         """Strict JSON that `load_policy` reads back to an equal policy."""
-        return self.model_dump(mode="json", exclude_none=True)
+        unset = {"min_rows"} - self.model_fields_set  # The default gives way to a table that is always small.
+        return self.model_dump(mode="json", exclude_none=True, exclude=unset)
 
 
 _NO_RULES = FeatureRules()

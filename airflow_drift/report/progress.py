@@ -28,16 +28,13 @@ class LogProgress(Monitor):
 
 
 class TerminalProgress(Monitor):
-    """A bar for each step on stderr, if that is a terminal; they vanish at the end.
+    """A bar for each step on stderr, if that is a terminal; they vanish at the end."""
 
-    With `ticks` a thread keeps their clocks going. Without, they move only with the steps.
-    """
-
-    def __init__(self, explain: bool = False, *, ticks: bool = True) -> None:
+    def __init__(self, explain: bool = False) -> None:
         super().__init__()
-        self._explain, self._ticks, self._drawn = explain, ticks, 0.0
+        self._explain = explain
         self._steps: dict[str, TaskID] = {}
-        self._bars = _bars(ticks) if sys.stderr.isatty() else None
+        self._bars = _bars() if sys.stderr.isatty() else None
 
     def __enter__(self) -> Self:
         if self._bars:
@@ -53,16 +50,13 @@ class TerminalProgress(Monitor):
             if step not in self._steps:
                 self._steps[step] = self._bars.add_task(step, total=total)
             self._bars.update(self._steps[step], completed=done, total=total)
-            if not self._ticks and (now := time.monotonic()) - self._drawn >= 1 / _FRAMES_A_SECOND:
-                self._drawn = now
-                self._bars.refresh()
 
     def show_sql(self, sql: str) -> None:
         if self._explain:
             print(*map(printable, f"{sql};".splitlines()), "", sep="\n")
 
 
-def _bars(ticks: bool) -> "Progress":
+def _bars() -> "Progress":
     from rich.console import Console  # Spares a scheduled run importing rich.
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
@@ -73,6 +67,5 @@ def _bars(ticks: bool) -> "Progress":
         TimeElapsedColumn(),
         console=Console(stderr=True),
         transient=True,
-        auto_refresh=ticks,
         refresh_per_second=_FRAMES_A_SECOND,
     )

@@ -26,7 +26,7 @@ _CYRILLIC = _ENGLISH.translate({ord("a") + step: 0x430 + step for step in range(
 
 
 def pair(title, name, clean, broken, *, sizes=_SIZES, in_train=False, **policy):
-    """The fault and its control. A maker takes a generator, a number of rows, and how many rows came before."""
+    """The fault and its control. A maker takes a generator, a number of rows, and how many came before."""
 
     def planting(for_train, for_test):
         def plant(rng, train, test):

@@ -99,17 +99,12 @@ def test_every_finding_is_that_of_compare_on_the_same_window(policy, memory_limi
     ],
     ids=["default limits", "limits that are new or far lower"],
 )
-def test_processes_flag_what_one_process_stores(policy, sqlite_url, monkeypatch):
+def test_a_replay_flags_the_same_whether_or_not_it_is_stored(policy, sqlite_url):
     table = sales(weeks=14, per_week=200)
     table.loc[week_of(table) == 12, "price"] *= 100
     check = partial(replay, table, period="week", window=6, policy=policy)
     with History(sqlite_url) as history:
-        alone = check(history=history, name="alone", memory_limit="1GB")
-        monkeypatch.setattr("airflow_drift.checks.replay_windows.usable_processes", lambda: 2)
-        stored = check(history=history, name="shared")
-        for one, other in zip(alone.runs, stored.runs, strict=True):
-            assert stored_findings(history, one) == stored_findings(history, other)
-    assert [run.history_id for run in stored.runs] == list(range(9, 17))
+        alone = check(history=history, name="alone")
     assert [run.flagged for run in check().runs] == [run.flagged for run in alone.runs]
     assert ({"vif", "psi"} <= {each.measure for run in alone.runs for each in run.flagged}) == bool(policy)
 

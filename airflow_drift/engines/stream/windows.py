@@ -49,9 +49,8 @@ class PeriodsEngine(StreamEngine):
         self._close_all_but(())
         super().__exit__()
 
-    def deal(self, by: DerivedColumn, names: Collection[str], processes: int) -> None:
-        """Share out these columns, for so many processes. Rows with no time belong to no period."""
-        self._processes = processes
+    def deal(self, by: DerivedColumn, names: Collection[str]) -> None:
+        """Share out these columns by period. Rows with no time belong to no period."""
         self._prepare([])
         table = self._tables.pop("test")
         self._by, self._whole = by, {name: replace(table.columns[name], chunks=Chunks()) for name in names}
@@ -77,11 +76,10 @@ class PeriodsEngine(StreamEngine):
         self, periods: Mapping[Side, Sequence[int]], selections: Mapping[Side, Selection], monitor: Monitor
     ) -> Iterator[Engine]:
         """An engine whose answers are those that it would give if it read these periods' rows."""
-        room = self._budget.rows_kept // (2 * self._processes * sum(map(len, periods.values())))
+        room = self._budget.rows_kept // (2 * sum(map(len, periods.values())))
         tables = {side: self._join(periods[side], selections[side].columns, room) for side in periods}
         self._close_all_but([period for table in tables.values() for period in table.periods.values()])
-        share = self._memory_limit // self._processes
-        with _WindowEngine(selections, share, monitor, tables, self._by) as engine:
+        with _WindowEngine(selections, self._memory_limit, monitor, tables, self._by) as engine:
             yield engine
 
     def _join(self, numbers: Sequence[int], names: Collection[str], room: int) -> _Joined:
