@@ -6,20 +6,21 @@ from datetime import datetime
 from typing import Literal
 
 from airflow_drift.core import formatting
-from airflow_drift.core.findings import Finding, Run, Verdict
+from airflow_drift.core.findings import CREEP, Finding, Run, Verdict
 from airflow_drift.core.registry import built_in, describe, measures_for
 from airflow_drift.core.specs import Baseline
 from airflow_drift.errors import PolicyError, UsageError
 from airflow_drift.gate.idle import require_limits_apply, require_metrics_exist
 from airflow_drift.gate.judge import judge
 from airflow_drift.history import History, RunSummary
-from airflow_drift.measures.creep import creep
 from airflow_drift.measures.table.coverage import NOTHING_COMPARED
-from airflow_drift.measures.volume import volume
 from airflow_drift.policy import Policy, PolicyLike, load_policy
 from airflow_drift.policy.columns import checked_columns, names_by_key, require_known_columns, resolved
+from airflow_drift.policy.limits import written_limit
 from airflow_drift.policy.patterns import find_column, matching
 from airflow_drift.policy.schema import EXPECTATIONS
+
+_OF_THE_CALENDAR = ("time", "period", "timezone", "holidays")
 
 
 @dataclass(frozen=True)
@@ -187,26 +188,18 @@ def _column_gaps(run: Run, old: Policy, written: Policy, new: Policy) -> Iterato
 
 def _creep_gaps(run: Run, old: Policy, new: Policy) -> list[str]:
     """Creep is stored in block limits, so it is out of date once a limit changes on which it can block."""
-    features = {finding.feature for finding in run.findings if finding.measure == creep.name}
-    changed = [
-        name
-        for name, measure in built_in("drift").items()
-        if (measure.is_lasting_fault or measure is volume)
-        and any(_limits_on(name, feature, old) != _limits_on(name, feature, new) for feature in features)
-    ]
+    causes = {(each.feature, each.reason or "") for each in run.findings if each.measure == CREEP}
+    changed = sorted(
+        {name for on, name in causes if written_limit(old, on, name) != written_limit(new, on, name)}
+    )
     return [f"creep was measured with other limits on {_listed(changed)}"] if changed else []
-
-
-def _limits_on(measure: str, feature: str | None, policy: Policy) -> list[object]:
-    written = (each.get(measure) for each in (policy.rules_for(feature).thresholds, policy.thresholds))
-    return [limits and limits.block for limits in written]
 
 
 def _setting_gaps(old: Policy, new: Policy) -> Iterator[str]:
     if set(new.keys) != set(old.keys):
         yield "overlap and the key columns were measured with other `keys`"
-    if new.time is not False and (new.time, new.period) != (old.time, old.period):
-        yield "precedents were looked for with another `time` or `period`"
+    if new.time is not False and any(getattr(new, key) != getattr(old, key) for key in _OF_THE_CALENDAR):
+        yield "precedents were looked for with another `time`, `period`, `timezone` or `holidays`"
     if new.group != old.group:
         yield "the noise of each finding was taken with another `group`"
     if new.target != old.target:

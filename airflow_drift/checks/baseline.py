@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
-from datetime import datetime
-from functools import partial
 from typing import Any
 
-from airflow_drift.checks.past import as_period
 from airflow_drift.checks.runner import OpenCheck
 from airflow_drift.core.findings import FIT_ROWS, Run
 from airflow_drift.core.specs import Baseline
@@ -17,7 +14,6 @@ from airflow_drift.errors import MissingSourceError, UsageError, did_you_mean
 from airflow_drift.history import RunSummary
 from airflow_drift.history.past import PastRun
 from airflow_drift.history.records import Setup
-from airflow_drift.measures.past.periods import Landmarks
 from airflow_drift.measures.subjects import TablePair
 from airflow_drift.profiles.merging import merge
 from airflow_drift.profiles.redaction import with_private_numbers
@@ -34,7 +30,6 @@ class BaselineRun:
     details: dict[str, Any]
     choice: dict[str, Any]
     """How it was chosen, for the details of the run that is compared with it."""
-    landmarks: Landmarks
     merging: Future[TableProfile]
     """The test profile of its whole window, which is merged while today's rows are read."""
 
@@ -63,8 +58,7 @@ def find_baseline(source: Baseline, check: OpenCheck, past: Sequence[PastRun]) -
         )
     if not window:
         return None
-    with_profiles = partial(history.with_profiles, at_hand=past)
-    fetched = [each for each in with_profiles(window) if each.fetch()]
+    fetched = [each for each in history.with_profiles(window, at_hand=past) if each.fetch()]
     setup, own = history.setup(window[0].history_id), fetched[0].profile()
     assert own
     merging = check.in_background(lambda: _merged([own, *filter(None, map(PastRun.profile, fetched[1:]))]))
@@ -73,7 +67,6 @@ def find_baseline(source: Baseline, check: OpenCheck, past: Sequence[PastRun]) -
         setup=setup,
         columns=list(own.columns),
         details=fetched[0].details,
-        landmarks=_landmarks(with_profiles, good, window, run.data_time),
         merging=merging,
         choice={
             "name": source.name,
@@ -89,25 +82,6 @@ def baseline_details(baseline: BaselineRun | None, tables: TablePair) -> dict[st
     """What a run stores of the baseline that it met, and why it may not be the next one."""
     details = {"baseline_id": baseline.summary.history_id, "baseline": baseline.choice} if baseline else {}
     return details | {"unfit_reason": _unfit_reason(baseline, tables)}
-
-
-def _landmarks(
-    with_profiles: Callable[[list[RunSummary]], list[PastRun]],
-    good: list[RunSummary],
-    window: list[RunSummary],
-    time: datetime,
-) -> Landmarks:
-    from airflow_drift.history import baselines
-
-    anchors = baselines.anchors(good)
-    if not anchors or (len(window) == 1 and window[0] in anchors):
-        return Landmarks()  # The baseline has not moved, so the comparison with it says all.
-    return Landmarks(
-        *(
-            [as_period(each) for each in with_profiles(runs)]
-            for runs in (anchors, baselines.survey(good, time))
-        )
-    )
 
 
 def _chosen_as(chosen: RunSummary, good: list[RunSummary], run: Run) -> str:

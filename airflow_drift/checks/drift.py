@@ -6,25 +6,28 @@ from dataclasses import replace
 from airflow_drift.checks.baseline import BaselineRun, baseline_details, find_baseline
 from airflow_drift.checks.columns import Profiles, complete, decide_kinds, pair_columns
 from airflow_drift.checks.measuring import Wanted, all_findings
-from airflow_drift.checks.past import details_of, earlier_runs, gather_past, last_engine
+from airflow_drift.checks.past import details_of, earlier_runs, last_engine, with_slices
 from airflow_drift.checks.plan import Plan
 from airflow_drift.checks.runner import Data, Measured, OpenCheck, is_source
-from airflow_drift.core.monitor import Monitor
+from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import measures_for
 from airflow_drift.core.specs import Baseline, as_source
 from airflow_drift.engines.contract import Engine
+from airflow_drift.gate.examination import bands, examine
 from airflow_drift.gate.idle import require_limits_apply
+from airflow_drift.gate.past import Past
+from airflow_drift.gate.series import Examiner
 from airflow_drift.measures.groups import grouping
 from airflow_drift.measures.joint.correlation import correlations
 from airflow_drift.measures.kinds.contents import has_values
-from airflow_drift.measures.past.bands import bands
-from airflow_drift.measures.past.periods import Landmarks, Period
-from airflow_drift.measures.past.precedents import with_precedents
 from airflow_drift.measures.subjects import TablePair
 from airflow_drift.measures.table.duplicates import duplicated, fingerprint
 from airflow_drift.profiles.disclosure import with_masks
 from airflow_drift.profiles.redaction import safe_to_keep, with_private_numbers
 from airflow_drift.profiles.tables import Side, TableProfile
+from airflow_drift.signals import OF_COLUMNS
+from airflow_drift.signals.periods import Period
+from airflow_drift.signals.readings import Readings, from_profile, to_stored
 from airflow_drift.sources.contract import Reader
 
 
@@ -48,7 +51,7 @@ def measure_drift(train: Data, test: Data, wanted: Wanted, check: OpenCheck) -> 
         request = plan.request("test")
         if baseline.is_outgrown(run.check_name, engine.summarise([request])[request].rows):
             baseline, plan, runs = None, plan.of_test_alone(), []
-    return compare_sides(plan, engine, list(readers), baseline, check.monitor, wanted, runs)
+    return compare_sides(plan, engine, list(readers), baseline, check, wanted, runs)
 
 
 def compare_sides(
@@ -56,7 +59,7 @@ def compare_sides(
     engine: Engine,
     sides: list[Side],
     baseline: BaselineRun | None,
-    monitor: Monitor,
+    check: OpenCheck,
     wanted: Wanted,
     runs: Sequence[Period] = (),
 ) -> Measured:
@@ -79,7 +82,9 @@ def compare_sides(
     require_limits_apply(plan.written, plan.names, known)
 
     train, is_first_run = profiles.get("train", TableProfile(0, {})), "train" not in profiles
-    past = gather_past(plan, columns, list(profiles[sides[0]].derived), engine, sides, runs)
+    past = with_slices(
+        Past(plan.policy, plan.names, check.run.data_time, runs=runs), plan, columns, engine, read
+    )
     tables = TablePair(
         train,
         read["test"],
@@ -89,15 +94,21 @@ def compare_sides(
         "train" in read,
         plan.names,
         is_first_run,
-        past,
+        past.timeline,
         baseline.details if baseline else {},
-        baseline.landmarks if baseline else Landmarks(),
     )
-    findings = with_precedents(tables, all_findings(tables, measures.values(), wanted, monitor), measures)
+    findings = all_findings(tables, measures.values(), wanted, check.monitor)
+    readings: dict[Side, Readings] = {
+        "train": from_profile(train),
+        "test": from_profile(tables.test, _new_levels(findings)),
+    }
+    examiner = Examiner(tables, past, readings["test"], readings["train"])
+    findings = examine(examiner, findings, measures)
+    parts = {signal.part for signal in OF_COLUMNS}
     details = {
         **baseline_details(baseline, tables),
         "past": details_of(past),
-        "bands": {} if wanted == "flagged findings" else bands(tables),
+        "bands": {} if wanted == "flagged findings" else bands(examiner),
         "twins": {way: list(rate) for way, rate in tables.shared(duplicated).items()},
     }
     return Measured(
@@ -106,7 +117,13 @@ def compare_sides(
         {side: profile.rows for side, profile in profiles.items()},
         _kept(tables, stored, read) if wanted == "all" else {},
         {key: each for key, each in details.items() if each},
+        lambda: {side: to_stored(readings[side], columns, parts) for side in read},
     )
+
+
+def _new_levels(findings: Sequence[Finding]) -> dict[str, float]:
+    unseen = (each for each in findings if each.measure == "unseen" and each.segment_column is None)
+    return {each.feature: each.test_value for each in unseen if each.feature and each.test_value is not None}
 
 
 def _kept(tables: TablePair, stored: Profiles, read: Profiles) -> dict[Side, TableProfile]:

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache
+from itertools import dropwhile
 from typing import Any
 
 import numpy as np
@@ -10,121 +12,152 @@ import numpy as np
 from airflow_drift.checks.plan import Plan
 from airflow_drift.checks.timeline import find_timeline, span_of
 from airflow_drift.core.findings import Run
-from airflow_drift.core.registry import built_in
 from airflow_drift.engines.contract import Engine
+from airflow_drift.gate.past import Margins, Past
 from airflow_drift.history.past import PastRun
-from airflow_drift.measures.past.periods import Past, Period, Timeline
+from airflow_drift.measures.kinds.contents import levels_of
 from airflow_drift.measures.subjects import ColumnPair
 from airflow_drift.profiles.fingerprints import FEWEST_ROWS
 from airflow_drift.profiles.periods import LENGTHS, end_of, label_of, period_of, start_of
 from airflow_drift.profiles.requests import DerivedColumn, Field, PeriodsOf
 from airflow_drift.profiles.tables import Side, TableProfile
+from airflow_drift.profiles.timeline import Timeline
+from airflow_drift.signals.periods import Period, Record
+from airflow_drift.signals.readings import Readings, from_profile, from_stored
 
 MOST_PERIODS = 400
 """The newest so many are used, which is over a year of days."""
 
 
 def earlier_runs(found: Sequence[PastRun], run: Run) -> list[Period]:
-    if any(each.summary.is_fit for each in found):  # Then a tiny batch says nothing of what is usual.
-        found = [
-            each
-            for each in found
-            if each.summary.is_fit or not (each.is_good and each.summary.unfit_reason == "too_few_rows")
-        ]
-    of_tables = {name for name, measure in built_in("drift").items() if measure.scope == "table"}
-
-    def rejected(each: PastRun) -> set[str | None]:
-        """One that a person rejected is no precedent for any feature."""
-        names = {None if name in of_tables else name for name in each.faulty_features}
-        return set() if each.is_good else names or {None}
-
-    return [
-        replace(
-            as_period(each),
-            rejected=rejected(each),
-            is_of_this_time=each.is_own or each.summary.data_time == run.data_time,
-            age=(run.data_time - each.summary.data_time).total_seconds(),
+    if any(each.summary.is_fit for each in found):  # A trial on a tiny batch says nothing of what is usual.
+        found = list(
+            dropwhile(
+                lambda each: (
+                    each.summary.is_good
+                    and not each.summary.is_fit
+                    and each.summary.unfit_reason == "too_few_rows"
+                ),
+                found,
+            )
         )
-        for each in found
-    ]
+    return [_as_period(each, run) for each in found]
+
+
+def _as_period(past: PastRun, today: Run) -> Period:
+    summary = past.summary
+    endorsements = [each.at for each in (summary.acceptance, summary.pin) if each]
+    record = Record(
+        data_time=summary.data_time,
+        checked_at=summary.checked_at,
+        flagged=past.flagged,
+        policy=past.policy,
+        accepted_at=max(endorsements, default=None),
+        is_pinned=summary.is_pinned,
+        is_rejected=summary.verdict != "block" and summary.outcome == "block",
+        is_of_this_time=past.is_own or summary.data_time == today.data_time,
+        details=past.details,
+        train=None if summary.baseline_id or summary.train_rows is None else _readings(past, "train"),
+    )
+    label = f"run {summary.history_id} ({summary.data_time:%Y-%m-%d})"
+    return Period(label, summary.test_rows or 0, _readings(past, "test"), past.profile, run=record)
+
+
+def _readings(past: PastRun, side: Side) -> Readings:
+    """A run of a release that stored no signals gets them from its profile."""
+
+    @cache
+    def load() -> Readings:
+        stored = past.signals().get(side)
+        return from_profile(past.profile(side)) if stored is None else from_stored(stored)
+
+    return lambda column, part: load()(column, part)
 
 
 def last_engine(found: Sequence[PastRun]) -> str | None:
     """A tiny batch has too few rows to be recognised again, so its engine binds no other."""
-    recognisable = (each for each in reversed(found) if (each.summary.test_rows or 0) >= FEWEST_ROWS)
-    return next((each.summary.engine for each in recognisable if each.is_good), None)
+    recognisable = (each.summary for each in reversed(found) if (each.summary.test_rows or 0) >= FEWEST_ROWS)
+    return next((each.engine for each in recognisable if each.is_good), None)
 
 
-def as_period(run: PastRun) -> Period:
-    summary = run.summary
-    return Period(
-        f"run {summary.history_id} ({summary.data_time:%Y-%m-%d})",
-        summary.test_rows or 0,
-        run.profile,
-        is_accepted=run.is_accepted,
-        is_pinned=summary.is_pinned,
-        data_time=summary.data_time,
-        details=run.details,
-    )
-
-
-def gather_past(
+def with_slices(
+    past: Past,
     plan: Plan,
     columns: Mapping[str, ColumnPair],
-    derived: Sequence[DerivedColumn],
     engine: Engine,
-    sides: list[Side],
-    runs: Sequence[Period],
+    read: Mapping[Side, TableProfile],
 ) -> Past:
+    """`past` has only the earlier runs so far."""
     if plan.policy.time is False:
-        return Past()
-    timeline, train = find_timeline(columns, plan, engine, sides, runs) or (None, None)
+        return past
+    timeline, train = find_timeline(columns, plan, engine, list(read), past) or (None, None)
+    past = replace(past, timeline=timeline)
     if timeline is None or train is None:
-        return Past(timeline, runs=runs)
-    unit, whole = timeline.unit, plan.request("train")
+        return past
+    unit, whole, derived = timeline.unit, plan.request("train"), list(read["train"].derived)
     last = period_of(train[1], unit)
     since = max(period_of(train[0], unit), last - MOST_PERIODS)
-    compared: list[Field] = [name for name, column in columns.items() if not column.why_not_compared]
-    fields = list(dict.fromkeys([*compared, *derived, timeline.seconds]))
+    checked: list[Field] = [name for name, column in columns.items() if column.is_on_both_sides]
     request = PeriodsOf(
         "train",
         DerivedColumn(timeline.column, unit),
-        fields,
+        list(dict.fromkeys([*checked, *derived, timeline.seconds])),
         since,
         as_numbers=whole.as_numbers,
         as_levels=whole.as_levels,
     )
-    of_test = range(period_of(timeline.first, unit), period_of(timeline.last, unit) + 1)
+    of_test = range(period_of(timeline.first, unit), timeline.number + 1)
     found = {
         n: each for n, each in engine.summarise([request])[request].items() if n <= last and n not in of_test
     }
     margins = _without_partial_ends({n: _margins(each, n, timeline) for n, each in found.items()}, unit)
     if not margins:
-        return Past(timeline, runs=runs)
+        return past
 
     def in_segments(by: str, features: Sequence[str]) -> Mapping[int, TableProfile]:
-        wanted: list[Field] = [
-            *features,
-            *(derived_column for derived_column in derived if derived_column.column in features),
-        ]
+        wanted: list[Field] = [*features, *(each for each in derived if each.column in features)]
         segmented = replace(request, columns=tuple(wanted), segments=(by,))
         return engine.summarise([segmented])[segmented]
 
-    slices = [_slice(number, found[number], timeline, runs) for number in margins]
-    usual, widest = (
-        tuple(summary(list(margins.values()), axis=0).tolist()) for summary in (np.median, np.max)
-    )
-    return Past(timeline, slices, runs, in_segments, usual, widest)
+    profiles = {number: found[number] for number in margins}
+    if not read["test"].rows:  # Only then does it matter which periods are always empty.
+        gaps = (number for number in range(min(profiles), max(profiles)) if number not in found)
+        profiles = dict(sorted((profiles | dict.fromkeys(gaps, TableProfile(0, {}))).items()))
+    new = _new_levels(list(profiles.values()), columns)
+    slices = [_slice(*each, unit, shares) for each, shares in zip(profiles.items(), new, strict=True)]
+    return replace(past, slices=slices, in_segments=in_segments, margins=list(margins.values()))
 
 
-def _margins(profile: TableProfile, number: int, timeline: Timeline) -> tuple[float, float]:
+def _slice(number: int, profile: TableProfile, unit: str, new: Mapping[str, float]) -> Period:
+    return Period(label_of(number, unit), profile.rows, from_profile(profile, new), lambda: profile, number)
+
+
+def _new_levels(
+    profiles: Sequence[TableProfile], columns: Mapping[str, ColumnPair]
+) -> list[dict[str, float]]:
+    """Each slice's share in levels that no earlier one had. To the first few, too much is new to tell."""
+    found: list[dict[str, float]] = [{} for _ in profiles]
+    for name in (name for name, column in columns.items() if column.kind.compared_as == "categorical"):
+        seen = set[str]()
+        for at, profile in enumerate(profiles):
+            if (
+                name in profile.columns
+                and (levels := levels_of(profile[name], columns[name].kind.name)).total
+            ):
+                if seen and at >= len(profiles) // 4:
+                    found[at][name] = (
+                        sum(levels.counts[each] for each in levels.counts.keys() - seen) / levels.total
+                    )
+                seen |= levels.counts.keys()
+    return found
+
+
+def _margins(profile: TableProfile, number: int, timeline: Timeline) -> Margins:
     first, last = span_of(profile[timeline.seconds]) or (0, 0)
     return first - start_of(number, timeline.unit), end_of(number, timeline.unit) - last
 
 
-def _without_partial_ends(
-    margins: dict[int, tuple[float, float]], unit: str
-) -> dict[int, tuple[float, float]]:
+def _without_partial_ends(margins: dict[int, Margins], unit: str) -> dict[int, Margins]:
     """Train may start or stop in mid-period, and such a slice is not like a whole one."""
     numbers = list(margins)
     if len(numbers) < 3:
@@ -132,20 +165,6 @@ def _without_partial_ends(
     widest = np.max([margins[number] for number in numbers[1:-1]], axis=0) + LENGTHS[unit] / 20
     partial = {numbers[end] for end in (0, -1) if margins[numbers[end]][end] > widest[end]}
     return {number: each for number, each in margins.items() if number not in partial}
-
-
-def _slice(number: int, profile: TableProfile, timeline: Timeline, runs: Sequence[Period]) -> Period:
-    """It takes on what became of the last run whose test side it was."""
-    start, end = start_of(number, timeline.unit), end_of(number, timeline.unit)
-
-    def covers(run: Period) -> bool:
-        place = run.place_on(timeline.column)
-        return place is not None and place.start < end and start < place.end
-
-    label = label_of(number, timeline.unit)
-    period = Period(label, profile.rows, lambda side: profile if side == "test" else None, number)
-    run = next(filter(covers, reversed(runs)), None)
-    return replace(period, is_accepted=run.is_accepted, rejected=run.rejected) if run else period
 
 
 def details_of(past: Past) -> dict[str, Any]:

@@ -1,10 +1,13 @@
 """Running the gate on each window of a replay."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from airflow_drift.checks.drift import compare_sides
 from airflow_drift.checks.measuring import Wanted
+from airflow_drift.checks.past import MOST_PERIODS
 from airflow_drift.checks.plan import Plan
 from airflow_drift.checks.replay_periods import Calendar
 from airflow_drift.checks.runner import Data, Measured, OpenCheck, Options, run_check
@@ -15,9 +18,11 @@ from airflow_drift.engines.stream.windows import PeriodsEngine
 from airflow_drift.errors import UsageError
 from airflow_drift.history.recording import failed, new_run
 from airflow_drift.policy import Policy, load_policy
-from airflow_drift.profiles.periods import label_of, moment_of, start_of
+from airflow_drift.profiles.periods import label_of, moment_in, start_of
 from airflow_drift.profiles.requests import DerivedColumn
 from airflow_drift.profiles.tables import Side
+from airflow_drift.signals.periods import Period, Record
+from airflow_drift.signals.readings import from_stored
 from airflow_drift.sources.contract import Reader
 
 
@@ -51,7 +56,7 @@ class Windows:
         self.plan = plan_of(reader, policy)
         self._selection = self.plan.select("test", reader)
         self._engine, self._calendar, self._window, self._source = engine, calendar, window, source
-        self._monitor = check.monitor
+        self._monitor, self._runs = check.monitor, deque[Period](maxlen=MOST_PERIODS)
         self._options = replace(options, policy=policy, history=None, monitor=_Quiet(check.monitor))
         engine.deal(DerivedColumn(calendar.time, calendar.unit), self._selection.columns)
 
@@ -64,13 +69,22 @@ class Windows:
 
     def _judge(self, data: Data, number: int, is_stored: bool) -> Outcome:
         periods: dict[Side, Sequence[int]] = {"train": range(number - self._window, number), "test": [number]}
-        options = replace(self._options, data_time=moment_of(start_of(number, self._calendar.unit)))
+        options = replace(
+            self._options, data_time=moment_in(start_of(number, self._calendar.unit), self._calendar.zone)
+        )
         wanted: Wanted = "all" if is_stored else "flagged findings"
+
+        # A cause that lasts must not turn green, so while one does, the windows are each other's history.
+        is_blocked = bool(self._runs and self._runs[-1].run and self._runs[-1].run.has_blocked)
+        earlier = list(self._runs) if is_blocked else []
+        signals: dict[str, Any] = {}
 
         def measure(check: OpenCheck) -> Measured:
             selections = dict.fromkeys(periods, self._selection)
             with self._engine.window(periods, selections, check.monitor) as engine:
-                return compare_sides(self.plan, engine, list(periods), None, check.monitor, wanted)
+                measured = compare_sides(self.plan, engine, list(periods), None, check, wanted, earlier)
+            signals.update(measured.signals())
+            return measured
 
         problem = None
         try:
@@ -78,9 +92,24 @@ class Windows:
         except UsageError as error:  # The gate, too, would have had no verdict that time.
             problem = error.with_traceback(None)
             run = failed(new_run(options.name or "", "drift", options.data_time, None), error)
+        self._remember(run := replace(run, signals=signals), number)
         train, test = (self._describe(periods[side]) for side in periods)
         whole = replace(run, train_source=train, test_source=test) if is_stored else None
         return Outcome(self._in_brief(run, number), whole, problem)
+
+    def _remember(self, run: Run, number: int) -> None:
+        if "test" not in run.signals:
+            return
+        flagged = [each for each in run.findings if each.status in ("block", "waived")]
+        record = Record(
+            data_time=run.data_time,
+            checked_at=run.checked_at,
+            flagged=flagged,
+            details=run.details,
+            is_stored=False,
+        )
+        label, readings = label_of(number, self._calendar.unit), from_stored(run.signals["test"])
+        self._runs.append(Period(label, run.test_rows or 0, readings, lambda: None, run=record))
 
     def _describe(self, periods: Sequence[int]) -> str:
         ends = dict.fromkeys(label_of(periods[end], self._calendar.unit) for end in (0, -1))

@@ -65,6 +65,8 @@ class Measured:
     rows: dict[Side, int]
     profiles: dict[Side, TableProfile] = field(default_factory=dict)
     details: dict[str, Any] = field(default_factory=dict)
+    signals: Callable[[], dict[str, Any]] = dict
+    """They are worked out only for a run that later ones will meet."""
 
 
 class OpenCheck:
@@ -146,6 +148,7 @@ def run_check(
                 test_rows=measured.rows["test"],
                 profiles=measured.profiles,
                 details=measured.details,
+                signals=measured.signals() if history else {},
             )
             check.monitor.raise_if_cancelled()
             return recording.finish(run)

@@ -8,11 +8,14 @@ from airflow_drift.checks.plan import Plan
 from airflow_drift.core.formatting import MIN_NAMED_ROWS
 from airflow_drift.engines.contract import Engine
 from airflow_drift.errors import PolicyError
-from airflow_drift.measures.past.periods import RUNS_OF_A_HABIT, Period, Place, Timeline, latest_places
+from airflow_drift.gate.dates import latest_places
+from airflow_drift.gate.past import Past
 from airflow_drift.measures.subjects import ColumnPair
 from airflow_drift.profiles.periods import LENGTHS, end_of, period_of, start_of
 from airflow_drift.profiles.requests import DerivedColumn, ProfileOf
 from airflow_drift.profiles.tables import ColumnProfile, Side
+from airflow_drift.profiles.timeline import Timeline
+from airflow_drift.signals.periods import RUNS_OF_A_HABIT, Place
 from airflow_drift.stats.distributions import Bins
 from airflow_drift.stats.ordered import count_at_most, quantiles, select, values_at, with_origin
 
@@ -25,9 +28,9 @@ _SHORT = 0.8
 
 
 def find_timeline(
-    columns: Mapping[str, ColumnPair], plan: Plan, engine: Engine, sides: list[Side], runs: Sequence[Period]
+    columns: Mapping[str, ColumnPair], plan: Plan, engine: Engine, sides: list[Side], past: Past
 ) -> tuple[Timeline, Span | None] | None:
-    """With train's span, if the engine has train. Among several columns, the one with the finest times."""
+    """With train's span, if the engine has train. Of several columns, the one that best parts the sides."""
     policy = plan.policy
     found = [name for name, each in columns.items() if each.kind.name == "time" and each.test.rows]
     names = (
@@ -50,16 +53,37 @@ def find_timeline(
             _require_times(name, times["test"], columns.get(name))
         train, test = (_times(times.get(side)) for side in ("train", "test"))
         if test is None:
+            if policy.time and train and (empty := _of_no_rows(name, _span(train), past, times["test"])):
+                return empty, _span(train)
             continue
-        places = list(latest_places(runs, name).values())
+        places = list(latest_places(past, name).values())
         went_back = bool(places) and _span(test)[1] < places[-1].start
         if policy.time or "train" not in sides or went_back or _lies_after(times["test"], train):
             before = _span(train) if train else None
             timeline = _place(name, _without_late(test, before), before, policy.period, places)
             # Without train to go by, a batch's own time is the one that spans least, unlike a date of birth.
-            rank = -times["train"].distinct if train else timeline.last - timeline.first
+            rank = (
+                (_overlap(train, test), -times["train"].distinct)
+                if train
+                else (0, timeline.last - timeline.first)
+            )
             candidates.append((rank, name, timeline, before))
     return min(candidates)[2:] if candidates else None
+
+
+def _overlap(train: Bins, test: Bins) -> float:
+    """The shares of the two sides that lie in each other's time, to a hundredth."""
+    first, last = _core(test)[0], _core(train)[1]
+    early = count_at_most(test, last) / test.total
+    return round(float(early + 1 - count_at_most(train, np.nextafter(first, -np.inf)) / train.total), 2)
+
+
+def _of_no_rows(name: str, train: Span, past: Past, test: ColumnProfile) -> Timeline | None:
+    """An empty test side stands for the period of its `data_time`, if that comes soon after train."""
+    now, unit = past.clock(past.data_time), past.policy.period
+    if test.rows or not unit or not 0 < now - train[1] < 7 * max(LENGTHS[unit], LENGTHS["day"]):
+        return None
+    return Timeline(name, unit, True, now, now)
 
 
 def _place(

@@ -36,6 +36,14 @@ FIT_ROWS = 100
 """A batch of fewer rows says too little to be a baseline."""
 RUN_ERROR = "error"
 """The measure of the one finding of a run that broke."""
+BROKEN_PERIOD, CREEP = "broken_period", "creep"
+"""The measures of faults that train has too. Their `reason` is the measure that would show the fault."""
+
+Subject: TypeAlias = tuple[str | None, str | None]
+"""What a period can be good or faulty in: a column and None, or None and a measure of the whole table."""
+
+ROWS: Subject = None, "volume"
+
 IMPORTANCE = "importance"
 """The measure of the findings that say how much the model leans on each feature."""
 NOT_COMPARED = "not_compared"
@@ -139,6 +147,18 @@ def features_in(findings: Iterable[Finding]) -> set[str]:
     return {name for each in findings for name in (each.feature, each.other_feature) if name is not None}
 
 
+def cause_of(finding: Finding) -> str:
+    """Its measure, or the one that would show its fault if train did not have it too."""
+    return (finding.reason if finding.measure in (BROKEN_PERIOD, CREEP) else None) or finding.measure
+
+
+def subjects_of(finding: Finding) -> set[Subject]:
+    if finding.feature is not None:
+        return {(name, None) for name in (finding.feature, finding.other_feature or finding.feature)}
+    measure = cause_of(finding)
+    return {ROWS if measure in ("rows", "cut_short") else (None, measure)}
+
+
 def verdict_of(findings: Iterable[Finding]) -> Verdict:
     """The worst that the findings call for."""
     verdict: Verdict = "pass"
@@ -184,6 +204,9 @@ class Run:
     """How a command names the history that holds it. It is not stored, and has no secret."""
     profiles: "dict[Side, TableProfile]" = field(default_factory=dict)
     """Coarsened and safe to keep: for charts and baselines."""
+    signals: dict[str, Any] = field(default_factory=dict, compare=False)
+    """Each side in the few numbers that later runs judge by. It is stored, but not loaded with the run."""
+
     details: dict[str, Any] = field(default_factory=dict)
     """Strict JSON that is not a finding, such as a ROC curve or a confusion matrix."""
 
@@ -211,6 +234,11 @@ class Run:
         """Why it should be no baseline, even if it did not block."""
         is_in_doubt = any(each.status == "inconclusive" for each in self.findings)
         return self.details.get("unfit_reason") or ("inconclusive" if is_in_doubt else None)
+
+    @property
+    def is_an_empty_period(self) -> bool:
+        """Whether it found no rows, as one of a series, in which that may be normal."""
+        return self.test_rows == 0 and any(each.measure == "past_periods" for each in self.findings)
 
     @property
     def feature_kinds(self) -> dict[str, FeatureKind]:

@@ -6,13 +6,10 @@ from functools import cache, partial
 from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
 from pkgutil import walk_packages
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
+from typing import Any, Literal, TypeAlias, TypeVar
 
 from airflow_drift.core.findings import CheckKind, Direction, Finding
 from airflow_drift.errors import PolicyError, did_you_mean
-
-if TYPE_CHECKING:
-    from airflow_drift.measures.past.signatures import Signature
 
 T = TypeVar("T")
 Scope: TypeAlias = Literal["column", "table", "performance", "predictions"]
@@ -88,18 +85,15 @@ class Measure:
     """Even on a feature with `gate: off`."""
     is_breakage: Callable[[Finding], bool] = lambda _: False
     """Such a finding is waived only by a waiver that names this measure."""
-    yields_to: Collection[str] | Literal["any"] = ()
-    """It does not gate while one of these blocks on a column that it draws on, as that is the cause."""
+    is_joint: bool = False
+    """It draws on several columns, so it does not gate while one of them blocks: that is the cause."""
+
     draws_on_all: bool = False
     """It is about the target, and draws on every feature."""
     needs_cause: bool = False
     """It only says why its columns block, so it does not gate unless one of them does."""
-    signature: "Signature | None" = None
-    """How periods are compared on what it measures. With one, a move that has a precedent is `usual`."""
     row_masks: Callable[..., Iterable[Any]] | None = None
     """Masks of the rows that it counts, if a group's rows may be less alike in that than in their values."""
-    is_lasting_fault: Callable[[Finding, Any], bool] | None = None
-    """Whether such a finding blocks even if it built up over many runs."""
     limits: Callable[..., Iterable[Any]] | None = None
     """From a finding and the policy to its `Limit`s, if they are not `gate.limits.standard_limits`."""
     restate: Callable[[Finding, Any], Iterable[Finding]] = lambda finding, _: [finding]

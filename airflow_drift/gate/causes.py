@@ -1,50 +1,51 @@
-"""Which blocks are causes, and which only follow from another."""
+"""Which blocks only restate another on the same column."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from airflow_drift.core.findings import Finding
+from airflow_drift.core.findings import BROKEN_PERIOD, CREEP, Finding, subjects_of
 from airflow_drift.core.registry import Measure
 
 
 def mere_effects(
     findings: Sequence[Finding], measures: Mapping[str, Measure], is_excused: Callable[[Finding], bool]
 ) -> Iterator[int]:
-    """Where the findings are that are not to gate. A broken column drags others along, such as its pairs.
+    """Where the findings are that are not to gate. A broken column drags its pairs along.
 
-    A finding that yields, but is not explained, is in turn a cause for the measures of a later rank.
-    `is_excused` says that the policy will let a block through.
+    A finding that has no such cause is in turn one for the measures of a later rank. A limit that the user
+    wrote always gates. `is_excused` says that the policy will let a block through.
     """
-    places: dict[str, list[int]] = {}
-    causes = []
-    for index, finding in enumerate(findings):
-        if measures[finding.measure].yields_to or measures[finding.measure].needs_cause:
-            places.setdefault(finding.measure, []).append(index)
-        elif _blocks_a_column(finding):
+    causes = [
+        each for each in findings if _is_a_cause(each) and not _may_follow(each, measures[each.measure])
+    ]
+    followers = [at for at, each in enumerate(findings) if _may_follow(each, measures[each.measure])]
+    ranked = sorted(followers, key=lambda at: measures[findings[at].measure].rank)
+    for at in (at for at in ranked if findings[at].is_flagged):
+        finding, measure = findings[at], measures[findings[at].measure]
+        has_cause = any(_explains(each, finding, measure, is_excused) for each in causes)
+        if has_cause != measure.needs_cause:
+            yield at
+        elif _is_a_cause(finding) and (measure.needs_cause or finding.other_feature is None):
             causes.append(finding)
 
-    for measure in sorted(map(measures.__getitem__, places), key=lambda each: (each.rank, each.name)):
-        relevant = [each for each in causes if _may_explain(each, measure, is_excused)]
-        blocked = {each.feature for each in relevant}
-        for index in places[measure.name]:
-            finding = findings[index]
-            if _has_cause(finding, measure, blocked) != measure.needs_cause:
-                yield index
-            elif _blocks_a_column(finding) and (measure.needs_cause or finding.other_feature is None):
-                causes.append(finding)
+
+def _may_follow(finding: Finding, measure: Measure) -> bool:
+    is_derived = measure.is_joint or measure.needs_cause or finding.measure in (BROKEN_PERIOD, CREEP)
+    return is_derived and finding.limit_origin != "policy"
 
 
-def _blocks_a_column(finding: Finding) -> bool:
-    return finding.status == "block" and finding.feature is not None and not finding.segment_column
+def _is_a_cause(finding: Finding) -> bool:
+    return finding.status == "block" and not finding.segment_column
 
 
-def _may_explain(cause: Finding, measure: Measure, is_excused: Callable[[Finding], bool]) -> bool:
-    # Or one waived column would let any fault in the labels through.
-    if measure.draws_on_all and is_excused(cause):
-        return False
-    return measure.needs_cause or measure.yields_to == "any" or cause.measure in measure.yields_to
-
-
-def _has_cause(finding: Finding, measure: Measure, blocked: set[str | None]) -> bool:
-    if finding.feature is None or measure.draws_on_all:
-        return bool(blocked - {finding.feature})
-    return finding.feature in blocked or finding.other_feature in blocked
+def _explains(
+    cause: Finding, finding: Finding, measure: Measure, is_excused: Callable[[Finding], bool]
+) -> bool:
+    if measure.draws_on_all:  # Or one waived column would let any fault in the labels through.
+        return cause.feature not in (None, finding.feature) and not is_excused(cause)
+    is_same_fault = finding.measure not in (BROKEN_PERIOD, CREEP) or finding.reason in (
+        cause.measure,
+        cause.reason,
+    )
+    return (
+        is_same_fault and cause.measure != finding.measure and bool(subjects_of(cause) & subjects_of(finding))
+    )

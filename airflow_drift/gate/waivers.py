@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import date
 
-from airflow_drift.core.findings import Finding
+from airflow_drift.core.findings import Finding, cause_of
 from airflow_drift.core.registry import Measure
 from airflow_drift.policy import Policy, Waiver
 from airflow_drift.policy.patterns import fold
@@ -20,10 +20,12 @@ def waived(measure: Measure, finding: Finding, policy: Policy, today: date) -> F
 
 def _names(waiver: Waiver, measure: Measure, finding: Finding) -> bool:
     features = {finding.feature, finding.other_feature or finding.feature}
+    # A fault that has reached train is still the one that was waived.
+    cause = cause_of(finding)
     if waiver.measure is not None:
-        return waiver.measure == measure.name and waiver.feature in features
+        return waiver.measure in (measure.name, cause) and waiver.feature in features
     # A finding on the whole table goes by its measure, and a metric's drop by the metric.
-    subjects = {measure.name.removesuffix("_drop")} if finding.feature is None else features
+    subjects = {measure.name.removesuffix("_drop"), cause} if finding.feature is None else features
     return waiver.feature in subjects and not measure.is_breakage(finding)
 
 

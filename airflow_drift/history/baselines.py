@@ -1,4 +1,4 @@
-"""Which of a check's runs it learns from: its past, its baseline, and the anchors that creep is held to."""
+"""Which of a check's runs it learns from: its past, its baseline."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -12,24 +12,30 @@ from airflow_drift.history.queries import IS_ACCEPTED, IS_PINNED, Condition, run
 from airflow_drift.history.records import RunSummary
 from airflow_drift.history.schema import acceptances, instance_key_of
 
-PAST_RUNS = 60
-"""How many runs back a check looks for what is usual."""
-ANCHORS = 12
-"""How many of the latest accepted runs are anchors."""
-_SURVEYED = 40
-_SEASONS = timedelta(days=450)
+PAST_RUNS = 64
+"""How many runs back a check looks for what is usual. In days, that reaches two firsts of a month."""
 
+_HOURLY, _TWO_WEEKS = 400, timedelta(days=15)
+_FIRST_RUNS = 3
 _IS_ENDORSED = IS_ACCEPTED | IS_PINNED
 
 
 def past(
     connection: sa.Connection, check_name: str, until: datetime | None, asking: TaskAttempt | None, last: int
 ) -> list[RunSummary]:
-    """The last runs that have a verdict, and any older ones that a person endorsed. Oldest first."""
+    """The last runs that have a verdict, the first good ones, and any endorsed ones. Oldest first."""
     among = queries.of_check(check_name), queries.up_to(until), runs.c.kind == "drift"
-    recent = select_summaries(connection, *among, _counts(connection, check_name, asking), limit=last)
+    counts = _counts(connection, check_name, asking)
+    newest = select_summaries(connection, *among, counts, limit=last)
+    if len(newest) < last:
+        return newest[::-1]
+    # An hourly check needs more runs to see a week come round.
+    is_recent = runs.c.data_time > newest[0].data_time - _TWO_WEEKS
+    more = select_summaries(connection, *among, counts, is_recent, limit=_HOURLY) if last == PAST_RUNS else []
     endorsed = select_summaries(connection, *among, _IS_ENDORSED, limit=last)
-    return sorted({*recent, *endorsed}, key=_age)
+    is_fit = (runs.c.verdict != "block") & runs.c.waived_features.is_(None) & runs.c.unfit_reason.is_(None)
+    first = select_summaries(connection, *among, counts, is_fit, limit=_FIRST_RUNS, oldest_first=True)
+    return sorted({*newest, *more, *endorsed, *first}, key=_age)
 
 
 def good(connection: sa.Connection, check_name: str, asking: TaskAttempt | None) -> list[RunSummary]:
@@ -60,19 +66,6 @@ def window(good_runs: list[RunSummary], time: datetime, size: int) -> list[RunSu
     return list(by_time.values())[:size]
 
 
-def anchors(good_runs: list[RunSummary]) -> list[RunSummary]:
-    """The latest runs that a person endorsed, newest first, and then the first fit run that was made."""
-    endorsed = [run for run in reversed(good_runs) if run.is_endorsed][:ANCHORS]
-    first = sorted((run for run in good_runs if run.is_fit), key=lambda run: run.history_id)[:1]
-    return list(dict.fromkeys([*endorsed, *first]))
-
-
-def survey(good_runs: list[RunSummary], time: datetime) -> list[RunSummary]:
-    """A few runs, evenly spread over the time in which each season has come once. Oldest first."""
-    recent = [run for run in good_runs if run.is_fit and timedelta(0) <= time - run.data_time <= _SEASONS]
-    return recent[:: len(recent) // _SURVEYED + 1]
-
-
 def _baseline(fit: list[RunSummary], time: datetime) -> RunSummary:
     earlier = [run for run in fit if run.data_time <= time]
     pinned = next((run for run in fit if run.pin), None)
@@ -85,20 +78,16 @@ def _baseline(fit: list[RunSummary], time: datetime) -> RunSummary:
     return [run for run in earlier if run.pin or (run.acceptance and run.acceptance.at > since)][-1]
 
 
-def _is_a_break(run: RunSummary) -> bool:
-    """A new normal begins here, so a window must not mix it with what came before."""
-    return run.verdict == "block" or bool(run.waived_features)
-
-
 def _back_to_a_break(newest_first: list[RunSummary]) -> Iterator[RunSummary]:
+    """A new normal begins at an accepted block, so a window must not mix it with what came before."""
     for run in newest_first:
         yield run
-        if _is_a_break(run):
+        if run.has_faults:
             return
 
 
 def _up_to_a_break(oldest_first: list[RunSummary]) -> list[RunSummary]:
-    return list(takewhile(lambda run: not _is_a_break(run), oldest_first))
+    return list(takewhile(lambda run: not run.has_faults, oldest_first))
 
 
 def _counts(connection: sa.Connection, check_name: str, asking: TaskAttempt | None) -> Condition:

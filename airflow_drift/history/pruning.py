@@ -1,6 +1,7 @@
 """Deleting old runs without changing what any check would answer next."""
 
 from datetime import UTC, datetime
+from itertools import product
 
 import sqlalchemy as sa
 
@@ -16,6 +17,11 @@ def plan(connection: sa.Connection, before: datetime, check_name: str | None) ->
     old = queries.select_summaries(connection, is_old)
     reasons = {run.history_id: "pinned" for run in old if run.is_pinned}
     reasons |= {run.history_id: "accepted" for run in old if run.is_accepted}
+    # Without it, the runs that passed thanks to it would count as good again.
+    reasons = (
+        dict.fromkeys(connection.scalars(sa.select(schema.acceptances.c.history_id)), "was accepted once")
+        | reasons
+    )
     windows = _windows_in_use(connection)
     for name in {run.check_name for run in old}:
         for run in queries.select_summaries(
@@ -28,9 +34,8 @@ def plan(connection: sa.Connection, before: datetime, check_name: str | None) ->
         good = baselines.good(connection, name, None)
         for run in _baselines_in_use(good, windows.get(name, 1)):
             reasons.setdefault(run.history_id, "baseline")
-        for run in baselines.anchors(good) if name in windows else ():
-            reasons.setdefault(run.history_id, "first good run")
-
+        for run in _past_in_use(connection, name):
+            reasons.setdefault(run.history_id, "shows what is usual")
     # An earlier attempt that outlived the last one would take its place in the views.
     replaced = queries.select_summaries(connection, queries.IS_SUPERSEDED, ~is_old)
     replaced += [run for run in old if run.is_superseded and run.history_id in reasons]
@@ -76,6 +81,12 @@ def _windows_in_use(connection: sa.Connection) -> dict[str, int]:
         name = choice.get("name", run.check_name)
         windows[name] = max(windows.get(name, 1), choice.get("window", 1))
     return windows
+
+
+def _past_in_use(connection: sa.Connection, name: str) -> set[RunSummary]:
+    # One more, as a task that is cleared does not meet its own run.
+    asked = product((None, datetime.now(UTC)), (baselines.PAST_RUNS, baselines.PAST_RUNS + 1))
+    return {run for until, last in asked for run in baselines.past(connection, name, until, None, last)}
 
 
 def _baselines_in_use(good: list[RunSummary], window: int) -> list[RunSummary]:

@@ -126,7 +126,7 @@ def is_last_of_its_task(*among: Condition) -> Condition:
 
 
 def select_summaries(
-    connection: sa.Connection, *where: Condition, limit: int | None = None
+    connection: sa.Connection, *where: Condition, limit: int | None = None, oldest_first: bool = False
 ) -> list[RunSummary]:
     """The runs that meet the conditions, newest first."""
     decisions = overrides.alias("decisions")
@@ -150,7 +150,7 @@ def select_summaries(
         .outerjoin(pins, pins.c.history_id == runs.c.history_id)
         .outerjoin(acceptances, _STANDS)
         .where(*where)
-        .order_by(*NEWEST_FIRST)
+        .order_by(*(runs.c["data_time", "checked_at", "history_id"] if oldest_first else NEWEST_FIRST))
         .limit(limit)
     )
     return [_summary_of(row) for row in connection.execute(query)]

@@ -78,7 +78,7 @@ def failed(run: Run, error: BaseException) -> Run:
             f"The check was stopped ({type(error).__name__}) before it had a verdict.",
         )
     finding = Finding(measure=RUN_ERROR, status="block", reason=reason, message=message)
-    return replace(run, findings=(finding,), profiles={}, details={}, history_id=None)
+    return replace(run, findings=(finding,), profiles={}, signals={}, details={}, history_id=None)
 
 
 def may_create(history: object, sources: Iterable[object]) -> bool:

@@ -67,13 +67,16 @@ class RunSummary:
         return self.is_accepted or self.is_pinned
 
     @property
+    def has_faults(self) -> bool:
+        return self.verdict == "block" or bool(self.waived_features)
+
+    @property
     def is_good(self) -> bool:
         """It is endorsed, or it passed or warned and nobody rejected it.
 
         A waived run is not good: its drift would become the norm, and the waiver would never end.
         """
-        is_clean = self.verdict != "block" and self.outcome == "pass" and not self.waived_features
-        return self.is_endorsed or is_clean
+        return self.is_endorsed or (self.outcome == "pass" and not self.has_faults)
 
     @property
     def is_fit(self) -> bool:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, fields
+from functools import cache
 from operator import attrgetter
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -16,13 +17,16 @@ from airflow_drift.history.inserting import STATEMENT_BYTES, Columns, insert_man
 from airflow_drift.history.records import RunSummary, Setup
 from airflow_drift.history.summaries import summary_rows
 from airflow_drift.policy import Policy
-from airflow_drift.profiles.stored_format import pack, unpack
+from airflow_drift.profiles.stored_format import pack, pack_signals, unpack
 from airflow_drift.profiles.tables import Side, TableProfile
 
 AnyRow: TypeAlias = "sa.Row[*tuple[Any, ...]]"
 Item = TypeVar("Item")
 
 ROWS_AT_ONCE = 1000
+SIGNALS = "signals"
+"""In `drift_profiles`, the side under which a run's signals lie."""
+
 
 TASK_FIELDS = tuple(item.name for item in fields(TaskAttempt))
 _UNFINISHED = Finding(
@@ -61,6 +65,8 @@ def insert_run(connection: sa.Connection, run: Run, history_id: int | None = Non
     (new_id,) = cast(tuple[int], inserted.inserted_primary_key)
     _insert_numbered(connection, schema.findings, run.findings, _finding_columns, new_id)
     _insert_profiles(connection, run, new_id)
+    if run.signals:
+        _insert_content(connection, new_id, SIGNALS, pack_signals(run.signals))
     return new_id
 
 
@@ -90,10 +96,15 @@ def _insert_profiles(connection: sa.Connection, run: Run, history_id: int) -> No
         contents = pool.map(pack, run.profiles.values())
         _insert_numbered(connection, schema.summaries, list(summary_rows(run)), _summary_columns, history_id)
     for (side, profile), content in zip(run.profiles.items(), contents, strict=True):
-        is_empty = not (profile.rows and profile.columns)
-        insert = schema.profiles.insert().values(history_id=history_id, side=side, is_empty=is_empty)
-        for part, start in enumerate(range(0, len(content), STATEMENT_BYTES)):
-            connection.execute(insert, {"part": part, "content": content[start : start + STATEMENT_BYTES]})
+        _insert_content(connection, history_id, side, content, not (profile.rows and profile.columns))
+
+
+def _insert_content(
+    connection: sa.Connection, history_id: int, side: str, content: bytes, is_empty: bool = False
+) -> None:
+    insert = schema.profiles.insert().values(history_id=history_id, side=side, is_empty=is_empty)
+    for part, start in enumerate(range(0, len(content), STATEMENT_BYTES)):
+        connection.execute(insert, {"part": part, "content": content[start : start + STATEMENT_BYTES]})
 
 
 def select_run(connection: sa.Connection, history_id: int, *, with_profiles: bool) -> Run | None:
@@ -129,7 +140,26 @@ def select_details(connection: sa.Connection, history_ids: list[int]) -> dict[in
     return {row.history_id: json.loads(row.details) for row in connection.execute(query)}
 
 
-def select_packed(connection: sa.Connection, history_ids: list[int], side: Side) -> dict[int, bytes]:
+def select_policies(connection: sa.Connection, history_ids: list[int]) -> dict[int, Policy | None]:
+    query = sa.select(*schema.runs.c["history_id", "policy"]).where(schema.runs.c.history_id.in_(history_ids))
+    parsed = cache(_policy_of)  # Most runs of a check have the same.
+    return {row.history_id: parsed(row.policy) for row in connection.execute(query)}
+
+
+def select_flagged(connection: sa.Connection, history_ids: list[int]) -> dict[int, list[Finding]]:
+    """The findings that were past a block limit."""
+    table, found = schema.findings.c, defaultdict(list)
+    is_wanted = (
+        table.history_id.in_(history_ids),
+        table.status.in_(["block", "waived", "inconclusive", "usual"]),
+    )
+    query = sa.select(table.history_id, *table[FINDING_FIELDS]).where(*is_wanted).order_by(table.ordinal)
+    for history_id, *row in connection.execute(query):
+        found[history_id].append(Finding(**dict(zip(FINDING_FIELDS, row, strict=True))))
+    return dict(found)
+
+
+def select_packed(connection: sa.Connection, history_ids: list[int], side: str) -> dict[int, bytes]:
     """One side's profile of each of these runs, as it is stored."""
     query = schema.profiles.select().filter_by(side=side).where(schema.profiles.c.history_id.in_(history_ids))
     packed: dict[int, bytes] = defaultdict(bytes)
@@ -189,7 +219,7 @@ def _select_findings(connection: sa.Connection, history_id: int) -> tuple[Findin
 
 
 def _select_profiles(connection: sa.Connection, history_id: int) -> dict[Side, TableProfile]:
-    query = schema.profiles.select().filter_by(history_id=history_id)
+    query = schema.profiles.select().filter_by(history_id=history_id).where(schema.profiles.c.side != SIGNALS)
     parts: dict[Side, list[bytes]] = defaultdict(list)
     for row in sorted(connection.execute(query), key=lambda row: (row.side != "train", row.part)):
         parts[row.side].append(row.content)

@@ -22,7 +22,7 @@ from airflow_drift.history.locking import migration_lock
 from airflow_drift.history.past import PastRun
 from airflow_drift.history.recording import Recording
 from airflow_drift.history.records import Override, Pruning, RunSummary, Setup, TrendRun
-from airflow_drift.profiles.tables import ColumnProfile, Side, TableProfile
+from airflow_drift.profiles.tables import ColumnProfile, TableProfile
 from airflow_drift.sources.database import Database
 
 T = TypeVar("T")
@@ -198,7 +198,7 @@ class History:
         task: TaskAttempt | None = None,
         last: int = baselines.PAST_RUNS,
     ) -> list[PastRun]:
-        """A drift check's `last` runs up to a data time, and any older accepted ones, oldest first.
+        """A drift check's `last` runs up to a data time, and its older anchors, oldest first.
 
         Errors and replaced attempts are left out, and so are the attempts of `task`, unless accepted.
         """
@@ -215,14 +215,21 @@ class History:
         ids, own = list(new), task and tables.instance_key_of(task)
 
         @cache
-        def packed(side: Side) -> dict[int, bytes]:
+        def packed(side: str) -> dict[int, bytes]:
             return self._read(lambda db: rows.select_packed(db, ids, side)) or {}
 
-        stored = self._read(lambda db: rows.select_details(db, ids)) if ids else None
-        for history_id, details in (stored or {}).items():
-            run = new[history_id]
-            is_own = bool(run.task and tables.instance_key_of(run.task) == own)
-            found[history_id] = PastRun(run, details, is_own, packed)
+        # The rest passed, and so have nothing that a later run must know.
+        doubtful = [n for n, run in new.items() if run.has_faults or run.unfit_reason == "inconclusive"]
+        doubtful += [n for n, run in new.items() if n not in doubtful][-1:] if doubtful else []
+
+        def select(db: sa.Connection) -> None:
+            policies, flagged = rows.select_policies(db, ids), rows.select_flagged(db, doubtful)
+            for n, details in rows.select_details(db, ids).items():
+                is_own = bool((task := new[n].task) and tables.instance_key_of(task) == own)
+                found[n] = PastRun(new[n], details, policies.get(n), flagged.get(n, ()), is_own, packed)
+
+        if ids:
+            self._read(select)
         # One that is not found has just been pruned.
         return [found[run.history_id] for run in runs if run.history_id in found]
 
@@ -240,6 +247,7 @@ class History:
         run = self._require_test_profile(history_id)
         check = {"check_key": tables.key_of(run.check_name)}
         pin = {"pinned_at": datetime.now(UTC), "pinned_by": by or _login_name(), "reason": reason}
+        self._record_end_of_pin(run.check_name, history_id)
         with self._writing() as connection:
             connection.execute(tables.pins.delete().filter_by(**check))
             connection.execute(tables.pins.insert().values(**check, **pin, history_id=history_id))
@@ -247,7 +255,7 @@ class History:
 
     def unpin(self, check_name: str) -> RunSummary | None:
         """Let a check's baseline follow its runs again. Return the run that was pinned, if one was."""
-        if pinned := self._first(queries.of_check(check_name), queries.IS_PINNED):
+        if pinned := self._record_end_of_pin(check_name):
             with self._writing() as connection:
                 connection.execute(tables.pins.delete().filter_by(history_id=pinned.history_id))
         return pinned
@@ -256,7 +264,8 @@ class History:
         """Take a run's test side as the new normal: a precedent for its check, and the baseline."""
         if not reason.strip():
             raise UsageError("Give a reason for accepting the run. It is kept for whoever asks later.")
-        self._require_test_profile(history_id)
+        if not self.load(history_id, with_profiles=False).is_an_empty_period:
+            self._require_test_profile(history_id)
         return self._record_acceptance(history_id, True, reason, by)
 
     def undo_acceptance(self, history_id: int, reason: str = "", *, by: str | None = None) -> RunSummary:
@@ -308,6 +317,21 @@ class History:
             with self._writing() as connection:
                 sql_types.erase_replaced_rows(connection)
         return found
+
+    def _record_end_of_pin(self, check_name: str, staying: int | None = None) -> RunSummary | None:
+        """A pin on a block counted as an acceptance, so it goes on record as one that was undone."""
+        run = self._first(queries.of_check(check_name), queries.IS_PINNED)
+        if run and run.pin and run.has_faults and not run.is_accepted and run.history_id != staying:
+            shared = {"history_id": run.history_id, "decided_by": run.pin.by or _login_name()}
+            decisions = [
+                shared | {"accepted": True, "decided_at": run.pin.at, "reason": "The run was pinned."},
+                shared
+                | {"accepted": False, "decided_at": datetime.now(UTC), "reason": "The pin was lifted."},
+            ]
+            with self._writing() as connection:
+                for decision in decisions:
+                    connection.execute(tables.acceptances.insert(), decision)
+        return run
 
     def _require_test_profile(self, history_id: int) -> RunSummary:
         run = self.require(history_id)

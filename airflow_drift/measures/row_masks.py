@@ -1,15 +1,13 @@
-"""For measures that count faulty rows: which rows of a sample those are, and when a trend is no excuse.
+"""For measures that count faulty rows: which rows of a sample those are.
 
 A fault on scattered rows is beyond noise even if the groups are few, so its noise goes by those rows.
 """
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
-from airflow_drift.core.findings import Finding
 from airflow_drift.core.formatting import MIN_NAMED_ROWS
 from airflow_drift.measures.subjects import ColumnPair
 from airflow_drift.profiles.tables import Side
@@ -41,18 +39,3 @@ def frequent_values(column: ColumnPair, side: Side, values: Floats) -> RowMasks:
     for place in np.argsort(-counts, kind="stable")[:_MOST_VALUES]:
         if counts[place] >= MIN_NAMED_ROWS:
             yield values == found[place]
-
-
-def has_grown(finding: Finding, column: ColumnPair) -> bool:
-    return (finding.test_value or 0) > (finding.train_value or 0)
-
-
-def is_all_that_moved(finding: Finding, column: ColumnPair) -> bool:
-    """Values that are far out, or massed on one, are a fault unless the bulk has moved and brought them."""
-    noise = 1.63 * math.sqrt(sum(1 / count for count in column.counts))
-    return (column.gap.value or 0) <= 1.25 * (finding.size or 0) + noise + 0.02
-
-
-def has_left_the_bulk(finding: Finding, column: ColumnPair) -> bool:
-    """Once most values are far out, it is the bulk that has moved."""
-    return (finding.size or 0) <= 0.5 and is_all_that_moved(finding, column)

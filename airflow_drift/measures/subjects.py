@@ -11,11 +11,11 @@ from airflow_drift.core.registry import Kind, kinds
 from airflow_drift.core.threads import threads_for
 from airflow_drift.measures.group_column import choose_group
 from airflow_drift.measures.kinds.contents import levels_of, non_numbers
-from airflow_drift.measures.past.periods import Landmarks, Past
 from airflow_drift.policy import FeatureRules, Policy
 from airflow_drift.profiles.periods import periods_of
 from airflow_drift.profiles.requests import DerivedColumn, Field, ProfileOf, Request, SampleOf
 from airflow_drift.profiles.tables import ColumnProfile, Side, TableProfile
+from airflow_drift.profiles.timeline import Timeline
 from airflow_drift.stats import categories, shape
 from airflow_drift.stats.distributions import Floats, Levels, Normality, Numbers
 from airflow_drift.stats.estimate import Estimate
@@ -63,12 +63,15 @@ class ColumnPair(_Subject):
     def between(self, train: TableProfile, test: TableProfile) -> "ColumnPair":
         """The same column in two other profiles, such as segments or periods."""
         derived = {}
-        for name, compared_as in self.kind.derived.items():
+        for name in self.kind.derived:
             before, after = (side.derived.get(DerivedColumn(self.name, name)) for side in (train, test))
             if before and after:
-                kind = kinds()[compared_as or "identifier"]
-                derived[name] = replace(self, kind=kind, train=before, test=after, derived={})
+                derived[name] = replace(self.with_part(name), train=before, test=after, derived={})
         return replace(self, train=train[self.name], test=test[self.name], derived=derived)
+
+    def with_part(self, name: str | None) -> "ColumnPair":
+        """As a column of the kind that this derived column is compared as."""
+        return replace(self, kind=kinds()[self.kind.derived[name] or "identifier"]) if name else self
 
     def derived_column(self, name: str) -> "ColumnPair | None":
         """None unless both sides have values of it."""
@@ -169,10 +172,9 @@ class TablePair(_Subject):
     """Of every column in either source, checked or not."""
     is_first_run: bool = False
     """There is no baseline yet, so `train` is empty."""
-    past: Past = field(default_factory=Past)
+    timeline: Timeline | None = None
     train_details: Mapping[str, Any] = field(default_factory=dict)
     """Of the baseline's run."""
-    landmarks: Landmarks = field(default_factory=Landmarks)
 
     def summary(self, request: Request[Summary]) -> Summary:
         return self.engine.summarise([request])[request]
@@ -249,7 +251,7 @@ class TablePair(_Subject):
     @property
     def sampled(self) -> list[Field]:
         """All that `sample` holds. Drawing costs a pass over every row, so add here what a measure needs."""
-        times = [self.past.timeline.seconds] if self.past.timeline else []
+        times = [self.timeline.seconds] if self.timeline else []
         return [
             *self.covered,
             *self.described,
@@ -280,18 +282,18 @@ class TablePair(_Subject):
 
     def sample_times(self, side: Side) -> Floats:
         """Of each row in the sample, in seconds since 1970. For a run that has a timeline."""
-        assert self.past.timeline
-        seconds = self.past.timeline.seconds
+        assert self.timeline
+        seconds = self.timeline.seconds
         numbers = self.summary(ProfileOf(side, [seconds]))[seconds].numbers
         return self.sample.by_side[side][seconds] + (numbers.origin if numbers else 0)
 
     @cached_property
     def sample_periods(self) -> Floats:
         """The number of the period that each of train's rows in the sample lies in, or NaN."""
-        assert self.past.timeline
+        assert self.timeline
         times = self.sample_times("train")
         return np.where(
             np.isnan(times),
             np.nan,
-            periods_of(np.nan_to_num(times).astype(np.int64), self.past.timeline.unit),
+            periods_of(np.nan_to_num(times).astype(np.int64), self.timeline.unit),
         )

@@ -1,7 +1,7 @@
 """Where a finding's limits come from, and whether it reaches them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 from airflow_drift.core.findings import Direction, Finding, Origin, Status
@@ -42,6 +42,12 @@ def standard_limits(measure: Measure, finding: Finding, policy: Policy) -> Itera
         for by_measure in (*(rules.thresholds for rules in own), policy.thresholds)
         if (limits := by_measure.get(measure.name))
     ]
+    way = next((each.direction for each in written if each.direction), "either")
+    change = (finding.test_value or 0) - (finding.train_value or 0)
+    if change and way == ("down" if change > 0 else "up"):
+        finding = replace(
+            finding, size=finding.size and measure.unchanged, net_size=None, at_least=None, novelty=None
+        )
     for level in LEVELS:
         at = next((at for limits in written if (at := getattr(limits, level)) is not None), None)
         if at is None:
@@ -50,6 +56,12 @@ def standard_limits(measure: Measure, finding: Finding, policy: Policy) -> Itera
             is_unbounded = finding.size is None and finding.at_least is not None
             is_reached = is_unbounded or _is_past(measure, finding.size, at)
             yield Limit(level, "policy", at, finding.size, level if is_reached else "pass", measure.direction)
+
+
+def written_limit(policy: Policy, feature: str | None, measure: str) -> float | Literal["off"] | None:
+    """The block limit that the policy has for a measure, if any."""
+    written = (each.get(measure) for each in (policy.rules_for(feature).thresholds, policy.thresholds))
+    return next((each.block for each in written if each and each.block is not None), None)
 
 
 def has_defaults(measure: Measure, finding: Finding) -> bool:

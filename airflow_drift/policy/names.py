@@ -14,6 +14,21 @@ if TYPE_CHECKING:
     from airflow_drift.policy.schema import Limits, Policy
 
 
+_WITH_A_DIRECTION = (
+    "volume",
+    "missing",
+    "cohens_d",
+    "cliffs_delta",
+    "ks",
+    "hedges_g",
+    "wasserstein",
+    "odds_ratio",
+    "correlation_shift",
+    "length",
+    "norm",
+)
+
+
 def check_names(policy: "Policy") -> None:
     if problems := [f"{path}: {text}" for path, text in _problems(policy) if text]:
         raise PolicyError(f"The policy is not valid. {' '.join(problems)}")
@@ -62,6 +77,15 @@ def _in_limits(
             f"{name} is never over {measure.largest:g}, so a limit of {max(numbers):g} could not act. "
             "Write 5% as 0.05, or turn the limit `off`."
         )
+    if measure.unchanged == 1 and min(numbers, default=1) < 1:
+        return (
+            f"{name} is a ratio either way, and never under 1, so every run would break {min(numbers):g}. "
+            f"Write {1 / max(min(numbers), 0.01):.3g}, with `direction: down` if only a fall counts."
+        )
+    if measure.limit_text is None and measure.largest == 1 and any(0 < each < 1 for each in numbers):
+        return f"{name} is only ever 0 or 1, so such a limit would change nothing. Write 1, or `off`."
+    if limits.direction in ("up", "down") and name not in _WITH_A_DIRECTION:
+        return f"{name} has no up or down. Only {', '.join(_WITH_A_DIRECTION)} take a `direction`."
     if numbers != sorted(numbers, reverse=measure.direction == "below"):
         return f"{name} would block before it warns: swap `warn` and `block`."
     return None

@@ -16,7 +16,7 @@ from airflow_drift.profiles.requests import DerivedColumn, Field
 from airflow_drift.profiles.tables import TableProfile
 from airflow_drift.stats.distributions import Numbers
 from airflow_drift.stats.estimate import Estimate
-from airflow_drift.stats.ordered import count_at_most, finite, interquartile_range, values_at
+from airflow_drift.stats.ordered import count_at_most, finite, interquartile_range, quantiles, values_at
 from airflow_drift.stats.rounding import power_of_ten, round_step, to_step
 
 
@@ -54,6 +54,14 @@ def shown(numbers: Numbers, value: float, *others: Numbers) -> float:
     three_digits = power_of_ten(abs(value)) / 100
     fine = min(three_digits, power_of_ten(interquartile_range(bins) / 10) or three_digits)
     return _nobodys(float(value), max(power_of_ten(high - low), fine), numbers, *others)
+
+
+@remembered
+def public_median(numbers: Numbers) -> float | None:
+    """Among distinct values the median is someone's, so this is a round number near it."""
+    if is_too_few(numbers):
+        return None
+    return shown(numbers, float(quantiles(finite(numbers.bins), 0.5))) + numbers.origin
 
 
 def shown_range(numbers: Numbers, low: float, high: float, *others: Numbers) -> tuple[float, float]:

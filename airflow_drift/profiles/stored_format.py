@@ -48,6 +48,15 @@ def unpack(content: bytes) -> TableProfile:
     return _read_table(document)
 
 
+def pack_signals(signals: Node) -> bytes:
+    return zlib.compress(_to_json(signals).encode())
+
+
+def unpack_signals(content: bytes) -> Node:
+    signals: Node = pydantic_core.from_json(zlib.decompress(content))
+    return signals
+
+
 class _Columns(Mapping[str, ColumnProfile]):
     """Each is JSON within the JSON, and is parsed on first use: of a past run, a check needs only a few."""
 

@@ -23,6 +23,18 @@ def trend_for(history: History, run: Run) -> list[TrendRun]:
     return history.trend(run.check_name, until=run.data_time, last=TREND_RUNS, dag_ids=[dag_id])
 
 
+_OF_VALUES = {
+    "cohens_d",
+    "cliffs_delta",
+    "ks",
+    "train_out_of_range",
+    "nonzero_ks",
+    "dried_up",
+    "total_variation",
+    "odds_ratio",
+}
+
+
 @dataclass(frozen=True)
 class Trend:
     """A run, and the runs of its check that came before it, oldest first."""
@@ -163,8 +175,7 @@ class Trend:
 
 def is_of_values(finding: Finding) -> bool:
     """Whether it is about where the values lie, which is what a band shows."""
-    signature = describe(finding.measure).signature
-    return bool(signature and not (signature.is_fault or signature.derived_column or finding.other_feature))
+    return finding.measure in _OF_VALUES
 
 
 def _status_in_place(feature: FeatureTrend, finding: Finding) -> Status | None:

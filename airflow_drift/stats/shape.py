@@ -73,7 +73,8 @@ def negligible_move(bins: Bins, origin: int) -> float:
     others = select(bins, bins.counts < bins.total / 5) if bins.counts.max() >= bins.total / 5 else bins
     spreads = {interquartile_range(part) for part in {bins, others} if part.total} - {0}
     usual = float(quantiles(bins, 0.5))
-    rounding = 2 * math.ulp(usual + origin) if origin == 0 or not usual.is_integer() else 0.0
+    # A zero that went through arithmetic comes back as 1e-16.
+    rounding = 2 * math.ulp(usual + origin or 1e3) if origin == 0 or not usual.is_integer() else 0.0
     return min(spreads) / 100 if spreads else rounding
 
 

@@ -10,7 +10,6 @@ from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.formatting import MIN_NAMED_ROWS
 from airflow_drift.core.registry import column_measure
-from airflow_drift.measures.past.signatures import LEVELS, NEW_LEVELS
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.row_masks import frequent_values
 from airflow_drift.measures.subjects import ColumnPair
@@ -25,7 +24,6 @@ from airflow_drift.stats.rates import Rate, rates_p_value
     warn=0.08,
     block=0.2,
     largest=1,
-    signature=LEVELS,
     rank=30,
     restated_by=["unseen", "constant"],
     plot=("Total variation", "the same levels", "other levels"),
@@ -88,7 +86,6 @@ def _describe_move(table: Contingency, train: Levels, test: Levels) -> tuple[str
     warn=0.01,
     block=0.05,
     largest=1,
-    signature=NEW_LEVELS,
     row_masks=frequent_values,
     rank=12,
 )

@@ -3,9 +3,8 @@
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import column_measure
-from airflow_drift.measures.past.signatures import Readings, Series, Signature, of_shares
 from airflow_drift.measures.recording import measured
-from airflow_drift.measures.row_masks import frequent_values, has_grown
+from airflow_drift.measures.row_masks import frequent_values
 from airflow_drift.measures.subjects import ColumnPair
 from airflow_drift.stats.distributions import Levels
 from airflow_drift.stats.rates import Rate, cohens_h, rate_change
@@ -13,14 +12,13 @@ from airflow_drift.stats.rates import Rate, cohens_h, rate_change
 _WORDS = {"", "-", "?", "n/a", "#n/a", "nan", "null", "\\n", "missing", "undefined", "unknown"}
 
 
+def is_placeholder(level: str) -> bool:
+    return level.strip().lower() in _WORDS
+
+
 def _rate(levels: Levels) -> Rate:
-    found = (rows for name, rows in levels.counts.items() if name.strip().lower() in _WORDS)
+    found = (rows for name, rows in levels.counts.items() if is_placeholder(name))
     return Rate(sum(rows for rows in found if rows >= formatting.MIN_NAMED_ROWS), levels.total)
-
-
-def _readings(series: Series) -> Readings:
-    rates = list(map(_rate, series.levels))
-    return of_shares([each.share for each in rates], [each.total for each in rates])
 
 
 @column_measure(
@@ -28,11 +26,7 @@ def _readings(series: Series) -> Readings:
     warn=0.4,
     block=0.6,
     largest=1,
-    signature=Signature(
-        "placeholders", _readings, 0.6, is_fault=True, is_capped=True, finds_broken=False, follows_time=False
-    ),
     row_masks=frequent_values,
-    is_lasting_fault=has_grown,
     rank=15,
     restated_by=["unseen", "constant"],
     net_scale=" as Cohen's h",

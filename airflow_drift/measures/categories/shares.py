@@ -8,8 +8,6 @@ from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import Measure, column_measure
 from airflow_drift.errors import PolicyError
 from airflow_drift.measures.categories.levels import name_of, rate_of
-from airflow_drift.measures.past.heaps import TOP_SHARE
-from airflow_drift.measures.past.signatures import LEVELS
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import ColumnPair
 from airflow_drift.policy import Policy
@@ -26,9 +24,7 @@ Share = tuple[str, Rate, Rate]
 """A value as it may be shown, and its share of train and of test."""
 
 
-@column_measure(
-    kinds=["numeric", "categorical"], block=1, largest=1, signature=TOP_SHARE, rank=5, limit_text=None
-)
+@column_measure(kinds=["numeric", "categorical"], block=1, largest=1, rank=5, limit_text=None)
 def constant(column: ColumnPair) -> Finding:
     """1 if test has one value and train had more."""
     if not (only := _only_value(column)):
@@ -68,7 +64,6 @@ def _blocking_only_the_target(measure: Measure, finding: Finding, policy: Policy
     block=2.5,
     unchanged=1,
     limits=_blocking_only_the_target,
-    signature=LEVELS,
     rank=31,
     restated_by=["unseen", "constant", "total_variation"],
 )

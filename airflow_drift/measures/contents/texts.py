@@ -1,22 +1,11 @@
 """How free text and identifiers changed, going by their length, their characters and their words."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import column_measure
 from airflow_drift.measures.categories.levels import unless_blind
-from airflow_drift.measures.past.signatures import (
-    DISTRIBUTION,
-    LEVELS,
-    Readings,
-    Series,
-    Signature,
-    of_levels,
-    of_shares,
-)
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import ColumnPair
 from airflow_drift.profiles.characters import CLASSES
@@ -31,28 +20,12 @@ _GROWTH = 6
 """The digits that a counter inside a value may gain."""
 
 
-def _read_classes(series: Series) -> Readings:
-    rates = list(map(class_shares, series.levels))
-    shares = np.array([[rate.hits / max(rate.total, 1) for rate in each] for each in rates])
-    moved = int(np.abs(shares[-1] - shares[-2]).argmax())
-    found = of_shares(shares, [max(each[0].total, 1) for each in rates])
-    return replace(found, typical=shares[:, moved], name=f"values with {list(CLASSES)[moved]}")
-
-
-_LENGTHS = replace(DISTRIBUTION, name="median length", derived_column="length")
-_CLASSES = Signature("share", _read_classes, 0.6, norm=2, derived_column="characters")
-_WORDS = replace(
-    LEVELS, read=lambda series: replace(of_levels(series.levels), name="one word"), derived_column="word"
-)
-
-
 @column_measure(
     kinds=["text", "identifier"],
     warn=0.1,
     block=0.3,
     largest=1,
     rank=13,
-    signature=_LENGTHS,
     restated_by=["repetition"],
 )
 def length(column: ColumnPair) -> Finding | None:
@@ -87,7 +60,6 @@ def class_shares(mixtures: Levels) -> list[Rate]:
     block=0.3,
     largest=1,
     rank=14,
-    signature=_CLASSES,
     restated_by=["repetition", "length"],
 )
 def characters(column: ColumnPair) -> Finding | None:
@@ -123,7 +95,6 @@ def characters(column: ColumnPair) -> Finding | None:
     block=0.4,
     largest=1,
     rank=15,
-    signature=_WORDS,
     restated_by=["repetition", "length", "characters"],
 )
 def vocabulary(column: ColumnPair) -> Finding | None:

@@ -1,14 +1,11 @@
 """Times may move on, and fall on other days of the week. They may not change their hours, or leap."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import column_measure
 from airflow_drift.measures.kinds.contents import tally_of
-from airflow_drift.measures.past.signatures import Readings, Series, Signature, of_shares
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import ColumnPair
 from airflow_drift.profiles.periods import moment_of
@@ -91,24 +88,12 @@ def hour_shares(bins: Bins) -> Floats:
     return np.asarray(bins.counts / np.maximum(covers.sum(axis=1), 1) @ covers / bins.total)
 
 
-def _read_hours(series: Series) -> Readings:
-    shares = np.array(list(map(hour_shares, series.bins)))
-    found = of_shares(shares, [bins.total for bins in series.bins])
-    return replace(found, typical=shares.argmax(axis=1).astype(float), noise=_DAY**0.5 + 1)
-
-
-_HOURS = Signature(
-    "busiest hour", _read_hours, 0.6, show="{:02.0f}:00".format, norm=2, derived_column="hour_of_day"
-)
-
-
 @column_measure(
     kinds=["time"],
     warn=0.1,
     block=0.2,
     largest=1,
     rank=16,
-    signature=_HOURS,
     restated_by=["far_times", "repetition"],
 )
 def time_of_day(column: ColumnPair) -> Finding | None:

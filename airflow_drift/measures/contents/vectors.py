@@ -2,28 +2,15 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import column_measure
 from airflow_drift.measures.kinds.counters import are_whole
 from airflow_drift.measures.numbers.causes import TOO_FEW_TO_DESCRIBE
-from airflow_drift.measures.past.signatures import (
-    DISTRIBUTION,
-    Readings,
-    Series,
-    Signature,
-    public_median,
-)
-from airflow_drift.measures.past.tails import OUTLIERS
 from airflow_drift.measures.recording import measured
-from airflow_drift.measures.row_masks import has_grown, is_all_that_moved
 from airflow_drift.measures.subjects import ColumnPair
-from airflow_drift.profiles.requests import DerivedColumn
-from airflow_drift.profiles.tables import TableProfile
+from airflow_drift.profiles.disclosure import public_median
 from airflow_drift.profiles.vectors import COORDINATES
-from airflow_drift.stats.distributions import Numbers
 from airflow_drift.stats.ordered import count_of, finite, quantiles
 from airflow_drift.stats.rates import Rate, rate_change
 from airflow_drift.stats.shape import Fences, kolmogorov_smirnov
@@ -33,32 +20,6 @@ _ZEROS = 0.02
 """As for any other stand-in for a missing value."""
 _FEWEST_CODES = 8
 """A shorter list of whole numbers is more likely ids than a quantised embedding."""
-
-
-def _coordinates(column: ColumnPair, profile: TableProfile) -> list[Numbers]:
-    found = (profile.derived.get(DerivedColumn(column.name, name)) for name in COORDINATES)
-    return [each.numbers for each in found if each and each.numbers and each.numbers.bins.total]
-
-
-def _read_coordinates(series: Series) -> Readings:
-    """Their means and spreads, in train's standard deviations."""
-    sampled = [_coordinates(series.column, profile) for profile in series.profiles]
-    moments = np.array([[(c.mean + c.origin, c.variance**0.5) for c in each] for each in sampled])
-    scaled = (moments - moments[-2]) / np.where(moments[-2, :, 1:] > 0, moments[-2, :, 1:], 1)
-    vectors = scaled.reshape(len(sampled), -1) / len(COORDINATES) ** 0.5
-    rows = np.array([each[0].bins.total for each in sampled], dtype=float)
-    return Readings(vectors, np.linalg.norm(vectors, axis=1), rows)
-
-
-_NORMS = replace(DISTRIBUTION, name="median norm", derived_column="norm")
-_DIRECTIONS = Signature(
-    "distance from train",
-    _read_coordinates,
-    0.25,
-    show="{:.2f}".format,
-    norm=2,
-    can_read=lambda column, profile: len(_coordinates(column, profile)) == len(COORDINATES),
-)
 
 
 def _medians(derived_column: ColumnPair) -> list[float]:
@@ -111,7 +72,7 @@ def dimensions(column: ColumnPair) -> Finding | None:
     )
 
 
-@column_measure(kinds=["vector"], warn=0.001, block=0.02, largest=1, rank=7, is_lasting_fault=has_grown)
+@column_measure(kinds=["vector"], warn=0.001, block=0.02, largest=1, rank=7)
 def broken_vectors(column: ColumnPair) -> Finding | None:
     """The added share of vectors that hold a NaN, a NULL or an infinity, if any do. The first ones warn."""
     if not (norms := column.derived_column("norm")):
@@ -139,8 +100,6 @@ def broken_vectors(column: ColumnPair) -> Finding | None:
     block=0.02,
     largest=1,
     rank=8,
-    signature=replace(OUTLIERS, name="norms far out", derived_column="norm"),
-    is_lasting_fault=lambda finding, column: is_all_that_moved(finding, column.derived["norm"]),
     restated_by=["dimensions", "broken_vectors", "norm"],
 )
 def norm_out_of_range(column: ColumnPair) -> Finding | None:
@@ -168,7 +127,6 @@ def norm_out_of_range(column: ColumnPair) -> Finding | None:
     block=0.3,
     largest=1,
     rank=8,
-    signature=_NORMS,
     restated_by=["dimensions", "broken_vectors"],
 )
 def norm(column: ColumnPair) -> Finding | None:
@@ -198,7 +156,6 @@ def norm(column: ColumnPair) -> Finding | None:
     block=0.2,
     largest=1,
     rank=9,
-    signature=_DIRECTIONS,
     restated_by=["dimensions", "norm"],
 )
 def direction(column: ColumnPair) -> Finding | None:

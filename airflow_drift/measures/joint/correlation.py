@@ -12,7 +12,6 @@ from airflow_drift.core.monitor import Monitor
 from airflow_drift.core.registry import table_measure
 from airflow_drift.core.threads import ThreadGroup
 from airflow_drift.measures.groups import grouping
-from airflow_drift.measures.past.signatures import CORRELATION
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import TablePair
 from airflow_drift.profiles.tables import RankCorrelations, Side
@@ -31,8 +30,7 @@ _ROUNDING = 0.0005
     largest=2,
     limited_in="features",
     kinds=["numeric"],
-    yields_to="any",
-    signature=CORRELATION,
+    is_joint=True,
 )
 def correlation_shift(tables: TablePair) -> Iterator[Finding]:
     """The change in Spearman's correlation.

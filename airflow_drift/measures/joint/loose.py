@@ -7,7 +7,6 @@ from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import table_measure
 from airflow_drift.measures.joint.sampled import fields_of, joint_of, note_on, sizes_of, without_train_rows
 from airflow_drift.measures.joint.swaps import SWAP_ADVICE, may_be_swapped
-from airflow_drift.measures.past.calendar import follows_calendar
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import TablePair
 from airflow_drift.stats.joint.links import runs_in_stretches
@@ -23,7 +22,7 @@ _BLOCKING_DROP = 0.5
     block=0.75,
     limited_in="features",
     kinds=["numeric", "categorical"],
-    yields_to="any",
+    is_joint=True,
     rank=30,
     limit_text="share lost {size}",
 )
@@ -57,10 +56,6 @@ def loose_column(tables: TablePair) -> Iterator[Finding]:
         elif link.lost >= _WARN and not is_in_place:
             message = f"has come loose: {message}"
         fields = fields_of(link, loose_column) | sizes_of(rows)
-        if link.lost >= loose_column.noticeable and any(
-            follows_calendar(tables, each) for each in (name, *partner)
-        ):
-            fields |= {"novelty": 0, "precedent": "it follows from the time column"}
         yield measured(
             "loose_column",
             link.loss(),

@@ -56,7 +56,7 @@ def joint_of(tables: TablePair) -> Joint | None:
 def _places(tables: TablePair, sizes: list[int]) -> tuple[Floats, Floats, Floats]:
     """Each row's period, time and group."""
     periods, times, groups = np.full((3, sum(sizes)), np.nan)
-    if tables.past.timeline:
+    if tables.timeline:
         periods[: sizes[0]] = tables.sample_periods
         times[:] = np.concatenate([tables.sample_times(side) for side in _SIDES])
     if tables.group and all(tables.group in tables.sample.by_side[side] for side in _SIDES):

@@ -5,7 +5,6 @@ from typing import Any
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import column_measure
 from airflow_drift.measures.numbers.causes import cause_of_move, describe_move, public_mean
-from airflow_drift.measures.past.signatures import DISTRIBUTION
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import ColumnPair
 from airflow_drift.profiles.disclosure import public_estimate
@@ -32,7 +31,7 @@ _EFFECT: dict[str, Any] = {
     "sides": "mean",
     "words": lambda column: column.shared(_move_in_words),
 }
-_PRIMARY: dict[str, Any] = {**_EFFECT, "primary_only": True, "is_signed": True, "signature": DISTRIBUTION}
+_PRIMARY: dict[str, Any] = {**_EFFECT, "primary_only": True, "is_signed": True}
 _ENDS = "higher in test", "lower in test"
 
 
@@ -51,7 +50,7 @@ def cliffs_delta(column: ColumnPair) -> Finding:
     return _by_rank("cliffs_delta", delta, column, magnitude=magnitude, is_primary=not _is_normal(column))
 
 
-@column_measure(**_EFFECT, warn=_VISIBLE_GAP, block=0.2, largest=1, signature=DISTRIBUTION, rank=22)
+@column_measure(**_EFFECT, warn=_VISIBLE_GAP, block=0.2, largest=1, rank=22)
 def ks(column: ColumnPair) -> Finding:
     """The largest gap between the two distribution functions, which any change of shape opens."""
     return _by_rank("ks", column.gap, column)

@@ -6,10 +6,8 @@ from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import column_measure
 from airflow_drift.measures.numbers.causes import cause_of_outliers, describe_fences, describe_main_outlier
-from airflow_drift.measures.past.signatures import DISTRIBUTION
-from airflow_drift.measures.past.tails import OUTLIERS
 from airflow_drift.measures.recording import measured
-from airflow_drift.measures.row_masks import has_grown, has_left_the_bulk, infinite_rows, outlier_rows
+from airflow_drift.measures.row_masks import infinite_rows, outlier_rows
 from airflow_drift.measures.subjects import ColumnPair
 from airflow_drift.stats.distributions import Numbers
 from airflow_drift.stats.ordered import finite
@@ -60,9 +58,7 @@ def _in_train(column: ColumnPair) -> _Outliers:
     warn=0.005,
     block=0.02,
     largest=1,
-    signature=OUTLIERS,
     row_masks=outlier_rows,
-    is_lasting_fault=has_left_the_bulk,
     words=lambda column: column.shared(_in_test).in_words(),
     rank=10,
 )
@@ -75,7 +71,6 @@ def out_of_range(column: ColumnPair) -> Finding:
     kinds=["numeric"],
     warn=0.02,
     largest=1,
-    signature=DISTRIBUTION,
     words=lambda column: column.shared(_in_train).in_words(),
     restated_by=["out_of_range", "constant", "ks"],
 )
@@ -90,7 +85,6 @@ def train_out_of_range(column: ColumnPair) -> Finding:
     block=0.02,
     largest=1,
     row_masks=infinite_rows,
-    is_lasting_fault=has_grown,
     rank=11,
     restated_by=["out_of_range"],
 )

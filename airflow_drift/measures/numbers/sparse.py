@@ -8,17 +8,9 @@ from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import column_measure
 from airflow_drift.measures.numbers.causes import TOO_FEW_TO_DESCRIBE
-from airflow_drift.measures.past.signatures import (
-    Readings,
-    Series,
-    Signature,
-    of_bins,
-    of_shares,
-    public_median,
-    show_number,
-)
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import ColumnPair
+from airflow_drift.profiles.disclosure import public_median
 from airflow_drift.profiles.tables import ColumnProfile
 from airflow_drift.stats.distributions import Bins
 from airflow_drift.stats.ordered import quantiles, select
@@ -49,41 +41,11 @@ def _filled(column: ColumnPair, side: ColumnProfile) -> Rate:
         return Rate(side.rows - column.missing_rows(side), side.rows)
     # A background such as 0.1 is another float in single precision.
     value += column.numbers[0].origin - numbers.origin
-    return Rate(without(numbers.bins, value, abs(value) * 1e-7).total, side.rows)
-
-
-def _read_filled(series: Series) -> Readings:
-    rates = [_filled(series.column, each) for each in series.columns]
-    return of_shares([rate.share for rate in rates], [rate.total for rate in rates])
-
-
-def _read_others(series: Series) -> Readings:
-    """A period with no other value is taken to be like train."""
-    others = [without(bins, series.column.shared(background) or 0) for bins in series.bins]
-    train = series.column.numbers[0]
-    # Train's other values may all be infinite.
-    stand_in = next((bins for bins in (others[-2], *others) if bins.total), series.bins[-2])
-    found = of_bins([bins if bins.total else stand_in for bins in others], train.origin)
-    medians = [public_median(replace(train, bins=bins)) for bins in others]
-    usual = np.median([each for each in medians if each is not None] or [0])
-    return replace(found, typical=np.array([usual if each is None else each for each in medians]), name="")
-
-
-# Rain and refunds come in bursts.
-_OTHERS = Signature("median", _read_others, 0.15, show=show_number, wanders=True, finds_broken=False)
-_FILLED = Signature(
-    "share",
-    _read_filled,
-    0.3,
-    wanders=True,
-    finds_broken=False,
-    can_read=lambda column, profile: column.name in profile.columns and profile.rows > 0,
-)
+    return Rate(without(numbers.bins, value, max(abs(value) * 1e-7, column.slack)).total, side.rows)
 
 
 @column_measure(
     kinds=["numeric"],
-    signature=_OTHERS,
     warn=0.2,
     block=0.4,
     largest=1,
@@ -94,7 +56,7 @@ def nonzero_ks(column: ColumnPair) -> Finding | None:
     """`ks` of the other values, where over half are 0, or any one number."""
     if (value := column.shared(background)) is None:
         return None
-    train, test = (without(side.bins, value) for side in column.numbers)
+    train, test = (without(side.bins, value, column.slack) for side in column.numbers)
     if not (train.total and test.total):
         return None
     origin = column.numbers[0].origin
@@ -104,7 +66,11 @@ def nonzero_ks(column: ColumnPair) -> Finding | None:
         public_median(replace(side, bins=bins))
         for side, bins in zip(column.numbers, (train, test), strict=True)
     )
-    told = TOO_FEW_TO_DESCRIBE if old is None or new is None else f"{show_number(old)} -> {show_number(new)}"
+    told = (
+        TOO_FEW_TO_DESCRIBE
+        if old is None or new is None
+        else " -> ".join(formatting.number(each, digits=7) for each in (old, new))
+    )
     name = formatting.number(value, origin)
     return measured(
         "nonzero_ks",
@@ -116,9 +82,7 @@ def nonzero_ks(column: ColumnPair) -> Finding | None:
     )
 
 
-@column_measure(
-    signature=_FILLED, warn=0.6, block=0.8, largest=1, rank=17, restated_by=["missing", "constant"]
-)
+@column_measure(warn=0.6, block=0.8, largest=1, rank=17, restated_by=["missing", "constant"])
 def dried_up(column: ColumnPair) -> Finding | None:
     """In a column that is mostly NULL or 0: how much of the share of other values was lost."""
     if column.obstacle or column.is_target or not (column.train.rows and column.test.rows):

@@ -5,9 +5,8 @@ import numpy as np
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import column_measure
-from airflow_drift.measures.past.heaps import SPIKES
 from airflow_drift.measures.recording import measured
-from airflow_drift.measures.row_masks import frequent_values, is_all_that_moved
+from airflow_drift.measures.row_masks import frequent_values
 from airflow_drift.measures.subjects import ColumnPair
 from airflow_drift.stats.distributions import Bins, Counts, Floats, Numbers
 from airflow_drift.stats.rates import Rate, rate_change
@@ -21,9 +20,7 @@ _TIMES_TRAIN = 3
     warn=0.05,
     block=0.1,
     largest=1,
-    signature=SPIKES,
     row_masks=frequent_values,
-    is_lasting_fault=is_all_that_moved,
     rank=15,
     restated_by=["constant", "out_of_range"],
 )

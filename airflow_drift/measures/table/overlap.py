@@ -39,7 +39,7 @@ def overlap(tables: TablePair) -> Finding | None:
         # Ids that start again on each side match by chance, whenever the features do.
         chance = 0 if keys else min(_collisions(train.columns[name], test.columns[name]) for name in features)
         whole = _beyond_natural(on([*features, *(keys or others)]), *rows, chance)
-        finding = max(finding, whole, key=lambda candidate: candidate.size or 0)
+        finding = max(finding, replace(whole, reason="with_ids"), key=lambda candidate: candidate.size or 0)
     if keys and (finding.size or 0) < _WARN:
         shared = Rate(on(keys).shared, test.rows)
         if shared.share > (finding.size or 0):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from airflow_drift.core import formatting
-from airflow_drift.core.findings import Finding
+from airflow_drift.core.findings import Finding, Origin, Status
 from airflow_drift.core.formatting import MIN_NAMED_ROWS
 from airflow_drift.core.registry import Measure, table_measure
 from airflow_drift.measures.subjects import TablePair
@@ -21,8 +21,11 @@ def _limits(measure: Measure, finding: Finding, policy: Policy) -> Iterator[Limi
         limits = standard_limits(replace(measure, warn=None), finding, policy)
         yield from (limit for limit in limits if limit.level == "block")
         return
-    is_few = (finding.size or 0) < policy.min_rows
-    yield Limit("block", "policy", policy.min_rows, finding.size, "block" if is_few else "pass", "below")
+    origin: Origin = "policy" if "min_rows" in policy.model_fields_set else "default"
+    outcome: Status = "block" if (finding.size or 0) < policy.min_rows else "pass"
+    if (origin, outcome) == ("default", "block") and finding.novelty is not None:
+        origin, outcome = "learnt", "warn" if finding.test_value else "usual"
+    yield Limit("block", origin, policy.min_rows, finding.size, outcome, "below")
     yield from standard_limits(measure, finding, policy)
 
 

@@ -16,9 +16,8 @@ from airflow_drift.measures.kinds.contents import (
 )
 from airflow_drift.measures.kinds.counters import are_whole
 from airflow_drift.measures.kinds.evidence import Evidence
-from airflow_drift.measures.past.signatures import NULLS
 from airflow_drift.measures.recording import measured
-from airflow_drift.measures.row_masks import has_grown, missing_rows
+from airflow_drift.measures.row_masks import missing_rows
 from airflow_drift.measures.subjects import ColumnPair
 from airflow_drift.profiles.tables import ColumnProfile
 from airflow_drift.stats.rates import Rate, cohens_h, rate_change
@@ -141,9 +140,7 @@ def _is_emptied(finding: Finding) -> bool:
     largest=1,
     always_gates=True,
     is_breakage=_is_emptied,
-    signature=NULLS,
     row_masks=missing_rows,
-    is_lasting_fault=has_grown,
     rank=2,
     net_scale=" as Cohen's h",
 )

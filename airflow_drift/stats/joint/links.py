@@ -1,6 +1,7 @@
 """How well a prediction follows the truth in held-out train rows, in each of their periods, and in test."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from math import sqrt
 
 import numpy as np
@@ -9,9 +10,9 @@ from airflow_drift.stats.dependence import midranks
 from airflow_drift.stats.distributions import Floats
 from airflow_drift.stats.estimate import Estimate, normal_interval, normal_p_value
 from airflow_drift.stats.joint.rows import Rows
+from airflow_drift.stats.novelty import FEWEST_PERIODS, Judgement, Rule, Series, Standing, judge_series
 
-_FEWEST_PERIODS = 6
-_ROOM = 1.5
+_FADING = Rule(0.1, is_fault=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,23 +58,27 @@ class Link:
         p_value = min(normal_p_value(self.drop, self.variance) * tried, 1)
         return Estimate(self.lost, (low / self.train, high / self.train), p_value)
 
+    @cached_property
+    def judgement(self) -> Judgement | None:
+        """Of test's strength against that of train's periods, if they are enough."""
+        if len(self.periods) < FEWEST_PERIODS:
+            return None
+        values = np.append(self.periods, self.test)
+        rows, standings = (
+            np.full(len(values), 2 / max(self.test_variance, 1e-4)),
+            np.full(len(values), Standing.UNJUDGED),
+        )
+        return judge_series(
+            Series(-np.subtract.outer(values, values), rows, np.arange(len(values)), standings), _FADING
+        )
+
     @property
     def good_periods(self) -> Floats:
-        """Without any that lie far below all the others: a fault is no precedent for itself."""
-        ordered = np.sort(self.periods)[: len(self.periods) // 2 + 1]
-        breaks = np.flatnonzero(np.diff(ordered) > max(ordered[-1] / 2, 4 * sqrt(self.test_variance)))
-        return self.periods.compress(self.periods >= ordered[breaks.max(initial=-1) + 1])
+        return self.periods[self.judgement.is_good[:-1]] if self.judgement else self.periods
 
     @property
     def novelty(self) -> float | None:
-        """How far test is below the weakest good period, or their trend: 1 is the most that is usual."""
-        if len(self.periods) < _FEWEST_PERIODS:
-            return None
-        good = self.good_periods
-        new_lows = np.minimum.accumulate(good)[:-1] - good[1:]
-        usual = _ROOM * max(new_lows.max(initial=0), 2 * sqrt(self.test_variance), 0.02)
-        by_trend = np.polyval(np.polyfit(np.arange(len(good)), good, 1), len(good))
-        return max(float(min(good.min(), by_trend)) - self.test, 0) / usual
+        return self.judgement.novelty if self.judgement else None
 
 
 def runs_in_stretches(rows: Rows, column: int) -> bool:

@@ -1,0 +1,197 @@
+"""Faults that train has too, so that no comparison with it shows them: they last, or they built up."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from airflow_drift.core import formatting
+from airflow_drift.core.findings import BROKEN_PERIOD, CREEP, Finding, Subject, cause_of
+from airflow_drift.core.registry import describe
+from airflow_drift.gate.series import Examiner, Judged
+from airflow_drift.measures.subjects import ColumnPair
+from airflow_drift.policy import Policy
+from airflow_drift.policy.limits import written_limit
+from airflow_drift.profiles.tables import ColumnProfile
+from airflow_drift.signals import OF_COLUMNS
+from airflow_drift.signals.periods import Period
+from airflow_drift.signals.signal import Signal
+from airflow_drift.stats.novelty import Standing
+
+Watched = Sequence[tuple[Sequence[str], Judged]]
+"""Each series of one column, or of the table, with the measures that it stands for."""
+
+_MEND = "Fix those periods at the source, or leave them out of train. If they are right, accept this run."
+
+
+def of_columns(examiner: Examiner) -> Iterator[Finding]:
+    for name, column in examiner.tables.columns.items():
+        watched = [
+            (signal.measures, each)
+            for signal in _signals_of(column)
+            if _may_matter(examiner, name, signal)
+            and not (signal.follows_time and examiner.restates_time(name))
+            for each in examiner.of_column(name, signal)
+        ]
+        for finding in lasting_faults(examiner, (name, None), watched):
+            yield replace(finding, feature=name, feature_kind=column.kind.name)
+
+
+def _signals_of(column: ColumnPair) -> Iterator[Signal]:
+    for signal in OF_COLUMNS if column.test.rows else ():
+        is_there = signal.part is None or signal.part in column.kind.derived
+        if signal.is_watched and is_there and describe(signal.measures[0]).applies_to(column.kind):
+            yield signal
+
+
+def _may_matter(examiner: Examiner, name: str, signal: Signal) -> bool:
+    """In most series, no two periods are even a small step apart."""
+    known = ((each, each.rows > 0) for each in examiner.traces(name, signal))
+    return any(each.distances[rows][:, rows].max(initial=0) > signal.rule.least / 4 for each, rows in known)
+
+
+def lasting_faults(examiner: Examiner, subject: Subject, watched: Watched) -> Iterator[Finding]:
+    broken = [*_still_blocked(examiner, subject, watched), *_broken(examiner, subject, watched)]
+    if broken:
+        yield max(broken, key=lambda each: (each.size, each.at_most is None, each.value))
+    if built_up := [_creep(examiner, subject, *each) for each in watched]:
+        found = max(built_up, key=lambda each: ((each.size or 0) >= 1 and not each.at_most, each.size))
+        if (
+            not found.at_most or not examiner.tables.has_train_rows
+        ):  # Against rows, the measures show a trend.
+            yield found
+
+
+def _still_blocked(examiner: Examiner, subject: Subject, watched: Watched) -> Iterator[Finding]:
+    """Train holds periods that this check blocked, and that are neither fixed nor accepted."""
+    past = examiner.past
+    far = {period for _, each in watched for period in each.those(each.judgement.is_far)}
+    held = {
+        period: run
+        for period in past.slices
+        if (run := past.run_of(period)) and run.run and run.run.is_stored and past.blocks(run, subject)
+        if period in far or _is_unchanged(period, run, subject[0])
+    }
+    if held:
+        runs = formatting.listing(list(dict.fromkeys(run.label for run in held.values())), 3)
+        yield Finding(
+            measure=BROKEN_PERIOD,
+            value=0,
+            size=1,
+            reason=_cause(examiner, subject, list(held.values())),
+            message=f"train still holds {_named(list(held))}, which blocked in {runs}",
+            advice=_MEND,
+        )
+
+
+def _is_unchanged(period: Period, run: Period, feature: str | None) -> bool:
+    now, then = period.profile(), run.profile()
+    if not (now and then and now.rows == then.rows):
+        return False
+    names = [feature] if feature else [name for name in now.columns if name in then.columns]
+    return all(
+        name in now.columns and name in then.columns and _is_same(now[name], then[name]) for name in names
+    )
+
+
+def _is_same(now: ColumnProfile, then: ColumnProfile) -> bool:
+    """`then` is stored, so it has only the frequent levels, and perhaps a rounded mean."""
+    if now.numbers and then.numbers and then.numbers.bins.total:
+        means = [each.mean + each.origin for each in (now.numbers, then.numbers)]
+        return now.missing == then.missing and math.isclose(*means, abs_tol=then.numbers.blur + 1e-12)
+    counts = [each.levels.counts if each.levels else {} for each in (now, then)]
+    first = then.levels.by_frequency[:20] if then.levels else []
+    return now.missing == then.missing and all(counts[0].get(name) == counts[1][name] for name in first)
+
+
+def _cause(examiner: Examiner, subject: Subject, periods: Sequence[Period]) -> str | None:
+    """The measure that blocked them, so that its waiver holds. One that is not waived comes first."""
+    past = examiner.past
+    runs = (each if each.run else past.run_of(each) for each in periods)
+    blocks = [finding for run in runs if run for finding in past.blocks(run, subject)]
+    first = min(blocks, key=lambda each: (each.status == "waived", describe(each.measure).rank), default=None)
+    return cause_of(first) if first else None
+
+
+def _broken(examiner: Examiner, subject: Subject, watched: Watched) -> Iterator[Finding]:
+    """Test is like a period that is not good, or slices of train lie across a break."""
+    past, standings = examiner.past, examiner.past.standings(subject)
+    # What came before an accepted change was the normal of its day.
+    accepted = [at for at, each in enumerate(past.periods) if standings[each] == Standing.ACCEPTED]
+    since = set(past.periods[max(accepted, default=-1) + 1 :])
+    for measures, found in watched:
+        judgement, trace = found.judgement, found.trace
+        slices = [each for each in found.those(judgement.is_broken) if not each.run and each in since]
+        like = found.periods[judgement.like] if judgement.like is not None else None
+        if not (slices or like):
+            continue
+        usual = f"against {trace.stated(found.recent)} in good ones"
+        cause = _cause(examiner, subject, [like]) if like else None
+        if like:
+            message = f"{trace.name} {trace.show(found.today)}, {usual}. {like.label} has the same fault"
+        else:
+            values = trace.stated(trace.typical[[*map(slices.__contains__, found.periods), False]])
+            which = f"{_named(slices)} {'is' if len(slices) == 1 else 'are'}"
+            message = f"in train, {which} unlike the other {past.noun}s: {trace.name} {values}, {usual}"
+        is_bad = bool(like) or _is_most_of_train(examiner, subject, found, slices, measures)
+        yield Finding(
+            measure=BROKEN_PERIOD,
+            value=bool(like),
+            size=is_bad,
+            at_least="warn",
+            at_most=None if cause or not _is_limited(past.policy, subject, measures) else "warn",
+            reason=cause or measures[0],
+            message=message,
+            advice=_MEND,
+        )
+
+
+def _is_most_of_train(
+    examiner: Examiner, subject: Subject, found: Judged, slices: list[Period], measures: Sequence[str]
+) -> bool:
+    """Periods from before a change for the better do not count, nor does a train that earlier runs passed."""
+    first_good = found.periods.index(found.those(found.judgement.is_good)[0]) if found.rule.is_fault else -1
+    if 2 * sum(found.periods.index(each) > first_good for each in slices) < len(examiner.past.slices):
+        return False
+    signals = [each for each in OF_COLUMNS if each.measures == measures]
+    earlier = (
+        [each for signal in signals for each in examiner.of_train(subject[0] or "", signal)]
+        if subject[0]
+        else []
+    )
+    return not earlier or any(each.is_unusual for each in earlier)
+
+
+def _is_limited(policy: Policy, subject: Subject, measures: Sequence[str]) -> bool:
+    """A limit that the user wrote takes the place of what is learnt."""
+    return any(written_limit(policy, subject[0], name) is not None for name in measures[:3])
+
+
+def _creep(examiner: Examiner, subject: Subject, measures: Sequence[str], found: Judged) -> Finding:
+    trace, judgement, rule = found.trace, found.judgement, found.rule
+    then, now, reach = float(trace.typical[judgement.anchor]), found.today, judgement.built_up
+    limit = written_limit(examiner.past.policy, subject[0], measures[0])
+    is_fault = (rule.is_fault or rule.is_volume) and limit != "off"
+    if is_fault and isinstance(limit, float):
+        own = (
+            (then / max(now, 1) - 1) / max(limit - 1, 1e-9)
+            if rule.is_volume
+            else (now - then) / max(limit, 1e-9)
+        )
+        # A baseline follows its runs, so only this holds the user's limit against small steps.
+        reach = max(min(own, reach) if examiner.tables.has_train_rows else own, 0)
+    since = found.periods[judgement.anchor].label
+    return Finding(
+        measure=CREEP,
+        value=reach,
+        size=reach,
+        at_most=None if is_fault else "warn",
+        reason=measures[0],
+        train_value=then,
+        test_value=now,
+        message=f"since {since}: {trace.name} {trace.show(then)} -> {trace.show(now)}",
+        advice="If that is right, accept this run. If not, look at the source." if reach >= 1 else None,
+    )
+
+
+def _named(periods: Sequence[Period]) -> str:
+    return formatting.listing([each.label for each in periods], 3)

@@ -1,0 +1,169 @@
+"""Giving each finding that moved its precedent: an earlier good period that was like this one."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+
+from airflow_drift.core.findings import BROKEN_PERIOD, CREEP, Finding, subjects_of
+from airflow_drift.core.registry import Measure
+from airflow_drift.gate.series import Examiner, Judged, worst
+from airflow_drift.profiles.tables import TableProfile
+from airflow_drift.signals import OF_COLUMNS
+from airflow_drift.signals.periods import Period
+from airflow_drift.signals.readings import Readings, from_profile
+from airflow_drift.signals.rows import OF_ROWS
+from airflow_drift.signals.signal import Signal, Trace
+
+_ACCEPTED = "as accepted in"
+_LEEWAY = 1.25
+"""A finding may be this many times as large as the one that was accepted."""
+
+
+def with_precedents(
+    examiner: Examiner, findings: list[Finding], measures: Mapping[str, Measure]
+) -> list[Finding]:
+    """Only those that are at least half the way to a limit are looked into."""
+    moved = [
+        each for each in findings if each.measure in measures and measures[each.measure].is_noticeable(each)
+    ]
+    search = _Search(examiner, moved)
+    found = {id(each): search.annotated(each, measures[each.measure]) for each in moved}
+    return [found.get(id(each), each) for each in findings]
+
+
+def with_judgement(finding: Finding, found: Judged, examiner: Examiner) -> Finding:
+    judgement = found.judgement
+    finding = _with_words(finding, judgement.novelty, found.in_words(examiner.past))
+    is_slight = judgement.novelty > 1 and not judgement.is_unusual
+    return replace(
+        finding,
+        at_most=finding.at_most or ("warn" if is_slight else None),
+        usual_low=found.recent.min(),
+        usual_high=found.recent.max(),
+    )
+
+
+def _with_words(finding: Finding, novelty: float, words: str) -> Finding:
+    told = finding.message.removesuffix(f"; {finding.precedent}")
+    return replace(finding, novelty=novelty, precedent=words, message=f"{told}; {words}")
+
+
+class _Search:
+    def __init__(self, examiner: Examiner, moved: Sequence[Finding]) -> None:
+        self._examiner, self._moved, self._past, self._tables = (
+            examiner,
+            moved,
+            examiner.past,
+            examiner.tables,
+        )
+        self._slices_by = cache(self._slices_in_segments)
+
+    def annotated(self, finding: Finding, measure: Measure) -> Finding:
+        if finding.size is None or finding.measure in (BROKEN_PERIOD, CREEP):
+            return finding
+        # A model takes a respelt level for a new one, however few rows have it.
+        signals = [
+            each for each in OF_COLUMNS if finding.measure in each.measures and finding.reason != "respelt"
+        ]
+        names = list(filter(None, (finding.feature, finding.other_feature)))
+        is_free = any(map(self._examiner.restates_time, names)) if signals or measure.is_joint else False
+        if is_free and not (signals := [each for each in signals if not each.follows_time]):
+            assert self._past.timeline
+            return _with_words(finding, 0, f"it follows from {self._past.timeline.column}")
+        if found := self._by_signals(finding, signals):
+            return self._unless_train_is_new(with_judgement(finding, worst(found), self._examiner), signals)
+        if found := self._by_rows(finding):
+            finding = with_judgement(finding, worst(found), self._examiner)
+        is_usual = finding.novelty is not None and finding.novelty <= 1
+        return finding if is_usual else self._if_accepted(finding, measure)
+
+    def _by_signals(self, finding: Finding, signals: list[Signal]) -> list[Judged]:
+        """Empty unless the first signal, which sees what the measure does, has a past."""
+        examiner, name = self._examiner, finding.feature or ""
+
+        def of(signal: Signal) -> list[Judged]:
+            if finding.segment_column is None:
+                return examiner.of_column(name, signal)
+            traces = self._in_segment(finding, signal)
+            return list(filter(None, (examiner.judge(each, signal.rule, (name, None)) for each in traces)))
+
+        found = list(map(of, signals))
+        return [each for judged in found for each in judged] if found and found[0] else []
+
+    def _by_rows(self, finding: Finding) -> list[Judged]:
+        if finding.measure not in OF_ROWS:
+            return []
+        traces_of, rule = OF_ROWS[finding.measure]
+        traces = traces_of(self._tables, self._past.periods, finding)
+        return list(
+            filter(None, (self._examiner.judge(each, rule, *subjects_of(finding)) for each in traces))
+        )
+
+    def _unless_train_is_new(self, finding: Finding, signals: list[Signal]) -> Finding:
+        """Earlier runs say nothing of today's train, unless it is a baseline or has slices of its own."""
+        if self._past.slices or not self._tables.has_train_rows or finding.segment_column is not None:
+            return finding
+        found = [
+            each for signal in signals for each in self._examiner.of_train(finding.feature or "", signal)
+        ]
+        if not (unusual := [each.novelty for each in found if each.is_unusual]):
+            return finding
+        return replace(
+            _with_words(finding, max(unusual), "train is unlike either side of earlier runs"), at_most=None
+        )
+
+    def _if_accepted(self, finding: Finding, measure: Measure) -> Finding:
+        """What no signal describes stays accepted for as long as it lasts, and grows no worse."""
+        last = [
+            each for each in self._past.runs if each.run and each.run.accepted_at and each.run.is_of_this_time
+        ]
+        for period in (*last, *self._since_last_judged()):
+            assert period.run
+            for then in (each for each in period.run.flagged if _place(each) == _place(finding)):
+                is_carried = then.status == "usual" and (then.precedent or "").startswith(_ACCEPTED)
+                size = then.usual_high if is_carried else then.size if period.run.accepted_at else None
+                now, was = finding.size or 0, size or 0
+                if size is not None and (
+                    now * _LEEWAY >= was if measure.direction == "below" else now <= was * _LEEWAY
+                ):
+                    words = then.precedent if is_carried else f"{_ACCEPTED} {period.label}"
+                    return replace(_with_words(finding, 1, words or ""), usual_low=size, usual_high=size)
+        return finding
+
+    def _since_last_judged(self) -> list[Period]:
+        """The newest runs, back to the last one that was accepted or did not block."""
+        found = []
+        for period in reversed(self._past.runs):
+            found.append(period)
+            if period.run and (
+                period.run.accepted_at or all(f.status != "block" for f in period.run.flagged)
+            ):
+                break
+        return found
+
+    def _in_segment(self, finding: Finding, signal: Signal) -> list[Trace]:
+        by, name = finding.segment_column or "", finding.feature or ""
+
+        def part_of(profile: TableProfile | None) -> TableProfile | None:
+            return profile.segments.get(by, {}).get(finding.segment_value) if profile else None
+
+        def of(period: Period) -> Readings:
+            return from_profile(
+                part_of(period.profile() if period.run else self._slices_by(by).get(period.number))
+            )
+
+        today = from_profile(part_of(self._tables.test))
+        return self._examiner.traces_in(self._tables.columns[name], signal, of, today)
+
+    def _slices_in_segments(self, by: str) -> Mapping[int, TableProfile]:
+        features = sorted(
+            {each.feature for each in self._moved if each.segment_column == by and each.feature}
+        )
+        return self._past.in_segments(by, features) if self._past.in_segments else {}
+
+
+def _place(finding: Finding) -> object:
+    return (
+        *(finding.measure, finding.reason),
+        *(finding.feature, finding.other_feature, finding.segment_column, finding.segment_value),
+    )

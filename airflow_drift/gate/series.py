@@ -1,0 +1,174 @@
+"""Putting a signal's trace over the past before the one judge."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from itertools import compress
+
+import numpy as np
+
+from airflow_drift.core import formatting
+from airflow_drift.core.findings import Subject
+from airflow_drift.core.formatting import MIN_NAMED_ROWS
+from airflow_drift.gate.past import Past
+from airflow_drift.measures.subjects import ColumnPair, TablePair
+from airflow_drift.policy.calendar import holiday_test
+from airflow_drift.profiles.periods import end_of, moment_of, start_of
+from airflow_drift.signals.calendar import Span, restates_time
+from airflow_drift.signals.periods import Period
+from airflow_drift.signals.readings import Readings
+from airflow_drift.signals.signal import Signal, Trace
+from airflow_drift.stats.distributions import Floats
+from airflow_drift.stats.novelty import BREAK, Flags, Judgement, Rule, Series, Standing, judge_series
+
+_RECENT = 6
+_DAY = 86_400
+
+
+@dataclass(frozen=True, eq=False)
+class Judged:
+    """A trace, less the periods that say nothing, and what the judge made of it."""
+
+    trace: Trace
+    periods: list[Period]
+    judgement: Judgement
+    rule: Rule
+
+    @property
+    def today(self) -> float:
+        return float(self.trace.typical[-1])
+
+    @property
+    def recent(self) -> Floats:
+        """The typical values of the last few good periods."""
+        return np.asarray(self.trace.typical[self.judgement.is_good][-_RECENT:])
+
+    def those(self, flags: Flags) -> list[Period]:
+        return list(compress(self.periods, flags))
+
+    def in_words(self, past: Past) -> str:
+        trace, recent, nearest = self.trace, self.recent, self.judgement.nearest
+        if self.judgement.novelty > 1:
+            return f"unlike the last {formatting.plural(max(past.length, 1), past.noun)}"
+        stated = f"{trace.name} {trace.show(self.today)}"
+        if recent.min() <= self.today <= recent.max():
+            return f"{stated}, within the {trace.stated(recent)} of recent {past.noun}s"
+        if self.rule.is_fault and self.judgement.step == 0:
+            return f"{stated}, which is no worse than before"
+        return f"{stated}, near the {trace.show(trace.typical[nearest])} of {self.periods[nearest].label}"
+
+
+class Examiner:
+    """One run's signals against its past."""
+
+    def __init__(self, tables: TablePair, past: Past, today: Readings, train: Readings) -> None:
+        self.tables, self.past, self.today, self._train = tables, past, today, train
+        self.traces = cache(self._traces)
+        self.of_column = cache(self._of_column)
+        self.restates_time = cache(self._restates_time)
+
+    def judge(self, trace: Trace, rule: Rule, *subjects: Subject) -> Judged | None:
+        """`trace` has the past's periods and then today. None if there is nothing to compare."""
+        past = self.past
+        standings = np.max([self._standings(each) for each in subjects], axis=0)
+        is_known = trace.rows >= (1 if rule.is_volume else MIN_NAMED_ROWS)
+        if not rule.is_fault:  # A holiday says nothing of other days.
+            is_known[:-1] &= self.holiday_shares[:-1] == 0
+        if not is_known[-1]:
+            return None
+        both = np.ix_(is_known, is_known)
+        trace = replace(
+            trace, distances=trace.distances[both], typical=trace.typical[is_known], rows=trace.rows[is_known]
+        )
+        series = Series(
+            trace.distances,
+            trace.rows,
+            np.array(past.positions)[is_known],
+            standings[is_known],
+            [cycle[both] for cycle in past.cycles],
+            past.is_long,
+            BREAK if self.holiday_shares[-1] and not rule.is_fault else 1,
+        )
+        found = judge_series(series, rule)
+        return Judged(trace, list(compress(past.periods, is_known)), found, rule) if found else None
+
+    def _standings(self, subject: Subject) -> list[Standing]:
+        return [*map(self.past.standings(subject).__getitem__, self.past.periods), Standing.UNJUDGED]
+
+    def _traces(self, name: str, signal: Signal) -> list[Trace]:
+        return self.traces_in(self.tables.columns[name], signal, lambda period: period.readings, self.today)
+
+    def traces_in(
+        self, column: ColumnPair, signal: Signal, of: Callable[[Period], Readings], today: Readings
+    ) -> list[Trace]:
+        readings = [each(column, signal.part) for each in (*map(of, self.past.periods), today)]
+        return list(signal.traces(readings))
+
+    def _of_column(self, name: str, signal: Signal) -> list[Judged]:
+        return list(
+            filter(None, (self.judge(each, signal.rule, (name, None)) for each in self.traces(name, signal)))
+        )
+
+    def of_train(self, name: str, signal: Signal) -> Iterator[Judgement]:
+        """Train as a whole against both sides of the good earlier runs, as it needs a precedent too."""
+        runs = [each for each in self.past.good_runs((name, None)) if each.run and each.run.train]
+        sides = [
+            side for each in runs if each.run and each.run.train for side in (each.readings, each.run.train)
+        ]
+        column = self.tables.columns[name]
+        for trace in (
+            signal.traces([each(column, signal.part) for each in (*sides, self._train)]) if runs else ()
+        ):
+            known = np.flatnonzero(trace.rows >= MIN_NAMED_ROWS)
+            if len(sides) in known:
+                standings = np.full(len(known), Standing.ACCEPTED)
+                series = Series(trace.distances[np.ix_(known, known)], trace.rows[known], known, standings)
+                yield from filter(None, [judge_series(series, signal.rule)])
+
+    def _restates_time(self, name: str) -> bool:
+        column, standings = self.tables.columns[name], self.past.standings((name, None))
+        if column.is_target or not column.kind.compared_as or not self._spans[-1]:
+            return False
+        known = [
+            (reading, span)
+            for period, span in zip(self.past.periods, self._spans, strict=False)
+            if span
+            and standings[period] < Standing.FAULTY
+            and (reading := period.readings(column, None)).values
+        ]
+        readings, spans = zip(*known, (self.today(column, None), self._spans[-1]), strict=True)
+        return restates_time(readings, spans)
+
+    @cached_property
+    def _spans(self) -> list[Span | None]:
+        """The time that each period stands for, and then today."""
+        if not (timeline := self.past.timeline):
+            return [None] * (len(self.past.periods) + 1)
+
+        def of(period: Period) -> Span | None:
+            if not period.run:
+                return start_of(period.number, timeline.unit), end_of(period.number, timeline.unit)
+            return (place.start, place.end) if (place := period.place_on(timeline.column)) else None
+
+        return [*map(of, self.past.periods), timeline.span]
+
+    @cached_property
+    def holiday_shares(self) -> Floats:
+        """Of the days of each period, and then of today's."""
+        past = self.past
+        if not past.policy.holidays:
+            return np.zeros(len(self._spans))
+        is_holiday = holiday_test(past.policy.holidays)
+        times = [*(each.run and each.run.data_time for each in past.periods), past.data_time]
+
+        def share(span: Span) -> float:
+            days = range(int(span[0] // _DAY), int((span[1] - 1) // _DAY) + 1)[-366:]
+            return float(np.mean([is_holiday(moment_of(day * _DAY).date()) for day in days]))
+
+        # A run with no rows, or no times, stands for the day of its `data_time`.
+        starts = [past.clock(time) if time else 0 for time in times]
+        return np.array([share(span or (at, at + 1)) for span, at in zip(self._spans, starts, strict=True)])
+
+
+def worst(found: Sequence[Judged]) -> Judged:
+    return max(found, key=lambda each: (each.judgement.is_unusual, each.judgement.novelty))

@@ -1,0 +1,83 @@
+"""Signals of how a column's rows are shared among its values."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from airflow_drift.core import formatting
+from airflow_drift.signals.readings import Reading
+from airflow_drift.signals.signal import Signal, Trace
+from airflow_drift.stats.distributions import Floats
+from airflow_drift.stats.novelty import BREAK, Rule
+
+
+def _shares(readings: Sequence[Reading]) -> tuple[list[str], Floats, Floats]:
+    """The named values, their shares as periods by values, and the values behind each period."""
+    names = sorted({name for each in readings for name in each.values})
+    place, rows = (
+        {name: at for at, name in enumerate(names)},
+        np.array([each.count for each in readings], float),
+    )
+    counts = np.zeros((len(readings), len(names)))
+    for period, each in zip(counts, readings, strict=True):
+        period[[place[name] for name in each.values]] = list(each.values.values())
+    return names, counts / np.maximum(rows, 1)[:, None], rows
+
+
+def _told(names: list[str], shares: Floats, rows: Floats, distances: Floats, moved: Floats) -> Trace:
+    """Told by the value that moved most."""
+    if not names:
+        return Trace("rare values", distances, np.ones(len(rows)), rows)
+    at = int(moved.argmax())
+    return Trace(
+        f"share of {formatting.level(names[at], formatting.MIN_NAMED_ROWS)}", distances, shares[:, at], rows
+    )
+
+
+def _mix(readings: Sequence[Reading]) -> Iterator[Trace]:
+    """The share of rows that would have to change level. Those that may not be named are one."""
+    names, shares, rows = _shares(readings)
+    rest = 1 - shares.sum(axis=1)
+    common = np.array([np.minimum(shares[:, own > 0], own[own > 0]).sum(axis=1) for own in shares])
+    distances = np.maximum(1 - common - np.minimum.outer(rest, rest), 0)
+    yield _told(names, shares, rows, distances, abs(shares[-1] - shares[0]))
+
+
+def _rates(readings: Sequence[Reading]) -> Iterator[Trace]:
+    """Cohen's h for many levels, in which a rare class counts too."""
+    names, shares, rows = _shares(readings)
+    roots = np.sqrt(np.column_stack([shares, np.maximum(1 - shares.sum(axis=1), 0)]))
+    distances = 2 * np.sqrt(np.maximum(2 - 2 * roots @ roots.T, 0))
+    yield _told(names, shares, rows, distances, abs(roots[-1] - roots[0])[:-1])
+
+
+def _point_mass(readings: Sequence[Reading]) -> Iterator[Trace]:
+    """The most that any one value has gained, among those that have grown threefold."""
+    names, shares, rows = _shares(readings)
+
+    def gains(own: Floats) -> Floats:
+        others = shares[:, own > 0]
+        return np.asarray(((own[own > 0] - others) * (own[own > 0] > BREAK * others)).max(axis=1, initial=0))
+
+    yield _told(names, shares, rows, np.array(list(map(gains, shares))), shares[-1] - shares.min(axis=0))
+
+
+def _unnamed(readings: Sequence[Reading]) -> Iterator[Trace]:
+    """The values of a derived column are codes, which mean nothing to a reader."""
+    return (replace(each, name="the share of one sort") for each in _mix(readings))
+
+
+_MIXED = Rule(0.15, noise=2)
+_MASSED = Rule(0.1, noise=1, is_fault=True)
+
+MIX = Signal(("total_variation",), _mix, _MIXED)
+SIGNALS = (
+    MIX,
+    Signal(("odds_ratio",), _rates, Rule(0.05), is_watched=False),
+    Signal(("spike",), _point_mass, _MASSED),
+    Signal(("unseen",), _point_mass, _MASSED),
+    Signal(("characters",), _unnamed, _MIXED, is_watched=False, part="characters"),
+    Signal(("vocabulary",), _unnamed, _MIXED, is_watched=False, part="word"),
+    Signal(("time_of_day",), _unnamed, _MIXED, is_watched=False, part="hour_of_day"),
+)
