@@ -2,120 +2,110 @@
 
 import argparse
 from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
 
-from benchmarks.replays import tools
-from benchmarks.replays.cases import cases, definitions
-
-OURS, WINDOW = "airflow-drift", "with a window"
-
-
-def share(hits):
-    return f"{sum(hits)} of {len(hits)} ({sum(hits) / len(hits):.0%})"
+from benchmarks.replays import results, schedule, tables, tools
+from benchmarks.replays.cases import cases, lasting_cases
+from benchmarks.replays.jobs import in_order
+from benchmarks.replays.planting import RAMPS
 
 
-def blocks(case, answer):
-    return bool(answer.blamed)
-
-
-def names(case, answer):
-    return answer.names(case.culprits)
-
-
-def print_table(title, tool_names, rows):
-    """Each row is a heading, the results that it counts, and what counts as a hit."""
-    print(f"\n| {' | '.join([title, *tool_names])} |\n" + "|---" * (1 + len(tool_names)) + "|")
-    for heading, results, is_hit in rows:
-        if results:
-            cells = (share([is_hit(case, said[tool]) for case, said in results]) for tool in tool_names)
-            print(f"| {' | '.join([heading, *cells])} |")
-
-
-def print_results(results, tool_names):
-    if untouched := [each for each in results if not each[0].fault]:
-        rows = [
-            (replay, [each for each in untouched if each[0].replay == replay], blocks)
-            for replay in definitions()["REPLAYS"]
-        ]
-        print_table("Untouched periods blocked", tool_names, [*rows, ("All", untouched, blocks)])
-    if planted := [each for each in results if each[0].fault]:
-        rows = [
-            (fault, [each for each in planted if each[0].fault == fault], names)
-            for fault in definitions()["FAULTS"]
-        ]
-        rows += [("All", planted, names), ("Blocked, whether or not named", planted, blocks)]
-        print_table("Faults blocked and named", tool_names, rows)
-    for tool in tool_names:
-        if raised := sum(said[tool].raised for _, said in results):
-            print(
-                f"\n{tool} raised an error in {raised} of {len(results)} cases, which count as not blocked."
-            )
-
-
-def print_agreement(results):
-    differing = [
-        (case, said) for case, said in results if bool(said[OURS].blamed) != bool(said[WINDOW].blamed)
-    ]
-    print(f"\nA window blocks just as its rows do in {len(results) - len(differing)} of {len(results)}.")
-    for case, said in differing:
-        blocking = OURS if said[OURS].blamed else WINDOW
-        print(f"{case.key}: only {blocking} blocks", *said[blocking].reasons, sep="\n    ")
-
-
-def print_if_wrong(case, tool, answer):
-    if not names(case, answer) if case.fault else blocks(case, answer):
-        what = f"misses {', '.join(sorted(case.culprits)) or 'it'}" if case.fault else "blocks"
-        print(f"{case.key}: {tool} {what}", *answer.reasons, sep="\n    ", flush=True)
+def make_parser():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.replays", description=__doc__)
+    add, add_mode = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
+    add_mode("--window", action="store_true", help="add a column for train kept as a Baseline's window")
+    add_mode("--lasting", action="store_true", help="plant faults that last, ramp, or sit in train only")
+    add_mode("--schedule", action="store_true", help="run consecutive periods with a history")
+    add("--tables", type=Path, metavar="FOLDER", help="take those of its tables.json instead")
+    add(
+        "--replay",
+        action="append",
+        metavar="TEXT",
+        help="only those with this in their name; may be repeated",
+    )
+    add("--untouched", action="store_true", help="plant no faults")
+    add("--fault", metavar="TEXT", help="only the faults with this in their name, and no untouched period")
+    add("--stride", type=int, default=1, metavar="N", help="take every Nth period")
+    add("--seed", type=int, default=0, help="another seed plants in other periods and columns")
+    add("--jobs", type=int, default=1, metavar="N", help="share our own checks among N processes")
+    add("--list", action="store_true", help="show each false block with its reasons, and each missed fault")
+    add("--peer", action="append", default=[], choices=tools.PEERS, help="add its column; may be repeated")
+    add("--only-peers", action="store_true", help="leave our own column out")
+    return parser
 
 
 def parse_arguments():
-    replays, faults = definitions()["REPLAYS"], definitions()["FAULTS"]
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.replays", description=__doc__)
-    add = parser.add_argument
-    add("--untouched", action="store_true", help="plant no faults")
-    add("--stride", type=int, default=1, metavar="N", help="take every Nth period")
-    add(
-        "--replay",
-        default="",
-        metavar="TEXT",
-        help=f"only those with this in their name: {', '.join(replays)}",
-    )
-    add("--fault", metavar="TEXT", help="only the faults with this in their name, and no untouched period")
-    add("--seed", type=int, default=0, help="another seed plants in other periods and columns")
-    add("--list", action="store_true", help="show each false block with its reasons, and each missed fault")
-    add("--peer", action="append", default=[], choices=tools.PEERS, help="add its column; may be repeated")
-    add("--window", action="store_true", help="add a column for train kept as a Baseline's window")
-    add("--only-peers", action="store_true", help="leave our own column out")
+    parser = make_parser()
     arguments = parser.parse_args()
-    arguments.replays = [name for name in replays if arguments.replay in name]
-    arguments.faults = [name for name in faults if (arguments.fault or "") in name]
-    if not arguments.replays or not arguments.faults:
-        parser.error(
-            f"Nothing has that name. Choose from: {', '.join(faults if arguments.replays else replays)}."
-        )
-    if arguments.stride < 1:
-        parser.error("--stride must be at least 1.")
+
+    def matching(texts, names):
+        for text in texts:
+            if not any(text in name for name in names):
+                parser.error(f"Nothing has {text!r} in its name. Choose from: {', '.join(names)}.")
+        return [name for name in names if any(text in name for text in texts)]
+
+    if min(arguments.stride, arguments.jobs) < 1:
+        parser.error("--stride and --jobs must be at least 1.")
+    if arguments.untouched and (arguments.lasting or arguments.fault):
+        parser.error("--untouched leaves nothing for --lasting or --fault to do.")
+    if arguments.only_peers and not arguments.peer:
+        parser.error("--only-peers needs a --peer.")
+    if arguments.schedule and (arguments.peer or arguments.stride > 1):
+        parser.error("--schedule takes neither --peer nor --stride.")
+    replays = {replay.name: replay for replay in tables.replays(arguments.tables)}
+    faults = [*tables.definitions()["FAULTS"], *(RAMPS if arguments.lasting else ())]
+    arguments.replays = [replays[name] for name in matching(arguments.replay or [""], replays)]
+    arguments.faults = [] if arguments.untouched else matching([arguments.fault or ""], faults)
     return arguments
+
+
+def ask_cases(arguments):
+    make = lasting_cases if arguments.lasting else cases
+    chosen = (
+        case
+        for replay in arguments.replays
+        for case in make(replay, arguments.faults, arguments.stride, arguments.seed)
+        if case.heading.fault or not arguments.fault
+    )
+    own = {} if arguments.only_peers else {tools.OURS: tools.ours}
+    own |= {tools.WINDOW: tools.from_window} if arguments.window else {}
+    with ExitStack() as stack:
+        peers = {tools.PEERS[name]: stack.enter_context(tools.peer(name)) for name in arguments.peer}
+        for case, said in in_order(partial(tools.ask_each, own), chosen, arguments.jobs):
+            yield case.heading, said | tools.ask_each(peers, case)
+
+
+def ask_schedules(arguments):
+    kinds = [] if arguments.fault else [()]
+    kinds += [tuple(arguments.faults)] if arguments.faults else []
+    schedules = (
+        schedule.Schedule(replay, route, faults, arguments.seed)
+        for replay in arguments.replays
+        for faults in kinds
+        for route in schedule.ROUTES
+    )
+    by_heading = {}
+    for done, answers in in_order(schedule.run, schedules, arguments.jobs):
+        for heading, answer in answers:
+            by_heading.setdefault(heading, {})[done.route] = answer
+        if done.route == schedule.ROUTES[-1]:
+            if done.faults and not answers:
+                print(f"{done.replay.name}: no fault fits for longer than the window.", flush=True)
+            yield from by_heading.items()
+            by_heading = {}
 
 
 def main():
     arguments = parse_arguments()
-    faults = [] if arguments.untouched else arguments.faults
-    results = []
-    with ExitStack() as stack:
-        askers = {} if arguments.only_peers else {OURS: tools.ours}
-        askers |= {WINDOW: tools.from_window} if arguments.window else {}
-        askers |= {tools.PEERS[name]: stack.enter_context(tools.peer(name)) for name in arguments.peer}
-        for case in cases(arguments.replays, faults, arguments.stride, arguments.seed):
-            if arguments.fault and not case.fault:
-                continue
-            said = {tool: ask(case) for tool, ask in askers.items()}
-            results.append((case, said))
-            if arguments.list:
-                for tool, answer in said.items():
-                    print_if_wrong(case, tool, answer)
-    print_results(results, list(askers))
-    if {OURS, WINDOW} <= askers.keys():
-        print_agreement(results)
+    found = []
+    for heading, said in (ask_schedules if arguments.schedule else ask_cases)(arguments):
+        found.append((heading, said))
+        if arguments.list:
+            results.print_wrong(heading, said)
+    (results.print_schedules if arguments.schedule else results.print_cases)(found)
+    if arguments.window and not arguments.only_peers:
+        results.print_agreement(found)
 
 
 if __name__ == "__main__":

@@ -1,54 +1,89 @@
-"""The cases: each period as it was recorded and, for some periods, with each fault planted in it."""
+"""The cases: each period as it was recorded and, for some periods, with each fault planted in it.
 
-import os
-import runpy
-import zlib
+A case is the same whichever others are asked for, so a part can be set beside the whole.
+"""
+
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
+from benchmarks.replays.planting import RAMP_PERIODS, RAMPS, generator, plant, plant_alike
+from benchmarks.replays.tables import join
+
 PLANTED_EVERY = 6
+LASTING = {"in test and 1 period of train": 1, "in test and 3 periods of train": 3}
+TRAIN_ONLY, RAMPING = "in train only", "ramping"
+
+
+@dataclass(frozen=True)
+class Heading:
+    """What is known of a case without its rows."""
+
+    replay: str
+    label: str
+    fault: str | None = None
+    culprits: frozenset[str] = frozenset()
+    """Empty for a fault of the whole table."""
+    place: str | None = None
+    """Where the fault is, unless it is in test alone."""
+
+    @property
+    def key(self):
+        return ", ".join(filter(None, [self.replay, self.label, self.fault or "untouched", self.place]))
 
 
 @dataclass(frozen=True)
 class Case:
-    replay: str
-    label: str
+    heading: Heading
     period: str
-    """The period's length, in pandas' spelling."""
     train: pd.DataFrame
     test: pd.DataFrame
-    fault: str | None = None
-    culprits: frozenset[str] = frozenset()
-    """Empty for a fault of the whole table."""
-
-    @property
-    def key(self):
-        return f"{self.replay}, {self.label}, {self.fault or 'untouched'}"
 
 
-@cache
-def definitions():
-    """REPLAYS, FAULTS and `runs`, which lie beside their tables."""
-    path = Path(os.environ.get("DRIFT_TEST_DATA", "")) / "replays" / "replays.py"
-    if not path.is_file():
-        raise SystemExit(f"There is no {path}. Set DRIFT_TEST_DATA to the folder that holds replays/.")
-    return runpy.run_path(str(path))
+def _is_planted(index, stride, seed):
+    return index % (stride * PLANTED_EVERY) == (PLANTED_EVERY // 2 + seed) % PLANTED_EVERY
 
 
-def cases(replays, faults, stride=1, seed=0):
-    """A case is the same whichever others are asked for, so a part can be set beside the whole."""
-    for replay in replays:
-        table, period, window, kept = definitions()["REPLAYS"][replay]
-        for index, (label, train, test) in enumerate(definitions()["runs"](table, period, window, kept)):
-            if index % stride == 0:
-                yield Case(replay, label, period, train, test)
-            if index % (stride * PLANTED_EVERY) != (PLANTED_EVERY // 2 + seed) % PLANTED_EVERY:
-                continue
-            for fault in faults:
-                rng = np.random.default_rng([seed, zlib.crc32(f"{replay} {label} {fault}".encode())])
-                if planted := definitions()["FAULTS"][fault](train, test, rng):
-                    yield Case(replay, label, period, train, planted[0], fault, frozenset(planted[1]))
+def cases(replay, faults, stride=1, seed=0):
+    """Untouched periods, and faults in test alone. Periods with a real incident are left out."""
+    for index, (label, train, test) in enumerate(replay.runs()):
+        if replay.has_incident(test):
+            continue
+        if index % stride == 0:
+            yield Case(Heading(replay.name, label), replay.period, train, test)
+        for fault in faults if _is_planted(index, stride, seed) else ():
+            if planted := plant(fault, train, test, generator(seed, replay.name, label, fault)):
+                yield Case(Heading(replay.name, label, fault, planted[1]), replay.period, train, planted[0])
+
+
+def lasting_cases(replay, faults, stride=1, seed=0):
+    """Faults that reach into train, in the same periods and columns as those of `cases`."""
+    for index, (label, train, test) in enumerate(replay.runs()):
+        if not _is_planted(index, stride, seed) or replay.has_incident(test):
+            continue
+        periods = [*replay.split(train), test]
+        for fault in faults:
+            rng = generator(seed, replay.name, label, fault)
+            for place, faulty, culprits in (_ramped if fault in RAMPS else _placed)(
+                replay, fault, periods, rng
+            ):
+                heading = Heading(replay.name, label, fault, culprits, place)
+                yield Case(heading, replay.period, join(faulty[:-1]), faulty[-1])
+
+
+def _ramped(replay, fault, periods, rng):
+    if not replay.has_incident(join(periods[-RAMP_PERIODS:])) and (planted := RAMPS[fault](periods, rng)):
+        yield RAMPING, *planted
+
+
+def _placed(replay, fault, periods, rng):
+    if not (planted := plant(fault, join(periods[:-1]), periods[-1], rng)):
+        return
+    culprits, count = planted[1], len(periods)
+    spans = {place: (count - 1 - length, count) for place, length in LASTING.items()}
+    spans[TRAIN_ONLY] = (count // 2, count // 2 + 1)
+    for place, (start, end) in spans.items():
+        if start < 1 or replay.has_incident(join(periods[start:end])):
+            continue
+        if faulty := plant_alike(fault, culprits, periods[:start], periods[start:end], rng):
+            yield place, [*periods[:start], *faulty, *periods[end:]], culprits

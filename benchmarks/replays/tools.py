@@ -13,6 +13,7 @@ from airflow_drift import Baseline, compare
 from airflow_drift.history import History
 from benchmarks import peers
 
+OURS, WINDOW = "airflow-drift", "with a window"
 PEERS = {"gate": "GATE", "evidently": "Evidently", "deepchecks": "Deepchecks"}
 _FIRST_RUNS = {}
 """Of each period, which is in many windows."""
@@ -24,13 +25,16 @@ class Answer:
     """The columns that block. None stands for the table as a whole."""
     reasons: tuple[str, ...] = ()
     raised: bool = False
+    warned: frozenset[str | None] = frozenset()
+    """The columns that warn, other than of a usual move."""
 
-    def names(self, culprits):
-        return (culprits or {None}) <= self.blamed
+
+def ask_each(tools, case):
+    return {name: ask(case) for name, ask in tools.items()}
 
 
 def ours(case):
-    return _answer(compare(case.train, case.test))
+    return answer_of(compare(case.train, case.test))
 
 
 def from_window(case):
@@ -38,7 +42,7 @@ def from_window(case):
     periods = case.train.groupby(case.train["at"].dt.to_period(case.period))
     with tempfile.TemporaryDirectory() as folder, History(f"sqlite:///{folder}/h.db", create=True) as history:
         for period, rows in periods:
-            if (key := (case.replay, period)) not in _FIRST_RUNS:
+            if (key := (case.heading.replay, period)) not in _FIRST_RUNS:
                 first = compare(
                     Baseline(str(period)),
                     rows,
@@ -49,15 +53,20 @@ def from_window(case):
                 _FIRST_RUNS[key] = replace(first, check_name="window", findings=())
             history.save(_FIRST_RUNS[key])
         baseline, time = Baseline("window", window=len(periods)), (period + 1).start_time
-        return _answer(compare(baseline, case.test, name="window", history=history, data_time=time))
+        return answer_of(compare(baseline, case.test, name="window", history=history, data_time=time))
 
 
-def _answer(report):
+def answer_of(report):
     blocks = [each for each in report.findings if each.status == "block"]
     return Answer(
-        frozenset({each.feature for each in blocks} | {each.other_feature for each in blocks} - {None}),
+        _columns(blocks),
         tuple(f"{each.feature or 'the table'}, {each.measure}: {each.message}" for each in blocks),
+        warned=_columns([each for each in report.findings if each.status in ("warn", "inconclusive")]),
     )
+
+
+def _columns(findings):
+    return frozenset({each.feature for each in findings} | {each.other_feature for each in findings} - {None})
 
 
 @contextmanager
@@ -82,8 +91,9 @@ def peer(name):
     ):
 
         def ask(case):
-            # With the rows in the key, a fault that is planted otherwise is asked afresh.
-            key = f"{case.key}, {pd.util.hash_pandas_object(case.test).sum():x}"
+            # With the rows in the key, another window or another planting is asked afresh.
+            hashes = (f"{pd.util.hash_pandas_object(side).sum():x}" for side in (case.train, case.test))
+            key = ", ".join([case.heading.key, *hashes])
             if key not in saved:
                 case.train.to_csv(f"{folder}/train.csv", index=False)
                 case.test.to_csv(f"{folder}/test.csv", index=False)
