@@ -52,7 +52,8 @@ class Plan:
                 *filter(None, [self.policy.time, self.policy.group]),
             ]
         )
-        return Selection(reader, {name: by_name[spelling[name]] for name in wanted if name in spelling})
+        columns = {name: by_name[spelling[name]] for name in wanted if name in spelling}
+        return Selection(reader, columns, self.policy.timezone)
 
     def request(self, side: Side) -> ProfileOf:
         segments = [name for name in self.policy.segments if name in self.spellings[side]]

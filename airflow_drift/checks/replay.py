@@ -23,7 +23,7 @@ from airflow_drift.history import History
 from airflow_drift.history.recording import new_run
 from airflow_drift.policy import Policy
 from airflow_drift.policy.patterns import find_column
-from airflow_drift.profiles.periods import LENGTHS, period_of
+from airflow_drift.profiles.periods import LENGTHS, local_seconds, period_of
 from airflow_drift.sources.contract import Reader
 
 
@@ -80,7 +80,7 @@ def _whole_table(reader: Reader, policy: Policy, time: str | None) -> Selection:
     else:
         raise UsageError(f"`time` names {time!r}, but there is no such column.{did_you_mean(time, by_name)}")
     checked = plan_of(reader, policy).select("test", reader).columns
-    return Selection(reader, {**checked, **{name: by_name[name] for name in times}})
+    return Selection(reader, {**checked, **{name: by_name[name] for name in times}}, policy.timezone)
 
 
 class _Store:
@@ -89,7 +89,9 @@ class _Store:
     def __init__(self, history: History | None, name: str, calendar: Calendar) -> None:
         self._history, self._name, self._calendar = history, name, calendar
         judged = [run for run in history.runs(name) if run.verdict != "error"] if history else []
-        self._taken = {period_of(run.data_time.timestamp(), calendar.unit) for run in judged}
+        self._taken = {
+            period_of(local_seconds(run.data_time, calendar.zone), calendar.unit) for run in judged
+        }
         self._stored = 0
 
     def wants(self, number: int) -> bool:

@@ -13,7 +13,16 @@ from airflow_drift.errors import UsageError
 from airflow_drift.measures.kinds import infer_kind
 from airflow_drift.measures.kinds.evidence import Evidence
 from airflow_drift.policy import Policy
-from airflow_drift.profiles.periods import LENGTHS, end_of, label_of, period_of, periods_of, start_of
+from airflow_drift.profiles.periods import (
+    LENGTHS,
+    end_of,
+    label_of,
+    local_seconds,
+    moment_in,
+    period_of,
+    periods_of,
+    start_of,
+)
 from airflow_drift.profiles.requests import CountsOf, DerivedColumn, PeriodsOf, ProfileOf, Request, Summary
 from airflow_drift.profiles.tables import ColumnProfile
 from airflow_drift.stats.ordered import quantiles
@@ -29,6 +38,7 @@ _LONG_GAP = 30
 class Calendar:
     time: str
     unit: str
+    zone: str | None
     tested: list[int]
     """The periods that have a whole window before them."""
     unfinished_from: int
@@ -52,7 +62,9 @@ def find_calendar(
     unit = period or policy.period or _choose_unit(engine, time, window)
     reach = _reach_of_periods(engine, time, unit)
     eras = list(_eras(list(reach), window))
-    tested = [number for era in eras for number in era[window:]]
+    tested = [
+        number for era in eras for number in era[window:] if not _is_skipped(number, unit, policy.timezone)
+    ]
     _require_sensible_number(len(tested), max(map(len, eras)), time, unit, window)
 
     notes = [f"The table's other times are {listing(others)}. To go by one, name it."] if others else []
@@ -70,7 +82,7 @@ def find_calendar(
             f"The rows begin partway through {label_of(first, unit)}, so the first train side is short."
         )
     # A run stored with a time that is still to come would pass for the check's latest.
-    present = period_of(datetime.now(UTC).timestamp(), unit)
+    present = period_of(local_seconds(datetime.now(UTC), policy.timezone), unit)
     unfinished = min(present, last if stops_early else last + 1)
     if unfinished <= last:
         label = label_of(max(unfinished, tested[0]), unit)
@@ -78,7 +90,7 @@ def find_calendar(
             f"{label} is not over yet" if unfinished == present else f"The rows stop partway through {label}"
         )
         notes.append(f"{why}. From there on, runs are shown, but neither counted nor stored.")
-    return Calendar(time, unit, tested, unfinished, notes)
+    return Calendar(time, unit, policy.timezone, tested, unfinished, notes)
 
 
 def _ask(engine: Engine, request: Request[Summary]) -> Summary:
@@ -108,7 +120,10 @@ def _time_columns(engine: Engine, names: Sequence[str], policy: Policy) -> list[
         seconds = _seconds(engine, name)
         if (numbers := seconds.numbers) and numbers.bins.total:
             early, middle, late = quantiles(numbers.bins, [0.05, 0.5, 0.95]) + numbers.origin
-            is_one_load, is_ahead = late - early < 3600, late > datetime.now(UTC).timestamp()
+            is_one_load, is_ahead = (
+                late - early < 3600,
+                late > local_seconds(datetime.now(UTC), policy.timezone),
+            )
             ranks[name] = (
                 is_one_load,
                 round(seconds.missing / seconds.rows, 1),
@@ -153,6 +168,11 @@ def _partial_ends(reach: dict[int, tuple[float, float]]) -> tuple[bool, bool]:
         bool(margins[0, 0] > np.quantile(margins[1:, 0], 0.9) + 0.02),
         bool(margins[-1, 1] > np.quantile(margins[:-1, 1], 0.9) + 0.02),
     )
+
+
+def _is_skipped(number: int, unit: str, zone: str | None) -> bool:
+    """As the hour in which summer time begins."""
+    return moment_in(end_of(number, unit), zone) <= moment_in(start_of(number, unit), zone)
 
 
 def _eras(filled: list[int], window: int) -> Iterator[range]:

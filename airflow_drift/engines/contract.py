@@ -23,6 +23,8 @@ class Selection:
 
     reader: Reader
     columns: Mapping[str, Column]
+    zone: str | None = None
+    """Whose clock the derived `seconds` and periods go by: see `engines.zones`. None is UTC."""
 
 
 class Engine(Protocol):

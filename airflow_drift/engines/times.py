@@ -14,7 +14,7 @@ from airflow_drift.sources.contract import Column
 from airflow_drift.stats.distributions import Floats
 
 _FIRST, _LAST = start_of(2 - 1970, "year"), start_of(9999 - 1970, "year") - 1
-_YYYYMMDD = 19_000_000, 21_999_999
+YYYYMMDD = 19_000_000, 21_999_999
 _EPOCH_UNITS = ((1e17, 1e9), (1e14, 1e6), (1e11, 1e3))
 """From which size on an epoch has how many ticks a second. Each unit is right from 1973 to 5138."""
 _TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -126,7 +126,7 @@ def _midnight(year: Floats, month: Floats, day: Floats) -> Floats:
 def _of_numbers(numbers: Floats) -> Floats:
     ticks = np.select([np.abs(numbers) >= size for size, _ in _EPOCH_UNITS], [n for _, n in _EPOCH_UNITS], 1)
     found: Floats = np.floor(numbers / ticks)
-    is_date = (numbers >= _YYYYMMDD[0]) & (numbers <= _YYYYMMDD[1])
+    is_date = (numbers >= YYYYMMDD[0]) & (numbers <= YYYYMMDD[1])
     distinct, places = np.unique(found[is_date].astype(np.int64), return_inverse=True)
     dates = _where(pa.array(distinct).cast(pa.string()), _COMPACT_DATE)
     found[is_date] = _midnight(_digits(dates, 0, 4), _digits(dates, 4), _digits(dates, 6))[places]
@@ -141,7 +141,7 @@ def _of_number_sql(number: str, sql: Dialect) -> str:
     ticks = " ".join(f"WHEN abs({number}) >= {sql.double(size)} THEN {n:.0f}" for size, n in _EPOCH_UNITS)
     seconds = sql.floor(f"{number} / CASE {ticks} ELSE 1 END")
     return (
-        f"CASE WHEN {number} BETWEEN {_YYYYMMDD[0]} AND {_YYYYMMDD[1]}"
+        f"CASE WHEN {number} BETWEEN {YYYYMMDD[0]} AND {YYYYMMDD[1]}"
         f" THEN CASE WHEN {sql.matches(digits, _COMPACT_DATE)} THEN {midnight} END"
         f" ELSE {seconds} END"
     )

@@ -1,4 +1,6 @@
-"""Periods of the calendar, in UTC. Those of one unit are numbered consecutively, with 0 at the start of 1970.
+"""Periods of the calendar. Those of one unit are numbered consecutively, with 0 at the start of 1970.
+
+Seconds are counted on the wall clock of the policy's `timezone`, so every day has 86,400.
 
 >>> week = period_of(1709251200, "week")
 >>> label_of(week, "week"), end_of(week, "week") - start_of(week, "week")
@@ -7,6 +9,7 @@
 
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, TypeAlias
+from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,6 +48,17 @@ def end_of(period: int, unit: str) -> int:
 
 def moment_of(seconds: float) -> datetime:
     return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=seconds)
+
+
+def local_seconds(moment: datetime, zone: str | None) -> float:
+    """What the zone's clock shows at this moment, in seconds since 1970. No zone, in either, means UTC."""
+    aware = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return aware.astimezone(ZoneInfo(zone) if zone else UTC).replace(tzinfo=UTC).timestamp()
+
+
+def moment_in(seconds: float, zone: str | None) -> datetime:
+    """When the zone's clock first shows these seconds, in UTC. A time that it skips goes by the old clock."""
+    return moment_of(seconds).replace(tzinfo=ZoneInfo(zone) if zone else UTC).astimezone(UTC)
 
 
 def label_of(period: int, unit: str) -> str:

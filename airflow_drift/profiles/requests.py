@@ -19,7 +19,7 @@ Summary = TypeVar("Summary")
 class DerivedColumn:
     """A column derived from another. It may stand wherever a request names a column.
 
-    `engines.derived` has the names: ``seconds`` since 1970, and the number of each unit in `periods`.
+    `engines.derived` has the names: local ``seconds`` since 1970, and the number of each unit in `periods`.
     """
 
     column: str

@@ -20,6 +20,7 @@ from airflow_drift.history import History
 from tests.support.databases import SampleDatabase
 
 MONDAY = pd.Timestamp("2024-01-01")
+NEW_YORK = "America/New_York"
 
 
 def sales(weeks=10, per_week=336, seed=0):
@@ -183,6 +184,31 @@ def test_no_run_is_stored_for_a_time_that_is_still_to_come(sqlite_url):
     assert (result.runs[0].is_partial, result.runs[-1].is_partial) == (False, True)
     assert all(run.data_time < datetime.now(UTC) for run in result.runs if run.history_id)
     assert "is not over yet" in str(result)
+
+
+def test_periods_begin_in_the_policys_time_zone(sqlite_url):
+    at = pd.date_range("2024-03-06", "2024-03-13", freq="10min", tz=NEW_YORK, inclusive="left")
+    table = pd.DataFrame({"at": at.tz_convert(None), "day": at.tz_localize(None).normalize(), "x": 1})
+    options = {"policy": {"timezone": NEW_YORK}, "window": 3}
+    evening = pd.Timestamp("2024-03-11 22:00", tz=NEW_YORK).to_pydatetime()
+    compare(table, table, name="gate", history=sqlite_url, data_time=evening)
+    for time in ("at", "day"):
+        result = replay(table, time=time, period="day", **options)
+        rows = {run.period[-2:]: run.test_rows for run in result.whole_runs}
+        assert rows == {"09": 144, "10": 138, "11": 144, "12": 144}
+    stored = replay(table, time="at", period="day", name="gate", history=sqlite_url, **options)
+    assert [run.period for run in stored.runs if not run.history_id] == ["2024-03-11"]
+    night = replay(table[(at.day == 10) & (at.hour < 5)], period="hour", **options | {"window": 1})
+    assert [run.period[-5:] for run in night.runs] == ["01:00", "03:00", "04:00"]
+
+
+@pytest.mark.parametrize("zone", ["Pacific/Honolulu", "Asia/Tokyo"])
+def test_the_present_is_that_of_the_time_zone(zone):
+    now = pd.Timestamp.now(zone)
+    at = pd.date_range(now.floor("h") - pd.Timedelta(hours=3), periods=6 * 60, freq="min")
+    result = replay(pd.DataFrame({"at": at, "x": 1}), period="hour", window=2, policy={"timezone": zone})
+    hours = {f"{each:%F %H}:00" for each in (now, pd.Timestamp.now(zone))}
+    assert next(run.period for run in result.runs if run.is_partial) in hours
 
 
 def test_a_week_without_weekends_is_whole():

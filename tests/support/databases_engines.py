@@ -73,7 +73,7 @@ def counting_fetches():
 
 
 @contextmanager
-def engine_on(url, choice, monitor=None, test_url=None, **sources):
+def engine_on(url, choice, monitor=None, test_url=None, zone=None, **sources):
     """Open `train=` and `test=` with all their columns."""
     monitor, database = monitor or Monitor(), url if isinstance(url, Database) else Database(url)
     with ExitStack() as stack:
@@ -81,7 +81,7 @@ def engine_on(url, choice, monitor=None, test_url=None, **sources):
         for side, source in sources.items():
             its = Database(test_url) if test_url and side == "test" else database
             reader = stack.enter_context(its.open(as_source(source), monitor))
-            selections[side] = Selection(reader, {column.name: column for column in reader.columns})
+            selections[side] = Selection(reader, {column.name: column for column in reader.columns}, zone)
         yield stack.enter_context(open_engine(choice, selections, 2 << 30, monitor))
 
 

@@ -39,12 +39,12 @@ class Dynamic:
         return (pa.record_batch({"x": array}) for array in self.arrays)
 
 
-def engine_on(train, test=None, memory_limit=AMPLE, monitor=None):
+def engine_on(train, test=None, memory_limit=AMPLE, monitor=None, zone=None):
     selections = {}
     for side, data in {"train": train, "test": test}.items():
         if data is not None:
             reader = data if hasattr(data, "batches") else FrameReader(data)
-            selections[side] = Selection(reader, {column.name: column for column in reader.columns})
+            selections[side] = Selection(reader, {column.name: column for column in reader.columns}, zone)
     return StreamEngine(selections, memory_limit, monitor or Monitor())
 
 

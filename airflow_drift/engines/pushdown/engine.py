@@ -7,12 +7,14 @@ from typing import Any
 from airflow_drift.core.monitor import Monitor
 from airflow_drift.engines.base import BaseEngine
 from airflow_drift.engines.contract import Selection
+from airflow_drift.engines.derived import DERIVATIONS
 from airflow_drift.engines.pushdown import predictions, repeats, rows
 from airflow_drift.engines.pushdown.profiles import periods, profile
 from airflow_drift.engines.pushdown.side import SqlSide
 from airflow_drift.engines.stream import StreamEngine
 from airflow_drift.profiles.requests import (
     CountsOf,
+    DerivedColumn,
     ErrorsOf,
     FingerprintOf,
     OverlapOf,
@@ -55,6 +57,14 @@ class PushdownEngine(BaseEngine):
         self._sources = {side: SqlSide(selection) for side, selection in self._selections.items()}
 
     def _prepare(self, requests: Sequence[Request[Any]]) -> int:
+        for name in dict.fromkeys(name for request in requests for name in _times_in(request)):
+            sides = [each for each in self._sources.values() if each.zone and name in each.columns]
+            if sides and name not in sides[0].days:
+                with self._step("finding the days of times"):
+                    found = [side.find_days(name) for side in sides]
+                has_clock = any(any(days.values()) for days in found)
+                for side, days in zip(sides, found, strict=True):
+                    side.days[name] = list(days) if has_clock else []
         return 2
 
     def _answer(self, request: Any) -> Any:
@@ -73,7 +83,7 @@ class PushdownEngine(BaseEngine):
         # No query sees two databases, so their rows must meet here.
         names = [name if isinstance(name, str) else name.column for name in request.columns]
         selections = {
-            side: Selection(source.reader, {name: source.columns[name] for name in names})
+            side: Selection(source.reader, {name: source.columns[name] for name in names}, source.zone)
             for side, source in self._sources.items()
         }
         with StreamEngine(selections, self._memory_limit, self._monitor) as stream:
@@ -84,3 +94,11 @@ class PushdownEngine(BaseEngine):
         self._monitor.advance(step, 0, 1)
         yield
         self._monitor.advance(step, 1, 1)
+
+
+def _times_in(request: Request[Any]) -> Iterator[str]:
+    """The columns whose seconds or periods it needs."""
+    for given in vars(request).values():
+        for each in given if isinstance(given, tuple) else [given]:
+            if isinstance(each, DerivedColumn) and "seconds" in (each.name, DERIVATIONS[each.name].builds_on):
+                yield each.column

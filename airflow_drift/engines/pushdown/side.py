@@ -4,15 +4,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
+from functools import partial
 from typing import Any, TypeVar
 
 import pyarrow as pa
 
+from airflow_drift.engines import zones
 from airflow_drift.engines.contract import Selection
 from airflow_drift.engines.derived import DERIVATIONS
 from airflow_drift.engines.times import holds_moments
 from airflow_drift.errors import OutageError
-from airflow_drift.profiles.requests import Field
+from airflow_drift.profiles.requests import DerivedColumn, Field
 from airflow_drift.profiles.tables import NUMBER_PATTERN, level_name
 from airflow_drift.sources.contract import Column
 from airflow_drift.sources.reader import SqlReader
@@ -72,6 +74,12 @@ class SqlSide:
         assert reader.backend.dialect
         self.reader = reader
         self.columns = selection.columns
+        self.zone = selection.zone
+        self.days: dict[str, list[int]] = {}
+        """The days in UTC on which a column has times, if there is a zone.
+
+        Only the changes of clock on those days go into its SQL. It is empty for a column of dates.
+        """
         self.sql = reader.backend.dialect
         self.binned: dict[Field, Number] = {}
         """The columns that were profiled as numbers, with their origins."""
@@ -103,12 +111,24 @@ class SqlSide:
             source = self.column(given)
             is_array = isinstance(given, str) and source.is_vector
             whole = self.reader.backend.value(source) if is_array else self.value(given)
-            value = f"({DERIVATIONS[name.name].sql(whole, source, self.sql)})"
+            derive = DERIVATIONS[name.name].sql
+            if self.zone and name.name == "seconds" and (days := self.days.get(name.column)):
+                derive = partial(zones.local_sql, self.zone, days)
+            value = f"({derive(whole, source, self.sql)})"
         if column.type == "boolean":
             return f"CAST({value} AS integer)"
         if column.type == "text":
             return self.sql.bytewise(value)
         return self.sql.without_nan(value) if column.type == "float" else value
+
+    def find_days(self, name: str) -> dict[int, bool]:
+        """The days in UTC on which a column has times, and whether any of those is not midnight."""
+        seconds = self.value(DerivedColumn(name, "seconds"))
+        found = self.fetch_rows(
+            f"SELECT floor({as_double('s')} / {zones.DAY}) AS d, max(abs(s % {zones.DAY})) AS clock\n"
+            f"FROM (SELECT {seconds} AS s FROM {self.table}) timed GROUP BY 1"
+        )
+        return {int(day): clock > 0 for day, clock in found if day is not None}
 
     def number(self, name: Field, spelt_as_integers: bool = False) -> Number:
         """The column's numbers; for text, those that it spells."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -72,11 +73,20 @@ class StreamEngine(BaseEngine):
             budget = Budget.within(self._memory_limit, width, has_segments=bool(segments))
             reads = {side: partial(self._read, side, segments, budget) for side in self._selections}
             self._tables = self._threads.run(reads, workers=2)
+            self._set_zones()
             is_long = any(table.rows >= ROWS_WORTH_THREADS for table in self._tables.values())
             self._workers = Workers(
                 budget, budget.workers if is_long else 1, self._monitor, self._threads.checkpoint
             )
         return self._workers.count
+
+    def _set_zones(self) -> None:
+        for side, table in self._tables.items():
+            if zone := self._selections[side].zone:
+                for name, column in table.columns.items():
+                    alike = (each.columns[name] for each in self._tables.values() if name in each.columns)
+                    if any(each.has_clock() for each in alike):
+                        table.columns[name] = replace(column, zone=zone)
 
     def _answer(self, request: Any) -> Any:
         if isinstance(request, OverlapOf):

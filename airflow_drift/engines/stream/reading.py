@@ -4,13 +4,14 @@ import threading
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from airflow_drift.engines import vectors
+from airflow_drift.engines import vectors, zones
 from airflow_drift.engines.contract import Selection
 from airflow_drift.engines.derived import DERIVATIONS
 from airflow_drift.engines.limits import require_few_segments
@@ -27,6 +28,12 @@ class StoredColumn:
     type: ValueType
     chunks: Chunks
     mixed: bool = False
+    zone: str | None = None
+    """Set if its times are to be moved to this zone's clock."""
+
+    def has_clock(self) -> bool:
+        distinct = (each.dictionary if pa.types.is_dictionary(each.type) else each for each in self.chunks)
+        return any(map(zones.has_clock, distinct))
 
 
 @dataclass(frozen=True)
@@ -45,10 +52,11 @@ class StoredTable:
         how = DERIVATIONS[name.name]
 
         def derive(table: StoredTable) -> Chunks:
-            chunks = Chunks()
-            for chunk in table.column(how.input_of(name)).chunks:
+            chunks, given = Chunks(), table.column(how.input_of(name))
+            kernel = partial(zones.local, given.zone) if given.zone and name.name == "seconds" else how.kernel
+            for chunk in given.chunks:
                 is_text = pa.types.is_dictionary(chunk.type)
-                values = how.kernel(chunk.dictionary).take(chunk.indices) if is_text else how.kernel(chunk)
+                values = kernel(chunk.dictionary).take(chunk.indices) if is_text else kernel(chunk)
                 kept = cells.encode(values) if how.type == "text" else values
                 chunks.add(table.spill.put(kept), len(kept))
             return chunks

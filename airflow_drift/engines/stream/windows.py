@@ -143,6 +143,9 @@ class _WindowEngine(StreamEngine):
     def _read(self, side: Side, segments: Collection[Field], budget: Budget) -> StoredTable:
         return self._joined[side]
 
+    def _set_zones(self) -> None:
+        """The columns keep those of the whole table."""
+
     def _answer(self, request: Any) -> Any:
         if not (isinstance(request, PeriodsOf) and request.by == self._by):
             return super()._answer(request)
