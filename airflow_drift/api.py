@@ -14,7 +14,7 @@ from airflow_drift.checks.runner import Data, DatabaseLike, Options, run_check
 from airflow_drift.core.findings import Run, TaskAttempt
 from airflow_drift.core.monitor import Monitor
 from airflow_drift.core.options import DEFAULT_MEMORY_LIMIT, ModelColumns
-from airflow_drift.core.replays import DEFAULT_WINDOW, Replay
+from airflow_drift.core.replays import Replay
 from airflow_drift.errors import UsageError
 from airflow_drift.history import RunSummary
 from airflow_drift.policy import PolicyLike
@@ -185,7 +185,7 @@ def replay(
     db: DatabaseLike | None = None,
     time: str | None = None,
     period: str | None = None,
-    window: int = DEFAULT_WINDOW,
+    window: int | None = None,
     policy: PolicyLike = None,
     memory_limit: str | int = DEFAULT_MEMORY_LIMIT,
     name: str | None = None,
@@ -200,7 +200,8 @@ def replay(
     :param time: The column with each row's time. By default the policy's, or else it is found.
     :param period: "hour", "day", "week", "month", "quarter" or "year". By default the policy's, or else the
         shortest of which the table has at most 120.
-    :param window: How many periods make train.
+    :param window: How many periods make train. By default 168 hours or 63 days, but at most half of the
+        table and at least 12. Of longer periods, 12.
     :param history: Store each whole period's run here, as the past of the check `name`, unless it has one.
 
     >>> import numpy as np, pandas as pd

@@ -27,7 +27,9 @@ from airflow_drift.profiles.periods import LENGTHS, local_seconds, period_of
 from airflow_drift.sources.contract import Reader
 
 
-def run_replay(data: Data, options: Options, time: str | None, period: str | None, window: int) -> Replay:
+def run_replay(
+    data: Data, options: Options, time: str | None, period: str | None, window: int | None
+) -> Replay:
     _require_valid(period, window)
     name, source = options.name or default_name(None, data), describe_source(data) or ""
     with ExitStack() as opened:
@@ -41,7 +43,9 @@ def run_replay(data: Data, options: Options, time: str | None, period: str | Non
             time = time or check.policy.time or None
             time = time and find_column(time, whole.columns)
             calendar = find_calendar(engine, list(whole.columns), check.policy, time, period, window)
-        windows = Windows(engine, reader, calendar, window, check, replace(options, name=name), source)
+        windows = Windows(
+            engine, reader, calendar, calendar.window, check, replace(options, name=name), source
+        )
         store = _Store(history, name, calendar)
         runs: list[ReplayedRun] = []
         errors: list[UsageError] = []
@@ -56,15 +60,15 @@ def run_replay(data: Data, options: Options, time: str | None, period: str | Non
         source=source,
         time=calendar.time,
         period=calendar.unit,
-        window=window,
+        window=calendar.window,
         features=windows.plan.checked,
         runs=runs,
         notes=[*calendar.notes, *store.notes()],
     )
 
 
-def _require_valid(period: str | None, window: int) -> None:
-    if isinstance(window, bool) or not isinstance(window, int) or window < 1:
+def _require_valid(period: str | None, window: int | None) -> None:
+    if window is not None and (isinstance(window, bool) or not isinstance(window, int) or window < 1):
         raise UsageError(f"`window` is how many periods make train: a whole number from 1, not {window!r}.")
     if period is not None and period not in LENGTHS:
         raise UsageError(f"`period` is one of {', '.join(LENGTHS)}, not {period!r}.")

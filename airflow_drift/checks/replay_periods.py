@@ -30,6 +30,9 @@ from airflow_drift.stats.ordered import quantiles
 MOST_RUNS = 5000
 _HANDY_PERIODS = 120
 """Unless told, a replay takes the shortest periods of which there are at most this many."""
+_LEAST_WINDOW = 12
+_CYCLES = {"hour": 168, "day": 63}
+"""The default windows that are longer. They hold each hour of the week, and each day of the month twice."""
 _LONG_GAP = 30
 """Empty periods in a row. Past it, and past the window, the rows beyond are another era or a wrong date."""
 
@@ -39,6 +42,7 @@ class Calendar:
     time: str
     unit: str
     zone: str | None
+    window: int
     tested: list[int]
     """The periods that have a whole window before them."""
     unfinished_from: int
@@ -47,9 +51,14 @@ class Calendar:
 
 
 def find_calendar(
-    engine: Engine, names: Sequence[str], policy: Policy, time: str | None, period: str | None, window: int
+    engine: Engine,
+    names: Sequence[str],
+    policy: Policy,
+    time: str | None,
+    period: str | None,
+    window: int | None,
 ) -> Calendar:
-    """`engine` has the whole table as its test side. `time` and `period` are found if they are None."""
+    """`engine` has the whole table as its test side. `time`, `period` and `window` are found if None."""
     if not _ask(engine, CountsOf("test", [])):
         raise UsageError("There are no rows to replay. Check the table and its filter.")
     time, *others = [time] if time else _time_columns(engine, names, policy)
@@ -59,13 +68,16 @@ def find_calendar(
             f"Column {time!r} holds no dates or times such as 2026-01-31 08:00. "
             "Name another as `time`, or cast this one in a query."
         )
-    unit = period or policy.period or _choose_unit(engine, time, window)
+    unit = period or policy.period or _choose_unit(engine, time, window or _LEAST_WINDOW)
     reach = _reach_of_periods(engine, time, unit)
-    eras = list(_eras(list(reach), window))
+    cycle = _CYCLES.get(unit, _LEAST_WINDOW)
+    eras = list(_eras(list(reach), window or cycle))
+    longest = max(map(len, eras))
+    window = window or max(min(cycle, longest // 2), _LEAST_WINDOW)
     tested = [
         number for era in eras for number in era[window:] if not _is_skipped(number, unit, policy.timezone)
     ]
-    _require_sensible_number(len(tested), max(map(len, eras)), time, unit, window)
+    _require_sensible_number(len(tested), longest, time, unit, window)
 
     notes = [f"The table's other times are {listing(others)}. To go by one, name it."] if others else []
     if seconds.missing:
@@ -90,7 +102,7 @@ def find_calendar(
             f"{label} is not over yet" if unfinished == present else f"The rows stop partway through {label}"
         )
         notes.append(f"{why}. From there on, runs are shown, but neither counted nor stored.")
-    return Calendar(time, unit, policy.timezone, tested, unfinished, notes)
+    return Calendar(time, unit, policy.timezone, window, tested, unfinished, notes)
 
 
 def _ask(engine: Engine, request: Request[Summary]) -> Summary:

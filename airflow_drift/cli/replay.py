@@ -10,7 +10,6 @@ from typer import Option
 
 from airflow_drift.cli import common
 from airflow_drift.core.options import DEFAULT_MEMORY_LIMIT
-from airflow_drift.core.replays import DEFAULT_WINDOW
 from airflow_drift.errors import UsageError
 
 
@@ -31,7 +30,9 @@ def replay(
         str | None,
         Option(metavar="UNIT", help="hour, day, week, month, quarter or year. Chosen if left out."),
     ] = None,
-    window: Annotated[int, Option(metavar="N", help="How many periods make train.")] = DEFAULT_WINDOW,
+    window: Annotated[
+        int | None, Option(metavar="N", help="How many periods make train. Chosen if left out.")
+    ] = None,
     policy: common.PolicyFile = None,
     memory_limit: common.MemoryLimit = DEFAULT_MEMORY_LIMIT,
     name: Annotated[str | None, Option(help="The check whose past this is, for --history.")] = None,

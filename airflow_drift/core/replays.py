@@ -6,8 +6,6 @@ from typing import Any
 
 from airflow_drift.core.findings import Finding, Verdict
 
-DEFAULT_WINDOW = 12
-
 
 @dataclass(frozen=True, kw_only=True)
 class ReplayedRun:

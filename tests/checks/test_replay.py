@@ -13,10 +13,13 @@ import pyarrow as pa
 import pytest
 
 from airflow_drift import Baseline, File, Table, compare, replay
+from airflow_drift.checks.replay_periods import find_calendar
 from airflow_drift.cli import main
 from airflow_drift.core.monitor import Monitor
 from airflow_drift.errors import CancelledError, PolicyError, UsageError
 from airflow_drift.history import History
+from airflow_drift.policy import load_policy
+from tests.support import stream
 from tests.support.databases import SampleDatabase
 
 MONDAY = pd.Timestamp("2024-01-01")
@@ -42,6 +45,11 @@ def week_of(table):
 
 def verdicts(result):
     return {run.period[-3:]: run.verdict for run in result.runs}
+
+
+def calendar_of(table, period=None):
+    with stream.engine_on(None, table) as engine:
+        return find_calendar(engine, list(table), load_policy({}), None, period, None)
 
 
 def stored_findings(history, run):
@@ -154,6 +162,29 @@ def test_the_time_and_the_period_are_found(step, times, period):
     result = replay(table, window=window)
     assert (result.time, result.period, len(result.runs)) == ("at", period, 1)
     assert "other times are born, loaded" in result.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("period", "periods", "window"),
+    [
+        ("hour", 400, 168),
+        ("hour", 100, 50),
+        ("day", 200, 63),
+        ("day", 61, 30),
+        ("day", 15, 12),
+        ("week", 60, 12),
+    ],
+)
+def test_the_default_window_covers_the_cycle(period, periods, window):
+    at = pd.date_range(MONDAY, periods=periods, freq={"hour": "h", "day": "D", "week": "7D"}[period])
+    calendar = calendar_of(pd.DataFrame({"at": at.insert(0, pd.Timestamp("1971-01-01"))}), period)
+    assert (calendar.window, len(calendar.tested)) == (window, periods - window)
+
+
+def test_the_replay_goes_by_the_default_window():
+    result = replay(sales(weeks=4, per_week=70))
+    assert (result.period, result.window, len(result.runs)) == ("day", 14, 14)
+    assert {run.train_rows for run in result.runs} == {140}
 
 
 def test_ragged_ends_missing_times_and_stray_dates_are_told(sqlite_url):
