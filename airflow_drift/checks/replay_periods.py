@@ -25,9 +25,11 @@ from airflow_drift.profiles.periods import (
 )
 from airflow_drift.profiles.requests import CountsOf, DerivedColumn, PeriodsOf, ProfileOf, Request, Summary
 from airflow_drift.profiles.tables import ColumnProfile
-from airflow_drift.stats.ordered import quantiles
+from airflow_drift.stats.distributions import Bins
+from airflow_drift.stats.ordered import quantiles, select, with_origin
 
 MOST_RUNS = 5000
+_DAY = LENGTHS["day"]
 _HANDY_PERIODS = 120
 """Unless told, a replay takes the shortest periods of which there are at most this many."""
 _LEAST_WINDOW = 12
@@ -124,30 +126,50 @@ def _holds_times(engine: Engine, name: str) -> bool:
 
 
 def _time_columns(engine: Engine, names: Sequence[str], policy: Policy) -> list[str]:
-    """The likeliest first: a row's own time varies, is seldom missing, and is later than a date of birth."""
-    ranks = {}
+    """The likeliest to be the row's own time comes first. Names only break ties."""
+    times = {}
     for name, column in _ask(engine, ProfileOf("test", names)).columns.items():
         if (policy.rules_for(name).kind or infer_kind(Evidence(name, [column])).name) != "time":
             continue
         seconds = _seconds(engine, name)
         if (numbers := seconds.numbers) and numbers.bins.total:
-            early, middle, late = quantiles(numbers.bins, [0.05, 0.5, 0.95]) + numbers.origin
-            is_one_load, is_ahead = (
-                late - early < 3600,
-                late > local_seconds(datetime.now(UTC), policy.timezone),
-            )
-            ranks[name] = (
-                is_one_load,
-                round(seconds.missing / seconds.rows, 1),
-                is_ahead,
-                -middle // 86_400 // 90,
-            )
-    if not ranks:
+            times[name] = with_origin(numbers, 0).bins, seconds.missing / seconds.rows
+    if not times:
         raise UsageError(
             "A replay needs a column of dates or times, and found none. Name it as `time` (--time), "
             "or cast it in a query."
         )
-    return sorted(ranks, key=ranks.__getitem__)
+    now = local_seconds(datetime.now(UTC), policy.timezone)
+    latest = min(max(float(quantiles(bins, 0.95)) for bins, _ in times.values()), now)
+
+    def rank(name: str) -> tuple[float, ...]:
+        bins, missing = times[name]
+        early, middle, late = quantiles(bins, [0.05, 0.5, 0.95])
+        return (
+            min(middle - early, late - middle) < 3600,  # One load stamped about half of the rows.
+            round(missing, 1),
+            late > now,
+            (latest - late) // (10 * LENGTHS["year"]),  # Dates of birth are decades old.
+            _tails(bins),
+            -(middle // _DAY),  # A snapshot comes after all that it records.
+            not (bins.low % _DAY).any(),  # A time says more than its own date.
+            middle,
+        )
+
+    return sorted(sorted(times), key=rank)
+
+
+def _tails(times: Bins) -> float:
+    """How many days the first 2% of the rows take, and the last.
+
+    A table is cut by its own time, which thus starts and stops sharply. Any other time lies a varying while
+    before or after that, so it trails off.
+    """
+    early, late = quantiles(times, [0.02, 0.98])
+    reach = late - early  # Further out lie wrong dates, such as 1970.
+    kept = select(times, (times.high >= early - reach) & (times.low <= late + reach))
+    first, early, late, last = quantiles(kept, [0, 0.02, 0.98, 1]) // _DAY
+    return float(early - first + last - late)
 
 
 def _choose_unit(engine: Engine, time: str, window: int) -> str:

@@ -6,6 +6,7 @@ import sys
 from contextlib import closing
 from datetime import UTC, datetime
 from functools import partial
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -162,6 +163,41 @@ def test_the_time_and_the_period_are_found(step, times, period):
     result = replay(table, window=window)
     assert (result.time, result.period, len(result.runs)) == ("at", period, 1)
     assert "other times are born, loaded" in result.notes[0]
+
+
+def several_times(kind, rows=5000):
+    """In days. The first is the row's own."""
+    rng = np.random.default_rng(0)
+    at, lag = rng.uniform(0, 300, rows), rng.exponential(20, rows)
+    snapshot = rng.integers(0, 14, rows) * 7
+    return {
+        "a status that comes before or after": [at // 1, (at + rng.choice([-3, 0.2], rows) * lag) // 1],
+        "shipped and updated later": [at, at + rng.uniform(1, 8, rows), np.minimum(at + lag, 300)],
+        "snapshots": [snapshot, snapshot - lag - rng.uniform(0, 700, rows), snapshot - lag],
+        "snapshots of fresh rows": [snapshot, snapshot - rng.random(rows)],
+        "its own date": [at, at // 1],
+        "a backfill": [at, np.maximum(at, 200)],
+        "a few wrong dates": [np.where(rng.random(rows) < 0.005, -18_000, at), at - 3 * lag],
+    }[kind]
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "a status that comes before or after",
+        "shipped and updated later",
+        "snapshots",
+        "snapshots of fresh rows",
+        "its own date",
+        "a backfill",
+        "a few wrong dates",
+    ],
+)
+def test_of_several_times_the_rows_own_is_found_whatever_their_order_and_names(kind):
+    times = [MONDAY + pd.to_timedelta(np.round(days * 86_400), "s") for days in several_times(kind)]
+    for names in permutations("abc"[: len(times)]):
+        table = pd.DataFrame(dict(sorted(zip(names, times, strict=True))))
+        assert calendar_of(table).time == names[0]
 
 
 @pytest.mark.parametrize(
