@@ -17,6 +17,10 @@ def gate(train, test, period):
     from gate import detect_drift, summarize
 
     rows = pd.concat([train, test], ignore_index=True)
+    # CSV can give digits as numbers on one side and as text on the other, which GATE refuses.
+    for name in rows.select_dtypes("object"):
+        if pd.api.types.infer_dtype(rows[name]).startswith("mixed"):
+            rows[name] = rows[name].map(str, na_action="ignore")
     rows["at"] = pd.to_datetime(rows["at"]).dt.to_period(period).astype("int64")
     *earlier, latest = summarize(rows, columns=list(rows.columns.drop("at")), partition_key="at")
     found = detect_drift(latest, earlier, cluster=False)

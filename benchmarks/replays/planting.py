@@ -16,17 +16,20 @@ def generator(seed, *words):
 
 def plant(fault, train, test, rng):
     """The faulty test and the columns to blame, or None if the fault does not fit this table."""
-    # Nullable integers refuse a fraction, and their NULLs hide a change, so faults get them as floats.
-    nullable = {
-        name: dtype
-        for name, dtype in test.dtypes.items()
-        if pd.api.types.is_extension_array_dtype(dtype) and pd.api.types.is_integer_dtype(dtype)
-    }
-    sides = (side.astype(dict.fromkeys(nullable, float)) for side in (train, test))
-    if not (planted := definitions()["FAULTS"][fault](*sides, rng)):
+    stand_ins = {name: dtype for name in test if (dtype := _stand_in(test[name]))}
+    if not (planted := definitions()["FAULTS"][fault](train.astype(stand_ins), test.astype(stand_ins), rng)):
         return None
     rows, culprits = planted
-    return rows.astype({name: nullable[name] for name in nullable.keys() - culprits}), frozenset(culprits)
+    return rows.astype({name: test[name].dtype for name in stand_ins.keys() - culprits}), frozenset(culprits)
+
+
+def _stand_in(column):
+    """The type to plant in, where the column's own will not do."""
+    if pd.api.types.is_extension_array_dtype(column) and pd.api.types.is_integer_dtype(column):
+        return "float64"  # Nullable integers refuse a fraction, and their NULLs hide a change.
+    if column.dtype == object and pd.api.types.infer_dtype(column) != "string":
+        return "category"  # So that dates are not taken for text.
+    return None
 
 
 def plant_alike(fault, culprits, before, periods, rng):
