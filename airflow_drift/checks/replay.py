@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import pairwise
 
 from airflow_drift.checks.replay_periods import Calendar, find_calendar
 from airflow_drift.checks.replay_windows import Windows, plan_of
@@ -15,7 +16,7 @@ from airflow_drift.checks.runner import (
 )
 from airflow_drift.core.findings import Run
 from airflow_drift.core.formatting import plural
-from airflow_drift.core.replays import Replay, ReplayedRun
+from airflow_drift.core.replays import Incident, Replay, ReplayedRun
 from airflow_drift.engines.contract import Selection
 from airflow_drift.engines.stream.windows import PeriodsEngine
 from airflow_drift.errors import UsageError, did_you_mean
@@ -63,6 +64,7 @@ def run_replay(
         window=calendar.window,
         features=windows.plan.checked,
         runs=runs,
+        incidents=_incidents(runs, calendar),
         notes=[*calendar.notes, *store.notes()],
     )
 
@@ -85,6 +87,25 @@ def _whole_table(reader: Reader, policy: Policy, time: str | None) -> Selection:
         raise UsageError(f"`time` names {time!r}, but there is no such column.{did_you_mean(time, by_name)}")
     checked = plan_of(reader, policy).select("test", reader).columns
     return Selection(reader, {**checked, **{name: by_name[name] for name in times}}, policy.timezone)
+
+
+def _incidents(runs: list[ReplayedRun], calendar: Calendar) -> list[Incident]:
+    blocking = [
+        run.blocking_features if run.verdict == "block" and not run.is_partial else [] for run in runs
+    ]
+    # After a long gap in the rows, the replay starts afresh.
+    goes_on = [after - before <= calendar.window + 1 for before, after in pairwise(calendar.tested)] + [False]
+    since: dict[str, int] = {}
+    spans: dict[tuple[int, int], list[str]] = {}
+    for index, features in enumerate(blocking):
+        for name in features:
+            since.setdefault(name, index)
+            if not (goes_on[index] and name in blocking[index + 1]):
+                spans.setdefault((since.pop(name), index), []).append(name)
+    return [
+        Incident(first=runs[first].period, last=runs[last].period, periods=last - first + 1, features=names)
+        for (first, last), names in sorted(spans.items())
+    ]
 
 
 class _Store:

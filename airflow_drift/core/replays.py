@@ -1,6 +1,6 @@
 """The result of a replay as plain data."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any
 
@@ -31,6 +31,17 @@ class ReplayedRun:
         return vars(self) | {"data_time": self.data_time.isoformat(), "flagged": flagged}
 
 
+@dataclass(frozen=True, kw_only=True)
+class Incident:
+    """Whole periods in a row that the same features blocked."""
+
+    first: str
+    last: str
+    periods: int
+    features: list[str]
+    """Those that began and ceased to block together. A finding on the whole table goes by its measure."""
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Replay:
     check_name: str
@@ -41,6 +52,8 @@ class Replay:
     features: list[str]
     runs: list[ReplayedRun]
     """Earliest first."""
+    incidents: list[Incident]
+    """Earliest first. They may overlap."""
     notes: list[str]
     """What was left out, and what was stored."""
 
@@ -50,7 +63,8 @@ class Replay:
 
     def to_dict(self) -> dict[str, Any]:
         """As strict JSON: what ``--json`` prints."""
-        return vars(self) | {"runs": [run.to_dict() for run in self.runs]}
+        runs = [run.to_dict() for run in self.runs]
+        return vars(self) | {"runs": runs, "incidents": list(map(asdict, self.incidents))}
 
     def __repr__(self) -> str:
         blocked = sum(run.verdict == "block" for run in self.whole_runs)

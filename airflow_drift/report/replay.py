@@ -14,7 +14,7 @@ from airflow_drift.report.text import aligned, printable
 _MOST_REASONS = 3
 _MOST_EXPLAINED = 20
 _MOST_CELLS = 40_000
-_MOST_IN_PAGE = {"runs": 200, "reasons": 8}
+_MOST_IN_PAGE = {"cards": 200, "reasons": 8}
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,20 @@ class Column:
             )
         return cls(run, explain(run.flagged), statuses)
 
+
+@dataclass(frozen=True)
+class Card:
+    """An incident, or a period that is in none."""
+
+    title: str
+    runs: list[ReplayedRun]
+    reasons: list[Explanation]
+    """Of the first run."""
+    features: Sequence[str] = ()
+
     @property
     def stops(self) -> bool:
-        return self.run.verdict in ("block", "error")
+        return self.runs[0].verdict in ("block", "error")
 
 
 def method(replay: Replay) -> str:
@@ -50,6 +61,8 @@ def outcome(replay: Replay) -> str:
     if not runs:
         return f"There is no whole {replay.period} to judge yet."
     blocked = f"{verdicts['block']:,} of {plural(runs, replay.period)} ({percent(verdicts['block'] / runs)})"
+    if replay.incidents:
+        blocked += f" in {plural(len(replay.incidents), 'incident')}"
     text = f"The gate would have blocked {blocked}, and warned on {verdicts['warn']:,}."
     if usual := sum({each.status for each in run.flagged} == {"usual"} for run in replay.whole_runs):
         text += f" In {usual:,} of those, all that moved was usual."
@@ -59,8 +72,8 @@ def outcome(replay: Replay) -> str:
 def render_replay_text(replay: Replay) -> str:
     """The table comes first and the outcome last, where the eye lands."""
     columns = list(map(Column.of, replay.runs))
-    stopped = [column for column in columns if column.stops]
-    reasons = [line for column in stopped[-_MOST_EXPLAINED:] for line in _reasons(column)]
+    stopped = [card for card in _cards(replay, columns) if card.stops]
+    reasons = [line for card in stopped[-_MOST_EXPLAINED:] for line in _reasons(card)]
     if len(stopped) > _MOST_EXPLAINED:
         reasons.insert(0, f"The reasons for the last {_MOST_EXPLAINED}; --json has them all:")
     sections = [
@@ -79,17 +92,51 @@ def render_replay_html(replay: Replay) -> str:
     columns = list(map(Column.of, replay.runs))
     features = _worst_first(replay.features, columns)
     most = max(_MOST_CELLS // len(columns), 5)
+    cards, most_cards = _cards(replay, columns), _MOST_IN_PAGE["cards"]
+    stopped = [card for card in cards if card.stops][-most_cards:]
+    warned = [card for card in cards if not card.stops][-most_cards:]
+    shown = dict(enumerate([*stopped, *warned]))
     return render_page(
         "replay.html",
         replay=replay,
         method=method(replay),
         outcome=outcome(replay),
         columns=columns,
+        stopped={number: card for number, card in shown.items() if card.stops},
+        warned={number: card for number, card in shown.items() if not card.stops},
+        links={
+            (run.period, name): number
+            for number, card in shown.items()
+            for run in card.runs
+            for name in (None, *card.features)
+        },
         seen={status for column in columns for status in column.statuses.values()},
         features=features[:most],
         left_out=len(features[most:]),
         most=_MOST_IN_PAGE,
     )
+
+
+def _cards(replay: Replay, columns: Sequence[Column]) -> list[Card]:
+    """Earliest first."""
+    places = {run.period: place for place, run in enumerate(replay.runs)}
+    cards = []
+    for each in replay.incidents:
+        runs = replay.runs[places[each.first] : places[each.last] + 1]
+        own = [
+            finding
+            for finding in runs[0].flagged
+            if finding.status == "block"
+            and not {finding.feature or finding.measure, finding.other_feature}.isdisjoint(each.features)
+        ]
+        span = f"{each.first} to {each.last} ({plural(each.periods, replay.period)})"
+        cards.append(Card(span if each.periods > 1 else each.first, runs, explain(own), each.features))
+    for column in columns:
+        run = column.run
+        if column.reasons and (run.verdict != "block" or run.is_partial):
+            blocks = [each for each in column.reasons if each.status == "block"]
+            cards.append(Card(run.period + " (partial)" * run.is_partial, [run], blocks or column.reasons))
+    return sorted(cards, key=lambda card: places[card.runs[0].period])
 
 
 def _row(column: Column) -> list[str]:
@@ -105,12 +152,12 @@ def _row(column: Column) -> list[str]:
     ]
 
 
-def _reasons(column: Column) -> list[str]:
-    blocks = [each for each in column.reasons if each.status == "block"]
-    lines = [f"{each.feature}: {each.text}" if each.feature else each.text for each in blocks[:_MOST_REASONS]]
-    if more := len(blocks) - len(lines):
+def _reasons(card: Card) -> list[str]:
+    shown = card.reasons[:_MOST_REASONS]
+    lines = [f"{each.feature}: {each.text}" if each.feature else each.text for each in shown]
+    if more := len(card.reasons) - len(lines):
         lines.append(f"and {more:,} more")
-    return [column.run.period, *(f"- {line}" for line in lines)]
+    return [card.title, *(f"- {line}" for line in lines)]
 
 
 def _worst_first(features: Sequence[str], columns: Sequence[Column]) -> list[str]:

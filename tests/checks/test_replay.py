@@ -1,6 +1,7 @@
 """A replay says what `compare` would have said on each period, for one read of the table."""
 
 import json
+import re
 import sqlite3
 import sys
 from contextlib import closing
@@ -25,6 +26,7 @@ from tests.support.databases import SampleDatabase
 
 MONDAY = pd.Timestamp("2024-01-01")
 NEW_YORK = "America/New_York"
+NO_NEGATIVES = {"features": {"fee*": {"min": 0}}}
 
 
 def sales(weeks=10, per_week=336, seed=0):
@@ -298,6 +300,45 @@ def test_it_gives_a_check_its_past_once(sqlite_url):
     assert (today.details["baseline_id"], today.blocking_features) == (longer.runs[-1].history_id, [])
 
 
+def with_negatives(table, **weeks):
+    """A few values just under 0 in these columns and weeks, so that only `NO_NEGATIVES` blocks."""
+    rng = np.random.default_rng(0)
+    for name, its_weeks in weeks.items():
+        is_wrong = week_of(table).isin(its_weeks) & (table["at"].dt.hour == 0)
+        table[name] = np.where(is_wrong, -rng.random(len(table)), rng.uniform(0, 100, len(table)))
+    return table.drop(columns="price")
+
+
+def test_a_lasting_cause_is_one_incident():
+    table = with_negatives(sales(weeks=9), fee=[4, 5, 6, 8, 9], fee_net=[4, 5, 6], fee_tax=[5])
+    result = replay(table[table["at"] < "2024-02-29"], period="week", window=2, policy=NO_NEGATIVES)
+    assert result.to_dict()["incidents"] == [
+        {"first": "2024-W04", "last": "2024-W06", "periods": 3, "features": ["fee", "fee_net"]},
+        {"first": "2024-W05", "last": "2024-W05", "periods": 1, "features": ["fee_tax"]},
+        {"first": "2024-W08", "last": "2024-W08", "periods": 1, "features": ["fee"]},
+    ]
+    *_, reasons, ending = str(result).split("\n\n")
+    assert [line.partition(":")[0] for line in reasons.splitlines()][:8] == [
+        *("2024-W04 to 2024-W06 (3 weeks)", "- fee", "- fee_net"),
+        *("2024-W05", "- fee_tax"),
+        *("2024-W08", "- fee"),
+        "2024-W09 (partial)",
+    ]
+    assert "blocked 4 of 6 weeks (67%) in 3 incidents" in ending
+    page = result.to_html()
+    titles = dict(re.findall(r'id="(card-\d+)">.*?<h3>(.*?)</h3>', page, re.DOTALL))
+    links = {label: titles[card] for card, label in re.findall(r'href="#(card-\d+)" title="(.*?)"', page)}
+    assert links["2024-W05: fee block"] == links["2024-W06: block"] == "2024-W04 to 2024-W06 (3 weeks)"
+    assert links["2024-W05: fee_tax block"] == "2024-W05"
+
+
+def test_no_incident_spans_a_long_gap():
+    table = with_negatives(sales(weeks=6), fee=[3, 6])
+    table.loc[week_of(table) > 3, "at"] += pd.Timedelta(weeks=40)
+    result = replay(table, period="week", window=2, policy=NO_NEGATIVES)
+    assert [(each.first, each.periods) for each in result.incidents] == [("2024-W03", 1), ("2024-W46", 1)]
+
+
 def test_a_period_that_the_gate_cannot_judge_does_not_hide_the_others():
     table = sales(weeks=4)
     table.loc[week_of(table) == 4, "shop"] = [f"shop {number}" for number in range(336)]
@@ -348,8 +389,9 @@ def test_the_command(sqlite_url, tmp_path, monkeypatch, capsys):
     with pytest.raises(SystemExit) as stopped:
         main()
     assert not stopped.value.code
-    runs = json.loads(capsys.readouterr().out)["runs"]
-    assert [(run["period"], run["blocking_features"]) for run in runs] == [
+    printed = json.loads(capsys.readouterr().out)
+    assert [each["features"] for each in printed["incidents"]] == [[hostile]]
+    assert [(run["period"], run["blocking_features"]) for run in printed["runs"]] == [
         ("2024-W03", []),
         ("2024-W04", [hostile]),
     ]
