@@ -1,4 +1,4 @@
-"""Records what a release does, for the tests beside this file. Run it with that release installed.
+"""Records what release 0.1.0 does, for the tests beside this file. Run it with that release installed.
 
 PYTHONPATH=. python tests/released/record.py
 """
@@ -93,20 +93,26 @@ def fill_history(url):
     with History(url) as history:
         history.record_override(runs[2].history_id, approved=True, by="admin", at=day(4))
         history.pin(runs[3].history_id)
-    return [
-        run.to_dict() | {"profiles": {side: profile_brief(each) for side, each in run.profiles.items()}}
-        for run in runs
-    ]
+    return runs
 
 
 def write(name, text):
     (HERE / name).write_bytes(gzip.compress(text.encode(), mtime=0))
 
 
+def write_history(fill, folder="."):
+    """`fill` stores runs at a URL, and returns them."""
+    with tempfile.TemporaryDirectory() as scratch:
+        runs = [
+            run.to_dict() | {"profiles": {side: profile_brief(each) for side, each in run.profiles.items()}}
+            for run in fill(f"sqlite:///{scratch}/history.db")
+        ]
+        write(f"{folder}/runs.json.gz", json.dumps(runs))
+        with closing(sqlite3.connect(f"{scratch}/history.db")) as connection:
+            write(f"{folder}/history.sql.gz", "\n".join(connection.iterdump()))
+
+
 if __name__ == "__main__":
     findings = {case.title: list(map(brief, scenario(case).findings)) for case in CASES}
     write("findings.json.gz", json.dumps(findings))
-    with tempfile.TemporaryDirectory() as folder:
-        write("runs.json.gz", json.dumps(fill_history(f"sqlite:///{folder}/history.db")))
-        with closing(sqlite3.connect(f"{folder}/history.db")) as connection:
-            write("history.sql.gz", "\n".join(connection.iterdump()))
+    write_history(fill_history)

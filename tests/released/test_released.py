@@ -1,10 +1,6 @@
 """What release 0.1.0 (be80eb1) promised or stored still holds. record.py made the files beside this one."""
 
-import gzip
 import json
-import sqlite3
-from contextlib import closing
-from datetime import UTC, datetime
 from importlib import import_module
 from inspect import signature
 from pathlib import Path
@@ -16,10 +12,11 @@ from typer.testing import CliRunner
 from airflow_drift import Baseline, compare
 from airflow_drift.cli import app
 from airflow_drift.errors import HistoryError
-from airflow_drift.history import History, migrations
+from airflow_drift.history import History
 from airflow_drift.profiles.stored_format import pack
 from airflow_drift.report.html import render_html
 from tests.released import record
+from tests.released.recordings import assert_runs_are_whole, recorded, restore
 from tests.support.history import column
 from tests.support.privacy import assert_nothing_rare_in, assert_private
 
@@ -40,10 +37,6 @@ ARGUMENTS = {
     "ModelCheckOperator": "label score prediction champion positive cutoff problem",
     "GateOperator": "on_block",
 }
-
-
-def recorded(name):
-    return gzip.decompress((record.HERE / name).read_bytes()).decode()
 
 
 @pytest.mark.parametrize("module", PUBLIC_NAMES)
@@ -77,34 +70,7 @@ def test_the_scenario_findings_are_the_same(case):
 
 @pytest.fixture
 def old_history(history_url, tmp_path):
-    """The recorded history as it was written, or its rows in that release's tables on another database."""
-    is_sqlite = history_url.startswith("sqlite")
-    path = sa.make_url(history_url).database if is_sqlite else tmp_path / "recorded.db"
-    with closing(sqlite3.connect(path)) as connection:
-        connection.executescript(recorded("history.sql.gz"))
-    if not is_sqlite:
-        copy_rows(f"sqlite:///{path}", history_url)
-    return history_url
-
-
-def copy_rows(from_url, to_url):
-    source, target = (sa.create_engine(url, poolclass=sa.NullPool) for url in (from_url, to_url))
-    tables = sa.MetaData()
-    tables.reflect(source)
-    with source.connect() as reading, target.begin() as writing:
-        migrations.upgrade(writing, None, "0004")
-        for table in tables.sorted_tables:
-            if table.name != migrations.VERSION_TABLE:
-                rows = reading.execute(table.select()).mappings()
-                copy = sa.Table(table.name, sa.MetaData(), autoload_with=writing)
-                writing.execute(copy.insert(), [{k: in_utc(v) for k, v in row.items()} for row in rows])
-        if target.dialect.name == "postgresql":
-            for table, key in (("drift_runs", "history_id"), ("drift_overrides", "override_id")):
-                writing.exec_driver_sql(f"SELECT setval(pg_get_serial_sequence('{table}', '{key}'), 6)")
-
-
-def in_utc(value):
-    return value.replace(tzinfo=UTC) if isinstance(value, datetime) else value
+    return restore("history.sql.gz", "0004", history_url, tmp_path)
 
 
 def test_the_old_history_opens_whole(old_history):
@@ -112,14 +78,7 @@ def test_the_old_history_opens_whole(old_history):
         with pytest.raises(HistoryError, match="history upgrade"):
             history.runs()
         history.prepare()
-        for expected in json.loads(recorded("runs.json.gz")):
-            run = history.load(expected["history_id"])
-            profiles = {side: record.profile_brief(profile) for side, profile in run.profiles.items()}
-            assert profiles == expected.pop("profiles")
-            found = run.to_dict()
-            for finding, was in zip(found["findings"], expected.pop("findings"), strict=True):
-                assert finding.items() >= was.items()
-            assert found.items() >= expected.items()
+        assert_runs_are_whole(history, "runs.json.gz")
         assert history.summary(3).override.by == "admin"
         assert history.summary(4).is_pinned
     verdicts = column(old_history, "SELECT verdict FROM drift_verdicts ORDER BY history_id")
