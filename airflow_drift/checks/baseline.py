@@ -103,7 +103,9 @@ def _merged(profiles: Sequence[TableProfile]) -> TableProfile:
     def shared_part(other: TableProfile) -> TableProfile:
         names = [name for name, column in other.columns.items() if is_alike(name, column)]
         derived = [key for key in other.derived if key in chosen.derived]
-        return replace(other.only([*names, *derived]), correlations=other.correlations)
+        return replace(
+            other.only([*names, *derived]), correlations=other.correlations, label_pattern=other.label_pattern
+        )
 
     # Those of the first release are not private yet.
     parts = [shared_part(with_private_numbers(each)) for each in profiles]
@@ -121,6 +123,7 @@ def _merged(profiles: Sequence[TableProfile]) -> TableProfile:
         derived=whole.derived,
         segments=segments,
         correlations=whole.correlations,
+        label_pattern=whole.label_pattern,
     )
 
 

@@ -19,6 +19,7 @@ from airflow_drift.gate.past import Past
 from airflow_drift.gate.series import Examiner
 from airflow_drift.measures.groups import grouping
 from airflow_drift.measures.joint.correlation import correlations
+from airflow_drift.measures.joint.stored_labels import label_pattern
 from airflow_drift.measures.kinds.contents import has_values
 from airflow_drift.measures.subjects import TablePair
 from airflow_drift.measures.table.duplicates import duplicated, fingerprint
@@ -142,4 +143,5 @@ def _for_later_runs(tables: TablePair, side: Side, profile: TableProfile) -> Tab
         fingerprint=tables.shared(fingerprint) if side == "test" else None,
         correlations=tables.shared(correlations).get(side),
         groups=groups.by_side.get(side) if groups else None,
+        label_pattern=label_pattern(tables) if side == "test" else None,
     )

@@ -12,6 +12,7 @@ from airflow_drift.profiles.disclosure import shown_range
 from airflow_drift.profiles.tables import ColumnProfile, RankCorrelations, TableProfile
 from airflow_drift.stats.binning import pool
 from airflow_drift.stats.distributions import FINE, Levels, Numbers, RareValues, by_frequency
+from airflow_drift.stats.joint.label_pattern import pooled
 from airflow_drift.stats.ordered import finite, on_one_scale
 from airflow_drift.stats.shape import Fences, tails_of
 
@@ -35,7 +36,9 @@ def merge(profiles: Sequence[TableProfile]) -> TableProfile:
         if len(sides) == len(profiles)
     }
     matrices = [each.correlations for each in profiles if each.correlations]
+    patterns = [each.label_pattern for each in profiles if each.label_pattern]
     whole = TableProfile.of(sum(each.rows for each in profiles), columns)
+    whole = replace(whole, label_pattern=pooled(patterns) if patterns else None)
     return replace(whole, segments=segments, correlations=_correlations(matrices) if matrices else None)
 
 

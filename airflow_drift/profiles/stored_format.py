@@ -27,6 +27,7 @@ from airflow_drift.stats.distributions import (
     RareLevels,
     RareValues,
 )
+from airflow_drift.stats.joint.label_pattern import LabelPattern
 from airflow_drift.stats.membership import BloomFilter
 
 VERSION = 3
@@ -119,6 +120,7 @@ def _write_table(table: TableProfile) -> Node:
         },
         correlations=matrix and _write_correlations(matrix),
         groups=_maybe(_write_groups, table.groups),
+        label_pattern=_maybe(_write_label_pattern, table.label_pattern),
     )
 
 
@@ -135,6 +137,7 @@ def _read_table(node: Node) -> TableProfile:
         ),
         _maybe(_read_correlations, node.get("correlations")),
         _maybe(_read_groups, node.get("groups")),
+        _maybe(_read_label_pattern, node.get("label_pattern")),
     )
 
 
@@ -287,6 +290,22 @@ def _read_correlations(node: Node) -> RankCorrelations:
     matrices, (row, column) = np.empty((3, size, size)), np.triu_indices(size)
     matrices[:, row, column] = matrices[:, column, row] = [node["values"], node["variances"], node["rows"]]
     return RankCorrelations(tuple(node["names"]), *matrices)
+
+
+def _write_label_pattern(pattern: LabelPattern) -> Node:
+    names = {"target": pattern.target, "classes": pattern.classes, "terms": pattern.terms}
+    return names | {
+        "rows": pattern.rows,
+        "blur": pattern.blur,
+        "sums": pattern.sums,
+        "squares": pattern.squares,
+        "noise": pattern.noise,
+    }
+
+
+def _read_label_pattern(node: Node) -> LabelPattern:
+    figures = (np.array(node[key], float) for key in ("rows", "blur", "sums", "squares", "noise"))
+    return LabelPattern(node["target"], node["classes"], list(map(tuple, node["terms"])), *figures)
 
 
 def _from_version_1(outline: bytes, planes: bytes) -> Any:

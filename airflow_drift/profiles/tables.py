@@ -10,6 +10,7 @@ from typing import Literal, TypeAlias
 from airflow_drift.profiles.fingerprints import Fingerprint
 from airflow_drift.profiles.requests import DerivedColumn, Field
 from airflow_drift.stats.distributions import Floats, Levels, Numbers
+from airflow_drift.stats.joint.label_pattern import LabelPattern
 from airflow_drift.stats.membership import BloomFilter
 
 Side: TypeAlias = Literal["train", "test"]
@@ -110,6 +111,7 @@ class TableProfile:
     fingerprint: Fingerprint | None = None
     correlations: RankCorrelations | None = None
     groups: Groups | None = None
+    label_pattern: LabelPattern | None = None
 
     @classmethod
     def of(cls, rows: int, profiled: Profiled) -> "TableProfile":

@@ -137,8 +137,8 @@ def test_a_baseline_sees_a_swap_and_says_what_it_cannot_see(tmp_path):
     test = test.assign(distance=test.rent, rent=test.distance)
     report = compare(Baseline("daily"), test, data_time="2026-01-02", **options)
     assert {each.feature for each in of(report, "swapped") if each.status == "block"} == {"distance", "rent"}
-    unseen = [*of(report, "label_fit"), *of(report, "loose_column")]
-    assert [(each.status, each.reason) for each in unseen] == [("skipped", "baseline_has_no_rows")] * 2
+    unseen = of(report, "loose_column")
+    assert [(each.status, each.reason) for each in unseen] == [("skipped", "baseline_has_no_rows")]
 
 
 def test_any_order_and_either_engine_give_the_same_findings(tmp_path):

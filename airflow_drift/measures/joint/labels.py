@@ -14,8 +14,8 @@ from airflow_drift.measures.joint.sampled import (
     joint_of,
     note_on,
     sizes_of,
-    without_train_rows,
 )
+from airflow_drift.measures.joint.stored_labels import fit_to_baseline
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import TablePair
 from airflow_drift.stats.joint.links import Link
@@ -77,7 +77,7 @@ def label_fit(tables: TablePair) -> Finding | None:
     if (target := tables.policy.target) not in tables.compared:
         return None
     if not tables.has_train_rows:
-        return without_train_rows("label_fit", "flipped, shuffled or late labels are not looked for", target)
+        return fit_to_baseline(tables, label_fit)
     if not ((fitted := _with_test_labels(tables)) and fitted.skills):
         cause = (
             "the features say too little of it in train" if fitted else "too few labelled rows or features"

@@ -142,7 +142,7 @@ def _order_by(part: Indexes, *keys: Keys) -> Indexes:
 
 def _is_fair(fold: Flags, cluster: Indexes, is_test: Flags) -> bool:
     """Whether the folds are about even, and one knows no more of the other's groups than of test's."""
-    if not 0.3 < fold[~is_test].mean() < 0.7:
+    if is_test.all() or not 0.3 < fold[~is_test].mean() < 0.7:
         return False
     is_known = np.isin(cluster, cluster[~is_test & fold])
     return bool(is_known[~is_test & ~fold].mean() < is_known[is_test].mean() + 0.25)
