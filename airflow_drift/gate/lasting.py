@@ -8,13 +8,12 @@ from airflow_drift.core import formatting
 from airflow_drift.core.findings import BROKEN_PERIOD, CREEP, Finding, Subject, cause_of
 from airflow_drift.core.registry import describe
 from airflow_drift.gate.series import Examiner, Judged
-from airflow_drift.measures.subjects import ColumnPair
 from airflow_drift.policy import Policy
 from airflow_drift.policy.limits import written_limit
 from airflow_drift.profiles.tables import ColumnProfile
 from airflow_drift.signals import OF_COLUMNS
+from airflow_drift.signals.numbers import DISTRIBUTION
 from airflow_drift.signals.periods import Period
-from airflow_drift.signals.signal import Signal
 from airflow_drift.stats.novelty import Standing
 
 Watched = Sequence[tuple[Sequence[str], Judged]]
@@ -26,27 +25,20 @@ _MEND = "Fix those periods at the source, or leave them out of train. If they ar
 def of_columns(examiner: Examiner) -> Iterator[Finding]:
     for name, column in examiner.tables.columns.items():
         watched = [
-            (signal.measures, each)
-            for signal in _signals_of(column)
-            if _may_matter(examiner, name, signal)
-            and not (signal.follows_time and examiner.restates_time(name))
-            for each in examiner.of_column(name, signal)
+            (signal.measures, _unless_with_the_bulk(examiner, name, each) if signal.follows_bulk else each)
+            for signal, each in examiner.watched(name)
         ]
         for finding in lasting_faults(examiner, (name, None), watched):
             yield replace(finding, feature=name, feature_kind=column.kind.name)
 
 
-def _signals_of(column: ColumnPair) -> Iterator[Signal]:
-    for signal in OF_COLUMNS if column.test.rows else ():
-        is_there = signal.part is None or signal.part in column.kind.derived
-        if signal.is_watched and is_there and describe(signal.measures[0]).applies_to(column.kind):
-            yield signal
-
-
-def _may_matter(examiner: Examiner, name: str, signal: Signal) -> bool:
-    """In most series, no two periods are even a small step apart."""
-    known = ((each, each.rows > 0) for each in examiner.traces(name, signal))
-    return any(each.distances[rows][:, rows].max(initial=0) > signal.rule.least / 4 for each, rows in known)
+def _unless_with_the_bulk(examiner: Examiner, name: str, found: Judged) -> Judged:
+    anchor = examiner.past.periods.index(found.periods[found.judgement.anchor])
+    if any(
+        each.distances[-1, anchor] > DISTRIBUTION.rule.least for each in examiner.traces(name, DISTRIBUTION)
+    ):
+        return replace(found, judgement=replace(found.judgement, built_up=0))
+    return found
 
 
 def lasting_faults(examiner: Examiner, subject: Subject, watched: Watched) -> Iterator[Finding]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 
 from airflow_drift.core.findings import BROKEN_PERIOD, CREEP, Finding, subjects_of
-from airflow_drift.core.registry import Measure
+from airflow_drift.core.registry import Measure, describe
 from airflow_drift.gate.series import Examiner, Judged, worst
 from airflow_drift.profiles.tables import TableProfile
 from airflow_drift.signals import OF_COLUMNS
@@ -28,7 +28,36 @@ def with_precedents(
     ]
     search = _Search(examiner, moved)
     found = {id(each): search.annotated(each, measures[each.measure]) for each in moved}
-    return [found.get(id(each), each) for each in findings]
+    return _with_proofs(examiner, [found.get(id(each), each) for each in findings])
+
+
+def _with_proofs(examiner: Examiner, findings: list[Finding]) -> list[Finding]:
+    """A fault that is small beside all of train may still be one that no period ever had."""
+    if not examiner.past.is_long:
+        return findings
+    of_all_rows = {(f.feature, f.measure): at for at, f in enumerate(findings) if f.segment_column is None}
+    for name, column in examiner.tables.columns.items():
+        unusual = [
+            (signal.measures[0], each)
+            for signal, each in examiner.watched(name)
+            if signal.is_proof and each.judgement.is_unusual and each.judgement.like is None
+        ]
+        for measure in dict(unusual):
+            found = worst([each for its, each in unusual if its == measure])
+            if (name, measure) not in of_all_rows:
+                of_all_rows[name, measure] = len(findings)
+                findings.append(
+                    Finding(measure=measure, feature=name, feature_kind=column.kind.name, value=1, size=1)
+                )
+            finding, trace = findings[at := of_all_rows[name, measure]], found.trace
+            if not (describe(measure).is_noticeable(finding) and finding.message):
+                finding = replace(
+                    finding,
+                    message=f"{trace.name} {trace.show(found.today)}, against {trace.stated(found.recent)}",
+                )
+            proven = replace(finding, size=finding.size or 0, at_least="block", at_most=None)
+            findings[at] = with_judgement(proven, found, examiner)
+    return findings
 
 
 def with_judgement(finding: Finding, found: Judged, examiner: Examiner) -> Finding:
@@ -66,6 +95,8 @@ class _Search:
             each for each in OF_COLUMNS if finding.measure in each.measures and finding.reason != "respelt"
         ]
         names = list(filter(None, (finding.feature, finding.other_feature)))
+        if measure.kinds and any(map(self._examiner.is_newly_filled, names)):
+            return replace(finding, at_most=finding.at_most or "warn")
         is_free = any(map(self._examiner.restates_time, names)) if signals or measure.is_joint else False
         if is_free and not (signals := [each for each in signals if not each.follows_time]):
             assert self._past.timeline

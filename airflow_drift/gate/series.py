@@ -10,16 +10,27 @@ import numpy as np
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import Subject
 from airflow_drift.core.formatting import MIN_NAMED_ROWS
+from airflow_drift.core.registry import describe
 from airflow_drift.gate.past import Past
 from airflow_drift.measures.subjects import ColumnPair, TablePair
 from airflow_drift.policy.calendar import holiday_test
 from airflow_drift.profiles.periods import end_of, moment_of, start_of
+from airflow_drift.signals import OF_COLUMNS
 from airflow_drift.signals.calendar import Span, restates_time
 from airflow_drift.signals.periods import Period
 from airflow_drift.signals.readings import Readings
 from airflow_drift.signals.signal import Signal, Trace
 from airflow_drift.stats.distributions import Floats
-from airflow_drift.stats.novelty import BREAK, Flags, Judgement, Rule, Series, Standing, judge_series
+from airflow_drift.stats.novelty import (
+    BREAK,
+    FEWEST_PERIODS,
+    Flags,
+    Judgement,
+    Rule,
+    Series,
+    Standing,
+    judge_series,
+)
 
 _RECENT = 6
 _DAY = 86_400
@@ -53,7 +64,7 @@ class Judged:
         stated = f"{trace.name} {trace.show(self.today)}"
         if recent.min() <= self.today <= recent.max():
             return f"{stated}, within the {trace.stated(recent)} of recent {past.noun}s"
-        if self.rule.is_fault and self.judgement.step == 0:
+        if self.rule.is_fault and not self.judgement.step:
             return f"{stated}, which is no worse than before"
         return f"{stated}, near the {trace.show(trace.typical[nearest])} of {self.periods[nearest].label}"
 
@@ -65,6 +76,8 @@ class Examiner:
         self.tables, self.past, self.today, self._train = tables, past, today, train
         self.traces = cache(self._traces)
         self.of_column = cache(self._of_column)
+        self.is_newly_filled = cache(self._is_newly_filled)
+        self.watched = cache(self._watched)
         self.restates_time = cache(self._restates_time)
 
     def judge(self, trace: Trace, rule: Rule, *subjects: Subject) -> Judged | None:
@@ -109,6 +122,28 @@ class Examiner:
             filter(None, (self.judge(each, signal.rule, (name, None)) for each in self.traces(name, signal)))
         )
 
+    def _watched(self, name: str) -> list[tuple[Signal, Judged]]:
+        """The series of a column in which anything happens."""
+        column = self.tables.columns[name]
+
+        def is_wanted(signal: Signal) -> bool:
+            measure = describe(signal.measures[0])
+            if not (
+                signal.is_watched
+                and measure.applies_to(column.kind)
+                and signal.part in (None, *column.kind.derived)
+            ):
+                return False
+            known = ((each.distances, each.rows > 0) for each in self.traces(name, signal))
+            if all(each[rows][:, rows].max(initial=0) <= signal.rule.least / 4 for each, rows in known):
+                return False
+            return not (measure.kinds and self.is_newly_filled(name)) and not (
+                signal.follows_time and self.restates_time(name)
+            )
+
+        wanted = filter(is_wanted, OF_COLUMNS) if column.test.rows else ()
+        return [(signal, each) for signal in wanted for each in self.of_column(name, signal)]
+
     def of_train(self, name: str, signal: Signal) -> Iterator[Judgement]:
         """Train as a whole against both sides of the good earlier runs, as it needs a precedent too."""
         runs = [each for each in self.past.good_runs((name, None)) if each.run and each.run.train]
@@ -125,6 +160,19 @@ class Examiner:
                 series = Series(trace.distances[np.ix_(known, known)], trace.rows[known], known, standings)
                 yield from filter(None, [judge_series(series, signal.rule)])
 
+    def _is_newly_filled(self, name: str) -> bool:
+        """Whether it was empty for most of a long past, so that its values have too little of their own."""
+        past, column = self.past, self.tables.columns[name]
+        readings = [
+            (at, each.readings(column, None)) for at, each in zip(past.positions, past.periods, strict=False)
+        ]
+        filled = {at for at, each in readings if each.count >= MIN_NAMED_ROWS}
+        empty = {
+            at for at, each in readings if each.rows >= MIN_NAMED_ROWS and each.missing > 0.9 * each.rows
+        } - filled
+        is_filled = column.test.missing < 0.9 * column.test.rows
+        return past.is_long and is_filled and len(filled) < min(FEWEST_PERIODS, len(empty))
+
     def _restates_time(self, name: str) -> bool:
         column, standings = self.tables.columns[name], self.past.standings((name, None))
         if column.is_target or not column.kind.compared_as or not self._spans[-1]:
@@ -134,7 +182,7 @@ class Examiner:
             for period, span in zip(self.past.periods, self._spans, strict=False)
             if span
             and standings[period] < Standing.FAULTY
-            and (reading := period.readings(column, None)).values
+            and (reading := period.readings(column, None)).count
         ]
         readings, spans = zip(*known, (self.today(column, None), self._spans[-1]), strict=True)
         return restates_time(readings, spans)

@@ -18,7 +18,7 @@ from airflow_drift.signals.signal import of_numbers
 from airflow_drift.stats.estimate import normal_p_value
 from airflow_drift.stats.novelty import ROOM, Rule
 
-_RULE = Rule(math.log(volume.block or 1), is_volume=True)
+_RULE = Rule(math.log(volume.block or 1), most=math.log(3.5), is_volume=True)
 
 
 def judge_rows(examiner: Examiner) -> Judged | None:

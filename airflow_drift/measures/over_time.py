@@ -50,6 +50,13 @@ old_rows = _of_table(
     block=0.5,
     largest=1,
 )
+id_jump = _fact(
+    name="id_jump",
+    about="1 if whole-number ids leave the course that they have kept from period to period.",
+    kinds=["identifier"],
+    limited_in="features",
+    rank=7,
+)
 broken_period = _fact(
     name=BROKEN_PERIOD,
     about="Train has a period that is not good. It blocks if test is like it, or if that period was blocked.",

@@ -82,7 +82,9 @@ def _default_limit(measure: Measure, finding: Finding, level: Level) -> Iterator
         origin, outcome = "learnt", "usual" if level == "block" else "pass"
     elif level == "warn" and not (is_reached or is_capped) and (finding.novelty or 0) >= CLEAR_BREAK:
         origin, outcome, at = "learnt", "warn", measure.noticeable
-    yield Limit(level, origin, at, size, outcome, measure.direction, noise_counts=True)
+    # The judge of a series has allowed for noise already.
+    is_proven = finding.at_least == level and (finding.novelty or 0) > 1
+    yield Limit(level, "learnt" if is_proven else origin, at, size, outcome, measure.direction, not is_proven)
 
 
 def _is_past(measure: Measure, size: float | None, at: float | None) -> bool:

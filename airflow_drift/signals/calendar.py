@@ -53,6 +53,9 @@ def _fields(times: Counts) -> list[tuple[Counts, float]]:
         months % 12,
         (thursdays - _first_day(periods_of(thursdays * _DAY, "year"), "Y")) // 7,
         days - _first_day(years, "Y"),
+        *(
+            (days + first) // 7 - (_first_day(years, "Y") + first) // 7 for first in (3, 4)
+        ),  # Weeks from 1 January.
         months % 12 // 3,
         (months + 1) % 12 // 3,
         (periods_of(times - 20 * _DAY, "month") + 1) % 12 // 3,  # Seasons that begin on the 21st.
@@ -74,7 +77,8 @@ def _as_number(name: str) -> int | None:
 def restates_time(readings: Sequence[Reading], spans: Sequence[Span]) -> bool:
     """Whether, in every period, its values are one field of the calendar plus one constant. Today is last."""
     values = [set(map(_as_number, each.values)) for each in readings]
-    if len(values) < 2 or any(not each or None in each for each in values):
+    is_named = all(2 * sum(each.values.values()) > each.count for each in readings)
+    if len(values) < 2 or not is_named or any(None in each for each in values):
         return False
     times = [
         np.linspace(start - _ZONE, end + _ZONE, min(int(end - start) // 3600 + 29, 800)).astype(np.int64)

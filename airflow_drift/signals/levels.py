@@ -41,7 +41,9 @@ def _mix(readings: Sequence[Reading]) -> Iterator[Trace]:
     rest = 1 - shares.sum(axis=1)
     common = np.array([np.minimum(shares[:, own > 0], own[own > 0]).sum(axis=1) for own in shares])
     distances = np.maximum(1 - common - np.minimum.outer(rest, rest), 0)
-    yield _told(names, shares, rows, distances, abs(shares[-1] - shares[0]))
+    # A flag of the whole period, such as a holiday, is one observation however many rows repeat it.
+    is_of_periods = np.median(shares[:-1].max(axis=1, initial=0)) == 1 == shares[-1].max(initial=0)
+    yield _told(names, shares, rows, distances * (not is_of_periods), abs(shares[-1] - shares[0]))
 
 
 def _rates(readings: Sequence[Reading]) -> Iterator[Trace]:
@@ -53,14 +55,24 @@ def _rates(readings: Sequence[Reading]) -> Iterator[Trace]:
 
 
 def _point_mass(readings: Sequence[Reading]) -> Iterator[Trace]:
-    """The most that any one value has gained, among those that have grown threefold."""
+    """The most that a value has gained by growing threefold, less the most that one has lost likewise.
+
+    So a mass that only moves to another value, as a rate or the day's offer does, is no step.
+    """
     names, shares, rows = _shares(readings)
+
+    if set(names) <= {"0", "1"}:  # A flag has no room for a made-up value.
+        return
+    shares *= (rows / np.maximum([each.rows for each in readings], 1))[
+        :, None
+    ]  # Of all rows, as most may be NULL.
 
     def gains(own: Floats) -> Floats:
         others = shares[:, own > 0]
         return np.asarray(((own[own > 0] - others) * (own[own > 0] > BREAK * others)).max(axis=1, initial=0))
 
-    yield _told(names, shares, rows, np.array(list(map(gains, shares))), shares[-1] - shares.min(axis=0))
+    gained = np.array(list(map(gains, shares)))
+    yield _told(names, shares, rows, gained - gained.T, shares[-1] - shares.min(axis=0))
 
 
 def _unnamed(readings: Sequence[Reading]) -> Iterator[Trace]:
@@ -68,15 +80,15 @@ def _unnamed(readings: Sequence[Reading]) -> Iterator[Trace]:
     return (replace(each, name="the share of one sort") for each in _mix(readings))
 
 
-_MIXED = Rule(0.15, noise=2)
-_MASSED = Rule(0.1, noise=1, is_fault=True)
+_MIXED = Rule(0.15, noise=3)
+_MASSED = Rule(0.1, noise=1.4, is_fault=True)
 
 MIX = Signal(("total_variation",), _mix, _MIXED)
 SIGNALS = (
     MIX,
     Signal(("odds_ratio",), _rates, Rule(0.05), is_watched=False),
-    Signal(("spike",), _point_mass, _MASSED),
-    Signal(("unseen",), _point_mass, _MASSED),
+    Signal(("spike",), _point_mass, _MASSED, follows_bulk=True),
+    Signal(("unseen",), _point_mass, replace(_MASSED, least=0.14, builds_up=False), is_proof=True),
     Signal(("characters",), _unnamed, _MIXED, is_watched=False, part="characters"),
     Signal(("vocabulary",), _unnamed, _MIXED, is_watched=False, part="word"),
     Signal(("time_of_day",), _unnamed, _MIXED, is_watched=False, part="hour_of_day"),

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,10 @@ from airflow_drift.signals.signal import Signal, Trace, of_numbers, of_shares, s
 from airflow_drift.stats.distributions import Floats
 from airflow_drift.stats.novelty import Rule
 
-_REACHES = (1, 4, 32)
+_OTHER_UNIT = 3
+"""Values that are this many times as large are on another scale."""
+
+_REACHES = (3, 12, 64)
 """In widths of the middle nine tenths. Each is a series, so that a heavy tail excuses no wild value."""
 
 
@@ -31,6 +35,26 @@ def _quartile_ranges(slabs: Floats) -> Floats:
     return np.asarray((slabs[:, -5:-3] - slabs[:, 3:5]).mean(axis=1))
 
 
+def _sizes(slabs: Floats, rows: Floats) -> Floats:
+    """Each period's values over the usual period's. 1 where that says nothing, as most of them are 0."""
+    sizes, is_dense = abs(slabs).mean(axis=1), np.count_nonzero(slabs, axis=1) > SLABS / 2
+    return np.where(is_dense, sizes / (_of_the_past(sizes, rows * is_dense) or math.inf), 1)
+
+
+def _pooled(spreads: Floats, slabs: Floats, rows: Floats) -> float:
+    """About the spread of all past periods together, but for any that are in another unit."""
+    sizes = _sizes(slabs, rows)
+    is_in = (rows > 0) & (sizes < _OTHER_UNIT) & (sizes > 1 / _OTHER_UNIT)
+    is_in[-1] = not is_in[:-1].any()
+    return float(np.hypot(spreads[is_in].mean(), 1.35 * np.median(slabs[is_in], axis=1).std()))
+
+
+def _off_the_commonest(readings: Sequence[Reading], slabs: Floats) -> Floats:
+    """Periods by slabs: how far the other values lie from the median, where one value has many rows."""
+    others = np.array([spread_out(each.other_slabs) for each in readings])
+    return np.asarray(np.nan_to_num(abs(others - np.median(slabs, axis=1, keepdims=True))))
+
+
 def _typical(readings: Sequence[Reading], slabs: Floats, rows: Floats) -> tuple[str, Floats]:
     medians = np.array([each.median or 0 for each in readings], float)
     if len(set(medians[rows > 0])) > 1:
@@ -41,15 +65,18 @@ def _typical(readings: Sequence[Reading], slabs: Floats, rows: Floats) -> tuple[
 def _distribution(readings: Sequence[Reading]) -> Iterator[Trace]:
     """How far the values must move on average, in interquartile ranges."""
     slabs, rows = _slabs_of(readings)
-    # A period of one value has no spread, so a move counts by its size.
-    spreads = np.maximum(_quartile_ranges(slabs), np.ptp(slabs, axis=1) / 4)
-    spreads = np.where(spreads > 0, spreads, np.maximum(abs(slabs[:, 0]) / 10, 1e-9))
+    centres = np.median(slabs, axis=1)
+    others = np.array([1 - max(each.values.values(), default=0) / max(each.count, 1) for each in readings])
+    of_sparse = 1.35 * np.sqrt(others * (_off_the_commonest(readings, slabs) ** 2).mean(axis=1))
+    spreads = np.max([_quartile_ranges(slabs), np.ptp(slabs, axis=1) / 4, of_sparse], axis=0)
+    # Where all have one value there is no spread, so a move counts by its size.
+    unit = _pooled(spreads, slabs, rows) or max(abs(_of_the_past(centres, rows)) / 10, 1e-9)
     # Slabs far out in a tail swing most, so they count less.
-    reach = abs(slabs - np.median(slabs, axis=1, keepdims=True)) / spreads[:, None]
-    weights = 1 / np.maximum(_of_the_past(reach, rows), 1) / SLABS
-    # The usual spread is the steadier unit, but is none for two periods in another unit.
-    wider = np.maximum.outer(spreads, spreads)
-    units = np.clip(_of_the_past(spreads, rows), wider / 2, wider * 2)
+    weights = 1 / np.maximum(_of_the_past(abs(slabs - centres[:, None]), rows) / unit, 1) / SLABS
+    # Two periods in another unit, as after an accepted change, are compared in that.
+    sizes = _sizes(slabs, rows)
+    factors = np.clip(1, np.minimum.outer(sizes, sizes) / 2, np.maximum.outer(sizes, sizes) * 2)
+    units = unit * np.where(factors > 0, factors, 1)
     moves = np.array([abs(slabs - period) @ weights for period in slabs])
     name, typical = _typical(readings, slabs, rows)
     yield Trace(name, moves / units, typical, rows, show_number)
@@ -60,28 +87,27 @@ def _size(readings: Sequence[Reading]) -> Iterator[Trace]:
     slabs, rows = _slabs_of(readings)
     sizes, (name, typical) = abs(slabs).mean(axis=1), _typical(readings, slabs, rows)
     found = of_numbers(
-        name, np.log(np.maximum(sizes, 1e-300)), typical, rows * (slabs[:, 0] * slabs[:, -4] != 0)
+        name, np.log(np.maximum(sizes, 1e-300)), typical, rows * (np.count_nonzero(slabs, axis=1) > SLABS / 2)
     )
     yield replace(found, show=show_number)
 
 
-def _others(readings: Sequence[Reading]) -> Iterator[Trace]:
-    def without_commonest(each: Reading) -> Reading:
+def _without_commonest(readings: Sequence[Reading]) -> list[Reading]:
+    def others(each: Reading) -> Reading:
         top = max(each.values.values(), default=0)
         is_sparse = 4 * top >= each.count
         return (
             Reading(count=each.count - top, slabs=each.other_slabs) if is_sparse else replace(each, median=0)
         )
 
-    return _distribution(list(map(without_commonest, readings)))
+    return list(map(others, readings))
 
 
 def _outliers(readings: Sequence[Reading]) -> Iterator[Trace]:
     """The share far from each period's own median, as a move of the bulk makes no outlier."""
     slabs, rows = _slabs_of(readings)
-    others = np.nan_to_num(np.array([spread_out(each.other_slabs) for each in readings]))
-    reach = abs(others - np.median(slabs, axis=1, keepdims=True)).max(axis=1) * others.any(axis=1)
-    width = float(_of_the_past(np.maximum(np.ptp(slabs, axis=1), reach), rows)) or 1e-9
+    reach = _off_the_commonest(readings, slabs).max(axis=1)
+    width = _pooled(np.maximum(np.ptp(slabs, axis=1), reach), slabs, rows) or 1e-9
     spreads = _quartile_ranges(slabs)
     widths = np.log2(width * np.maximum(spreads / (_of_the_past(spreads, rows) or math.inf), 1))
     cells = np.array([(at, *cell) for at, each in enumerate(readings) for cell in each.tails], int)
@@ -93,20 +119,38 @@ def _outliers(readings: Sequence[Reading]) -> Iterator[Trace]:
     # A true 99 says nothing for a -1, so each is a series. One within the bulk is just a value.
     for name in sorted({name for each in readings for name in each.sentinels}):
         is_apart = (float(name) < slabs[:, 2] - spreads / 2) | (float(name) > slabs[:, -3] + spreads / 2)
+        is_apart |= (float(name) < -1) & (slabs[:, 2] >= 0)
         if is_apart[rows > 0].all():
             yield of_shares(f"share of {name}", [each.sentinels.get(name, 0) for each in readings], rows)
 
 
 _MOVES = ("ks", "cliffs_delta", "cohens_d", "out_of_range", "train_out_of_range")
-_MOVED = Rule(0.37)
+_MOVED = Rule(0.37, noise=4)
+_RESIZED = Rule(math.log(_OTHER_UNIT))
+_ANY_COURSE: dict[str, Any] = {"has_regimes": False, "builds_up": False}
+"""Ids may go on from wherever they have jumped to."""
+
 _OUTLIERS = Rule(0.28, is_fault=True)
 
 DISTRIBUTION = Signal(_MOVES, _distribution, _MOVED)
 SIGNALS = (
     DISTRIBUTION,
-    Signal(_MOVES, _size, Rule(math.log(3))),
-    Signal(("out_of_range",), _outliers, _OUTLIERS, follows_time=False),
-    Signal(("nonzero_ks",), _others, _MOVED, is_watched=False),
+    Signal(_MOVES, _size, _RESIZED),
+    Signal(("out_of_range",), _outliers, _OUTLIERS, is_proof=True, follows_time=False, follows_bulk=True),
+    Signal(
+        ("nonzero_ks",), lambda each: _distribution(_without_commonest(each)), Rule(1.5), is_watched=False
+    ),
+    Signal(
+        ("nonzero_ks",), lambda each: _size(_without_commonest(each)), Rule(math.log(8)), is_watched=False
+    ),
+    *(
+        Signal(("id_jump",), *each, is_proof=True)
+        for each in (
+            (_distribution, replace(_MOVED, least=1, **_ANY_COURSE)),
+            (_size, replace(_RESIZED, **_ANY_COURSE)),
+            (_outliers, _OUTLIERS),
+        )
+    ),
     Signal(("length",), _distribution, _MOVED, is_watched=False, part="length"),
     Signal(("norm",), _distribution, _MOVED, is_watched=False, part="norm"),
     Signal(("norm_out_of_range",), _outliers, _OUTLIERS, part="norm"),

@@ -19,7 +19,7 @@ from airflow_drift.profiles.requests import DerivedColumn
 from airflow_drift.profiles.tables import ColumnProfile, TableProfile, level_name
 from airflow_drift.stats.distributions import COARSE, Bins, Floats, Numbers
 from airflow_drift.stats.ordered import finite, quantiles, select
-from airflow_drift.stats.rounding import power_of_ten
+from airflow_drift.stats.rounding import decimals_of, is_rounded, power_of_ten
 from airflow_drift.stats.shape import SENTINELS
 
 SLABS = 18
@@ -44,6 +44,9 @@ class Reading:
 
     top: int = 0
     """The rows of the commonest one, even if it may not be named."""
+
+    off_grid: int = 0
+    """The rows of the commonest number that has more decimals than most others, as a mean does."""
 
     new: float | None = None
     """The share in levels that came before in no period."""
@@ -102,11 +105,20 @@ def _read(column: ColumnPair, side: ColumnProfile) -> Reading:
     if not levels or levels.total < MIN_NAMED_ROWS:
         return counted
     names = islice(levels.by_frequency, COARSE.levels if column.kind.compared_as else 0)
+    top = max([*levels.counts.values(), levels.unnamed_ceiling])
+    # Ids that differ from row to row keep a course. Their values are never named.
+    if (
+        column.kind.name == "identifier"
+        and 2 * top < levels.total
+        and side.numbers
+        and finite(side.numbers.bins).total >= MIN_NAMED_ROWS
+    ):
+        counted = replace(_with_numbers(counted, side.numbers), median=None, other_slabs=(), off_grid=0)
     return replace(
         counted,
         count=levels.total,
         values={name: rows for name in names if (rows := levels.counts[name]) >= MIN_NAMED_ROWS},
-        top=max([*levels.counts.values(), levels.unnamed_ceiling]),
+        top=top,
     )
 
 
@@ -124,12 +136,22 @@ def _with_numbers(counted: Reading, numbers: Numbers) -> Reading:
         counted,
         count=numbers.bins.total,
         values={_name(bins.low.item(at) + origin): rows.item(at) for at in frequent.tolist()},
+        off_grid=_off_grid(numbers, bins, frequent.tolist()),
         median=public_median(numbers),
         slabs=_slabs(bins, origin),
         other_slabs=_slabs(others, origin) if others else (),
         tails=_tails(numbers.bins),
         sentinels={level_name(value): n for value, at, n in found if value and value == at + origin and n},
     )
+
+
+def _off_grid(numbers: Numbers, bins: Bins, frequent: list[int]) -> int:
+    for at in frequent[:3]:
+        others = np.delete(bins.low, at)[:: len(bins.low) // 32 + 1]
+        decimals = decimals_of(others, numbers.single_precision) if len(others) >= MIN_NAMED_ROWS else None
+        if decimals is not None and not is_rounded(bins.low[[at]], decimals + 1, numbers.single_precision)[0]:
+            return int(bins.counts[at])
+    return 0
 
 
 def _name(value: float) -> str:

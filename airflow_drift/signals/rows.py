@@ -30,7 +30,7 @@ def _of_slices(tables: TablePair, periods: Sequence[Period], names: list[str]) -
 
 def _of_rates(name: str, rates: Sequence[tuple[float, int]]) -> Trace:
     hits, rows = np.array(rates).T
-    return of_shares(name, hits, rows, np.asarray)
+    return of_shares(name, hits, rows)
 
 
 def _duplicates(tables: TablePair, periods: Sequence[Period], _: Finding) -> Iterator[Trace]:
@@ -48,6 +48,7 @@ def _duplicates(tables: TablePair, periods: Sequence[Period], _: Finding) -> Ite
 def _overlap(tables: TablePair, periods: Sequence[Period], finding: Finding) -> Iterator[Trace]:
     """Rows of few columns recur by nature, and then they did in train's own periods too."""
     slices = _of_slices(tables, periods, list(tables.compared)) if finding.reason is None else {}
+    slices = dict(list(slices.items())[len(slices) // 3 :])  # The first have too few rows before them.
     rates = [(slices[each].earlier, each.rows) if each in slices else (0, 0) for each in periods]
     today = (finding.test_value or 0) * tables.test.rows, tables.test.rows
     yield _of_rates("rows seen before", [*rates, today])
@@ -74,8 +75,8 @@ def _correlation(tables: TablePair, periods: Sequence[Period], finding: Finding)
 
 
 OF_ROWS = {
-    "duplicates": (_duplicates, Rule(0.08, noise=1, is_fault=True)),
-    "overlap": (_overlap, Rule(0.04, noise=1, is_fault=True)),
+    "duplicates": (_duplicates, Rule(0.25, is_fault=True)),
+    "overlap": (_overlap, Rule(0.2, is_fault=True)),
     "correlation_shift": (_correlation, Rule(0.5)),
 }
 """By measure: its traces, and their rule."""

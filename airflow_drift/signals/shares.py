@@ -25,6 +25,11 @@ def _commonest(readings: Sequence[Reading]) -> Iterator[Trace]:
     yield of_shares("commonest value", tops, [each.count for each in readings], np.asarray)
 
 
+def _off_grid(readings: Sequence[Reading]) -> Iterator[Trace]:
+    hits, rows = [each.off_grid for each in readings], [each.rows * bool(each.slabs) for each in readings]
+    yield of_shares("rows of one made-up value", hits, rows, np.asarray)
+
+
 def _filled(readings: Sequence[Reading]) -> Iterator[Trace]:
     """The rows that are neither NULL nor a number that most others have."""
 
@@ -40,14 +45,15 @@ def _filled(readings: Sequence[Reading]) -> Iterator[Trace]:
 
 def _new_levels(readings: Sequence[Reading]) -> Iterator[Trace]:
     rows = [0 if each.new is None else each.count for each in readings]
-    yield of_shares("new levels", [(each.new or 0) * each.count for each in readings], rows, np.asarray)
+    yield of_shares("new levels", [(each.new or 0) * each.count for each in readings], rows, np.sqrt)
 
 
 SIGNALS = (
     Signal(("missing",), _nulls, Rule(0.5, is_fault=True, least_gradual=0.35), follows_time=False),
     Signal(("placeholders",), _placeholders, Rule(0.6, is_fault=True), follows_time=False),
-    Signal(("repetition",), _commonest, Rule(0.04, noise=0.5, is_fault=True)),
-    Signal(("constant",), _commonest, Rule(0.01, noise=0, is_fault=True), is_watched=False),
-    Signal(("dried_up",), _filled, Rule(0.15, is_fault=True), is_watched=False),
-    Signal(("unseen",), _new_levels, Rule(0.05, noise=0, is_fault=True), is_watched=False),
+    Signal(("repetition",), _commonest, Rule(0.08, noise=1, is_fault=True, builds_up=False), is_proof=True),
+    Signal(("spike",), _off_grid, Rule(0.1, noise=0, is_fault=True), is_proof=True),
+    Signal(("constant",), _commonest, Rule(0.1, noise=0, is_fault=True), is_watched=False),
+    Signal(("dried_up",), _filled, Rule(0.3, is_fault=True), is_watched=False),
+    Signal(("unseen",), _new_levels, Rule(0.25, noise=0, is_fault=True, has_regimes=False), is_watched=False),
 )

@@ -42,11 +42,17 @@ class Signal:
     is_watched: bool = True
     """Whether it is also searched for faults that last or build up, which train has too."""
 
+    is_proof: bool = False
+    """Whether an unusual step blocks by itself, however little test differs from train as a whole."""
+
     part: str | None = None
     """It reads this derived column in place of the column itself."""
 
     follows_time: bool = True
     """Whether it may change freely in a column that restates the time."""
+
+    follows_bulk: bool = False
+    """Whether a move of all the values can bring it about, so that it is then a trend and no fault."""
 
 
 def of_numbers(name: str, values: ArrayLike, typical: ArrayLike, rows: ArrayLike) -> Trace:

@@ -7,6 +7,7 @@ is, so a series that often jumps has large steps in its past, and needs no rule 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -26,6 +27,7 @@ BREAK = 3
 """A step or a gap that is this many times the next largest is a break, and not ordinary."""
 
 _LAST_FEW = 3
+_SWINGS = 4
 _QUORUM = 0.25
 """Of the periods. So many without a fault show that the others have one."""
 
@@ -45,13 +47,22 @@ class Rule:
     """The smallest step that matters."""
 
     noise: float = 3
-    """Two samples of one source are seldom further apart than this times the root of 1/n + 1/m."""
+    """Sampling alone seldom makes a step of over this, divided by the root of the rows."""
+
+    most: float = np.inf
+    """No past, however wild, excuses a larger step for the worse."""
 
     is_fault: bool = False
     """Only a rise is bad, and no trend excuses it."""
 
     is_volume: bool = False
     """It is held against what its point of the cycle should have. No trend excuses a rise."""
+
+    has_regimes: bool = True
+    """Whether periods that lie apart from the others have something in common."""
+
+    builds_up: bool = True
+    """Whether small steps can add up to something."""
 
     least_gradual: float | None = None
     """The smallest change that matters if it came in small steps, where that is not `least`."""
@@ -86,11 +97,9 @@ class Judgement:
     """The unjudged periods that lie across a break."""
 
     step: float
+    limit: float
     novelty: float
-    """The step over the most that the past makes usual."""
-
-    is_unusual: bool
-    """Whether it is past that, and past the least step too."""
+    """The step over the most that the past makes usual. The limit adds the least step to that."""
 
     nearest: int
     """The good period that today's step is taken from."""
@@ -108,38 +117,51 @@ class Judgement:
     expected: int
     """The period that best stands for what today should be."""
 
+    @property
+    def is_unusual(self) -> bool:
+        return bool(self.step > self.limit)
+
+
+class _Score(NamedTuple):
+    step: float
+    usual: float
+    limit: float
+    nearest: int
+
 
 def judge_series(series: Series, rule: Rule) -> Judgement | None:
     """None if no past period is good."""
     steps = np.maximum(series.distances, 0) if rule.is_fault else np.abs(series.distances)
-    noise = rule.noise * np.sqrt(np.add.outer(1 / series.rows, 1 / series.rows))
+    noise = rule.noise * np.sqrt(np.add.outer(1 / series.rows, 1 / series.rows) / 2)
+    noise = np.maximum(noise, _SWINGS * _swing(series)) if rule.is_fault else noise
     is_broken = _broken(series, rule, noise)
     is_good = (series.standings < (Standing.FAULTY if series.is_long else Standing.UNJUDGED)) & ~is_broken
     is_good[-1] = False
     if not is_good.any():
         return None
 
-    least = rule.least if series.is_long else rule.least / ROOM
-
-    def score(references: Flags) -> tuple[float, float, int]:
+    def score(references: Flags) -> _Score:
         among = np.where(references, steps, np.inf)
         own, nearest = among.min(axis=1), int(among[-1].argmin())
-        learnt = ROOM * _largest_ordinary(own[is_good & (own < np.inf)], rule.least)
-        usual = max(learnt if series.is_long else least, noise[-1, nearest], least / 10)
-        return own[-1], usual * series.leeway, nearest
+        usual = ROOM * _largest_ordinary(own[is_good & (own < np.inf)], rule.least) * series.is_long
+        limit = max(rule.least, rule.least / 2 + usual) if series.is_long else rule.least / 2
+        if series.distances[-1, nearest] > 0:
+            usual, limit = min(usual, rule.most), min(limit, rule.most)
+        usual = max(usual, noise[-1, nearest], rule.least / 10 if series.is_long else limit)
+        return _Score(own[-1], usual * series.leeway, max(limit, usual) * series.leeway, nearest)
 
     expected = _expected(series, rule, is_good) if rule.is_volume else None
-    scores = map(score, _views(series, rule, is_good, expected))
-    least *= series.leeway
-    step, usual, nearest = max(scores, key=lambda each: (each[0] > max(each[1], least), each[0] / each[1]))
-    limit = max(usual, least)
+    scores = map(score, _views(series, is_good, expected))
+    step, usual, limit, nearest = max(
+        scores, key=lambda each: (each.step > each.limit, each.step / each.usual)
+    )
     to_faulty = np.where((series.standings == Standing.FAULTY) | is_broken, abs(series.distances[-1]), np.inf)
     return Judgement(
         is_good,
         is_broken,
         step,
+        limit,
         step / usual,
-        bool(step > limit),
         nearest,
         steps[:, is_good].min(axis=1) > limit,
         int(to_faulty.argmin()) if step > limit and to_faulty.min() < step / ROOM else None,
@@ -148,7 +170,18 @@ def judge_series(series: Series, rule: Rule) -> Judgement | None:
     )
 
 
-def _views(series: Series, rule: Rule, is_good: Flags, expected: Flags | None) -> Iterator[Flags]:
+def _swing(series: Series) -> float:
+    """How far a fault usually falls back from one period to the next, as rain does, and a ramp does not."""
+    past = np.flatnonzero(series.standings[:-1] < Standing.FAULTY)
+    changes = series.distances[past[:-1], past[1:]][np.diff(series.positions[past]) > 0]
+    return (
+        float(np.quantile(np.maximum(changes, 0), 0.75))
+        if len(past) >= FEWEST_PERIODS and len(changes)
+        else 0
+    )
+
+
+def _views(series: Series, is_good: Flags, expected: Flags | None) -> Iterator[Flags]:
     """The periods that each step may be taken to. Today must be usual in every view."""
     earlier, ago = _earlier(series, is_good)
     is_accepted = series.standings == Standing.ACCEPTED
@@ -156,8 +189,8 @@ def _views(series: Series, rule: Rule, is_good: Flags, expected: Flags | None) -
         yield expected | earlier & (_any(series.cycles, earlier) | is_accepted & (ago <= ROOM * _LAST_FEW))
         return
     yield earlier
-    if not rule.is_fault:  # So a cold March is no excuse for Celsius in June.
-        yield earlier & ((ago <= _LAST_FEW) | is_accepted | _any(series.cycles, earlier))
+    # So a cold March is no excuse for Celsius in June.
+    yield earlier & ((ago <= _LAST_FEW) | is_accepted | _any(series.cycles, earlier))
 
 
 def _earlier(series: Series, is_good: Flags) -> tuple[Flags, Counts]:
@@ -204,7 +237,8 @@ def _broken(series: Series, rule: Rule, noise: Floats) -> Flags:
     is_vouched = standings < Standing.UNJUDGED
     gaps = np.maximum(abs(signed), abs(signed.T))
     gaps *= gaps > noise[np.ix_(past, past)]
-    if is_vouched.all() or not (series.is_long or is_vouched.any()) or gaps.max() <= rule.least:
+    can_tell = rule.has_regimes and (series.is_long or is_vouched.any())
+    if is_vouched.all() or not can_tell or gaps.max() <= rule.least:
         return is_broken
     tree = scipy.cluster.hierarchy.linkage(gaps[np.triu_indices(len(past), 1)], "single")
     labels = scipy.cluster.hierarchy.fcluster(tree, _largest_ordinary(tree[:, 2], rule.least), "distance")
@@ -215,7 +249,11 @@ def _broken(series: Series, rule: Rule, noise: Floats) -> Flags:
         is_better = rule.is_fault and not _is_worse(regime, main, signed)
         if not (regime is main or is_better or is_vouched[regime].any()):
             members = np.isin(np.arange(len(is_broken)), past[regime])
-            is_broken |= members & (not _recurs(np.append(members[:-1], members[like_today]), series))
+            is_glaring = gaps[regime][:, main].min() > BREAK * rule.least
+            is_habit = not is_glaring and np.count_nonzero(np.diff(regime, prepend=False) & regime) > 1
+            is_broken |= members & (
+                not is_habit and not _recurs(np.append(members[:-1], members[like_today]), series)
+            )
     return is_broken
 
 
@@ -251,7 +289,16 @@ def _built_up(series: Series, rule: Rule, is_good: Flags, noise: Floats) -> tupl
     anchors = np.append(middle, good[series.standings[good] == Standing.ACCEPTED])
     anchor = int(anchors[away[-1, anchors].argmin()])
     course = away[:, anchors].min(axis=1)[np.append(good, -1)]
+    rises = np.diff(course[:-1], prepend=course[0])
+    # A leap is judged as a step or a break, so only what came in small steps counts.
+    leaps = rises[rises > rule.least / (ROOM if rule.is_volume else 1)].sum()
     recovery = (np.maximum.accumulate(course[:-1]) - course[:-1]).max()
     is_gradual = np.diff(course).max() < course[-1] / ROOM
     least = rule.least_gradual if is_gradual and rule.least_gradual else rule.least
-    return float(course[-1] / series.leeway / max(least, ROOM * recovery, noise[-1, anchor])), anchor
+    if course[-2] - leaps < least / 4 or not rule.builds_up:
+        return 0, anchor
+    return float(
+        max(course[-1] - leaps, 0)
+        / series.leeway
+        / max(least, least / 2 + ROOM * recovery, noise[-1, anchor])
+    ), anchor

@@ -158,7 +158,8 @@ def _with_respelling(finding: Finding, new: list[str], train: Levels, test: Leve
     came = Rate(sum(test.counts[name] for _, name in replaced), test.total)
     # Chance would have to keep one spelling out of test and the other out of train.
     p_value = rates_p_value(gone, Rate(0, test.total)) * rates_p_value(Rate(0, train.total), came)
-    if p_value >= 0.001:
+    # Among thousands of levels, a few rare ones differ only in spelling by nature.
+    if p_value >= 0.001 or (came.share < (unseen.warn or 0) and test.counts[name] < MIN_NAMED_ROWS):
         return replace(finding, advice=advice) if test.counts[name] >= MIN_NAMED_ROWS else finding
     more = f" and {len(replaced) - 1:,} more" if len(replaced) > 1 else ""
     return replace(
