@@ -188,7 +188,11 @@ def _column_gaps(run: Run, old: Policy, written: Policy, new: Policy) -> Iterato
 
 def _creep_gaps(run: Run, old: Policy, new: Policy) -> list[str]:
     """Creep is stored in block limits, so it is out of date once a limit changes on which it can block."""
-    causes = {(each.feature, each.reason or "") for each in run.findings if each.measure == CREEP}
+    causes = {
+        (each.feature, each.reason or "")
+        for each in run.findings
+        if each.measure == CREEP and not each.at_most
+    }
     changed = sorted(
         {name for on, name in causes if written_limit(old, on, name) != written_limit(new, on, name)}
     )

@@ -238,7 +238,9 @@ class Run:
     @property
     def is_an_empty_period(self) -> bool:
         """Whether it found no rows, as one of a series, in which that may be normal."""
-        return self.test_rows == 0 and any(each.measure == "past_periods" for each in self.findings)
+        return self.test_rows == 0 and any(
+            each.measure == "past_periods" and (each.value or 0) >= 3 for each in self.findings
+        )
 
     @property
     def feature_kinds(self) -> dict[str, FeatureKind]:

@@ -1,8 +1,9 @@
 """Which blocks only restate another on the same column."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from airflow_drift.core.findings import BROKEN_PERIOD, CREEP, Finding, subjects_of
+from airflow_drift.core.findings import BROKEN_PERIOD, CREEP, Finding, Subject, cause_of, subjects_of
 from airflow_drift.core.registry import Measure
 
 
@@ -14,18 +15,21 @@ def mere_effects(
     A finding that has no such cause is in turn one for the measures of a later rank. A limit that the user
     wrote always gates. `is_excused` says that the policy will let a block through.
     """
-    causes = [
-        each for each in findings if _is_a_cause(each) and not _may_follow(each, measures[each.measure])
+    causes: dict[Subject, list[Finding]] = defaultdict(list)
+    ranks = [
+        measures[each.measure].rank if _may_follow(each, measures[each.measure]) else -1 for each in findings
     ]
-    followers = [at for at, each in enumerate(findings) if _may_follow(each, measures[each.measure])]
-    ranked = sorted(followers, key=lambda at: measures[findings[at].measure].rank)
-    for at in (at for at in ranked if findings[at].is_flagged):
+    for at in sorted(range(len(findings)), key=ranks.__getitem__):
         finding, measure = findings[at], measures[findings[at].measure]
-        has_cause = any(_explains(each, finding, measure, is_excused) for each in causes)
-        if has_cause != measure.needs_cause:
+        if ranks[at] >= 0 and _has_cause(finding, measure, causes, is_excused) != measure.needs_cause:
             yield at
-        elif _is_a_cause(finding) and (measure.needs_cause or finding.other_feature is None):
-            causes.append(finding)
+        elif (
+            finding.status == "block"
+            and not finding.segment_column
+            and not (ranks[at] >= 0 and measure.is_joint and finding.other_feature)
+        ):
+            for subject in subjects_of(finding):
+                causes[subject].append(finding)
 
 
 def _may_follow(finding: Finding, measure: Measure) -> bool:
@@ -33,19 +37,28 @@ def _may_follow(finding: Finding, measure: Measure) -> bool:
     return is_derived and finding.limit_origin != "policy"
 
 
-def _is_a_cause(finding: Finding) -> bool:
-    return finding.status == "block" and not finding.segment_column
-
-
-def _explains(
-    cause: Finding, finding: Finding, measure: Measure, is_excused: Callable[[Finding], bool]
+def _has_cause(
+    finding: Finding,
+    measure: Measure,
+    causes: Mapping[Subject, list[Finding]],
+    is_excused: Callable[[Finding], bool],
 ) -> bool:
-    if measure.draws_on_all:  # Or one waived column would let any fault in the labels through.
-        return cause.feature not in (None, finding.feature) and not is_excused(cause)
-    is_same_fault = finding.measure not in (BROKEN_PERIOD, CREEP) or finding.reason in (
-        cause.measure,
-        cause.reason,
-    )
-    return (
-        is_same_fault and cause.measure != finding.measure and bool(subjects_of(cause) & subjects_of(finding))
+    if (
+        measure.draws_on_all
+    ):  # One that is excused does not count, or it would let any fault in the labels by.
+        others = (
+            each
+            for (name, _), found in causes.items()
+            if name not in (None, finding.feature)
+            for each in found
+        )
+        return not all(map(is_excused, others))
+    own = [
+        each
+        for subject in subjects_of(finding)
+        for each in causes.get(subject, ())
+        if each.measure != finding.measure
+    ]
+    return any(
+        finding.measure not in (BROKEN_PERIOD, CREEP) or cause_of(each) == finding.reason for each in own
     )

@@ -61,6 +61,7 @@ def _still_blocked(examiner: Examiner, subject: Subject, watched: Watched) -> It
         period: run
         for period in past.slices
         if (run := past.run_of(period)) and run.run and run.run.is_stored and past.blocks(run, subject)
+        if not past.is_settled(run, subject)
         if period in far or _is_unchanged(period, run, subject[0])
     }
     if held:
@@ -140,9 +141,15 @@ def _broken(examiner: Examiner, subject: Subject, watched: Watched) -> Iterator[
 def _is_most_of_train(
     examiner: Examiner, subject: Subject, found: Judged, slices: list[Period], measures: Sequence[str]
 ) -> bool:
-    """Periods from before a change for the better do not count, nor does a train that earlier runs passed."""
-    first_good = found.periods.index(found.those(found.judgement.is_good)[0]) if found.rule.is_fault else -1
-    if 2 * sum(found.periods.index(each) > first_good for each in slices) < len(examiner.past.slices):
+    """Periods from before a column was filled do not count, nor does a train that earlier runs passed."""
+    first_good, typical = int(found.judgement.is_good.argmax()), found.trace.typical
+    places = map(found.periods.index, slices)
+    broken = [
+        at
+        for at in places
+        if at > first_good or not found.rule.is_fault or typical[first_good] < typical[at] <= 0.5
+    ]
+    if 2 * len(broken) < len(examiner.past.slices):
         return False
     signals = [each for each in OF_COLUMNS if each.measures == measures]
     earlier = (

@@ -64,17 +64,18 @@ class Past:
         is_judged_alike = _limits(self._policies[period], subject[0]) == _limits(self.policy, subject[0])
         return Standing.GOOD if is_judged_alike and not was_let_by else Standing.UNJUDGED
 
-    def blocks(self, period: Period, subject: Subject) -> list[Finding]:
-        """Those of a run that today's policy would make too, and that no acceptance has settled since."""
-        if not (period.run and (found := list(_on(subject, self._blocks[period])))):
-            return []
-        is_settled = any(
-            each.run.accepted_at >= period.run.checked_at
+    def blocks(self, run: Period, subject: Subject) -> list[Finding]:
+        """Those of a run's that today's policy would make too."""
+        return list(_on(subject, self._blocks[run]))
+
+    def is_settled(self, run: Period, subject: Subject) -> bool:
+        """Whether a person has since accepted a run that blocked on the same subject."""
+        return any(
+            each.run.accepted_at >= run.run.checked_at
             and any(subject in subjects_of(finding) for finding in each.run.flagged)
             for each in self.runs
-            if each.run and each.run.accepted_at
+            if run.run and each.run and each.run.accepted_at
         )
-        return [] if is_settled else found
 
     @cached_property
     def _blocks(self) -> dict[Period, list[Finding]]:

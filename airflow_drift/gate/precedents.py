@@ -13,6 +13,7 @@ from airflow_drift.signals.periods import Period
 from airflow_drift.signals.readings import Readings, from_profile
 from airflow_drift.signals.rows import OF_ROWS
 from airflow_drift.signals.signal import Signal, Trace
+from airflow_drift.stats.novelty import FEWEST_PERIODS
 
 _ACCEPTED = "as accepted in"
 _LEEWAY = 1.25
@@ -40,7 +41,10 @@ def _with_proofs(examiner: Examiner, findings: list[Finding]) -> list[Finding]:
         unusual = [
             (signal.measures[0], each)
             for signal, each in examiner.watched(name)
-            if signal.is_proof and each.judgement.is_unusual and each.judgement.like is None
+            if signal.is_proof
+            and len(each.periods) >= FEWEST_PERIODS
+            and each.judgement.is_unusual
+            and each.judgement.like is None
         ]
         for measure in dict(unusual):
             found = worst([each for its, each in unusual if its == measure])
@@ -62,6 +66,11 @@ def _with_proofs(examiner: Examiner, findings: list[Finding]) -> list[Finding]:
 
 def with_judgement(finding: Finding, found: Judged, examiner: Examiner) -> Finding:
     judgement = found.judgement
+    if judgement.novelty > 1 and not examiner.past.is_long:  # Nothing was learnt, so the fixed limits apply.
+        is_near = (
+            not judgement.is_unusual and (run := found.periods[judgement.nearest].run) and run.accepted_at
+        )
+        return replace(finding, at_most=finding.at_most or "warn") if is_near else finding
     finding = _with_words(finding, judgement.novelty, found.in_words(examiner.past))
     is_slight = judgement.novelty > 1 and not judgement.is_unusual
     return replace(

@@ -60,7 +60,7 @@ class Judged:
     def in_words(self, past: Past) -> str:
         trace, recent, nearest = self.trace, self.recent, self.judgement.nearest
         if self.judgement.novelty > 1:
-            return f"unlike the last {formatting.plural(max(past.length, 1), past.noun)}"
+            return f"unlike any of the last {formatting.plural(max(past.length, 1), past.noun)}"
         stated = f"{trace.name} {trace.show(self.today)}"
         if recent.min() <= self.today <= recent.max():
             return f"{stated}, within the {trace.stated(recent)} of recent {past.noun}s"

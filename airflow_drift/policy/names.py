@@ -77,10 +77,10 @@ def _in_limits(
             f"{name} is never over {measure.largest:g}, so a limit of {max(numbers):g} could not act. "
             "Write 5% as 0.05, or turn the limit `off`."
         )
-    if measure.unchanged == 1 and min(numbers, default=1) < 1:
+    if measure.unchanged == 1 and any(0 < each < 1 for each in numbers):
         return (
             f"{name} is a ratio either way, and never under 1, so every run would break {min(numbers):g}. "
-            f"Write {1 / max(min(numbers), 0.01):.3g}, with `direction: down` if only a fall counts."
+            f"Write {1 / min(filter(None, numbers)):.3g}, with `direction: down` if only a fall counts."
         )
     if measure.limit_text is None and measure.largest == 1 and any(0 < each < 1 for each in numbers):
         return f"{name} is only ever 0 or 1, so such a limit would change nothing. Write 1, or `off`."

@@ -15,7 +15,7 @@ from airflow_drift.report.forest import forests
 from airflow_drift.report.formats import moment
 from airflow_drift.report.model import confusion_tables, model_charts
 from airflow_drift.report.pages import Served, render_page
-from airflow_drift.report.suggestions import suggested_acceptance, suggested_waivers
+from airflow_drift.report.suggestions import suggested_acceptance, suggested_waivers, why_not_acceptable
 from airflow_drift.report.trends import Trend, trend_for
 
 # What keeps a page small and quick however large the run. Each list is cut from its calm end, and says so.
@@ -94,6 +94,7 @@ def _render(
         reasons=reasons,
         reason_for={each.feature: each for each, _ in reasons},
         acceptance=None if is_accepted else suggested_acceptance(run),
+        why_not_acceptable=None if is_accepted else why_not_acceptable(run),
         waivers=None if is_accepted else suggested_waivers(run),
         baseline=baseline_used(run),
         blocking=list(blocking),

@@ -3,6 +3,7 @@
 from datetime import timedelta
 from typing import Any
 
+from airflow_drift.core import formatting
 from airflow_drift.core.findings import RUN_ERROR, Run
 
 WAIVER_DAYS = 14
@@ -11,10 +12,26 @@ MOST_WAIVERS = 1000
 
 
 def suggested_acceptance(run: Run) -> str | None:
-    """The command that makes a blocked run the new normal, if it is stored and has rows to go by."""
-    if not (run.verdict == "block" and run.kind == "drift" and run.history_id and run.test_rows):
+    """The command that makes a blocked run the new normal, if that would let the same data pass."""
+    if not _could_be_accepted(run) or why_not_acceptable(run):
         return None
     return f"airflow-drift accept {run.history_id} --reason 'say why' {run.history_options}"
+
+
+def why_not_acceptable(run: Run) -> str | None:
+    blocks = (each for each in run.findings if each.status == "block" and each.limit_origin == "policy")
+    written = [f"{each.measure} on {each.feature}" if each.feature else each.measure for each in blocks]
+    if not (written and _could_be_accepted(run)):
+        return None
+    return (
+        "Accepting this run would not let such data pass, as a limit in your policy holds as written: "
+        f"{formatting.listing(list(dict.fromkeys(written)))}. If the data is right, change that limit."
+    )
+
+
+def _could_be_accepted(run: Run) -> bool:
+    has_rows = run.test_rows or run.is_an_empty_period
+    return bool(run.verdict == "block" and run.kind == "drift" and run.history_id and has_rows)
 
 
 def suggested_waivers(run: Run) -> str | None:

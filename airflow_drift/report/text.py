@@ -11,7 +11,7 @@ from airflow_drift.report.explanations import Explanation, explain, summarise_ef
 from airflow_drift.report.formats import clip
 from airflow_drift.report.grouping import explained, is_main
 from airflow_drift.report.model import metric_tables
-from airflow_drift.report.suggestions import suggested_acceptance, suggested_waivers
+from airflow_drift.report.suggestions import suggested_acceptance, suggested_waivers, why_not_acceptable
 
 _ALERT_REASONS = 10
 _ALERT_WIDTH = 400
@@ -119,7 +119,7 @@ def _left_out(findings: Sequence[Finding], in_part: bool) -> list[str]:
 
 
 def _remedies(run: Run, most: int | None = None) -> list[str]:
-    lines = []
+    lines = list(filter(None, [why_not_acceptable(run)]))
     if command := suggested_acceptance(run):
         lines += ["If this is the new normal, accept it:", f"  {command}"]
     if (waivers := suggested_waivers(run)) and most and len(waivers) > most:

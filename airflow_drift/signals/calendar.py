@@ -76,9 +76,14 @@ def _as_number(name: str) -> int | None:
 
 def restates_time(readings: Sequence[Reading], spans: Sequence[Span]) -> bool:
     """Whether, in every period, its values are one field of the calendar plus one constant. Today is last."""
-    values = [set(map(_as_number, each.values)) for each in readings]
-    is_named = all(2 * sum(each.values.values()) > each.count for each in readings)
-    if len(values) < 2 or not is_named or any(None in each for each in values):
+    numbers = [list(map(_as_number, each.values)) for each in readings]
+    if any(
+        None in own or sum(each.values.values()) < 0.8 * each.count
+        for own, each in zip(numbers, readings, strict=True)
+    ):
+        return False
+    values = [{number or 0 for number in each} for each in numbers]
+    if all(each == values[0] for each in values):
         return False
     times = [
         np.linspace(start - _ZONE, end + _ZONE, min(int(end - start) // 3600 + 29, 800)).astype(np.int64)
@@ -89,7 +94,7 @@ def restates_time(readings: Sequence[Reading], spans: Sequence[Span]) -> bool:
         if cycle < 2 * length:  # Every period has all of it, so it explains no change.
             continue
         allowed = [set(each.tolist()) for each in np.split(field, edges)]
-        offsets = {min(filter(None.__ne__, values[0])) - each for each in allowed[0]}  # type: ignore[type-var]
+        offsets = {min(values[0]) - each for each in allowed[0]}
         for own, may in zip(values, allowed, strict=True):
             offsets = {c for c in offsets if own <= {each + c for each in may}}
         # One that stands still while the calendar moves on is stuck.

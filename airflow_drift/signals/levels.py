@@ -88,7 +88,9 @@ SIGNALS = (
     MIX,
     Signal(("odds_ratio",), _rates, Rule(0.05), is_watched=False),
     Signal(("spike",), _point_mass, _MASSED, follows_bulk=True),
-    Signal(("unseen",), _point_mass, replace(_MASSED, least=0.14, builds_up=False), is_proof=True),
+    Signal(("unseen",), _point_mass, replace(_MASSED, least=0.09, builds_up=False)),
+    # A level that train has too may take more of the rows before that alone is a fault.
+    Signal(("unseen",), _point_mass, replace(_MASSED, least=0.17, builds_up=False), is_proof=True),
     Signal(("characters",), _unnamed, _MIXED, is_watched=False, part="characters"),
     Signal(("vocabulary",), _unnamed, _MIXED, is_watched=False, part="word"),
     Signal(("time_of_day",), _unnamed, _MIXED, is_watched=False, part="hour_of_day"),

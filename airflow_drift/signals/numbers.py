@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 import numpy as np
 
@@ -15,9 +15,6 @@ from airflow_drift.stats.novelty import Rule
 
 _OTHER_UNIT = 3
 """Values that are this many times as large are on another scale."""
-
-_REACHES = (3, 12, 64)
-"""In widths of the middle nine tenths. Each is a series, so that a heavy tail excuses no wild value."""
 
 
 def _slabs_of(readings: Sequence[Reading]) -> tuple[Floats, Floats]:
@@ -103,8 +100,11 @@ def _without_commonest(readings: Sequence[Reading]) -> list[Reading]:
     return list(map(others, readings))
 
 
-def _outliers(readings: Sequence[Reading]) -> Iterator[Trace]:
-    """The share far from each period's own median, as a move of the bulk makes no outlier."""
+def _outliers(reaches: Sequence[int], readings: Sequence[Reading]) -> Iterator[Trace]:
+    """The share far from each period's own median, as a move of the bulk makes no outlier.
+
+    `reaches` are in widths of the middle nine tenths. Each is a series, so a heavy tail excuses no wild value.
+    """
     slabs, rows = _slabs_of(readings)
     reach = _off_the_commonest(readings, slabs).max(axis=1)
     width = _pooled(np.maximum(np.ptp(slabs, axis=1), reach), slabs, rows) or 1e-9
@@ -113,13 +113,18 @@ def _outliers(readings: Sequence[Reading]) -> Iterator[Trace]:
     cells = np.array([(at, *cell) for at, each in enumerate(readings) for cell in each.tails], int)
     period, sides, powers, counts = cells.reshape(-1, 4).T
     for side, name in ((-1, "far below the others"), (1, "far above the others")):
-        for times in _REACHES:
+        for times in reaches:
             beyond = np.clip(powers - widths[period] - math.log2(times), 0, 1) * counts * (sides == side)
             yield of_shares(name, np.bincount(period, beyond, len(rows)), rows)
-    # A true 99 says nothing for a -1, so each is a series. One within the bulk is just a value.
+
+
+def _sentinels(readings: Sequence[Reading]) -> Iterator[Trace]:
+    """A true 99 says nothing for a -1, so each is a series. One within the bulk is just a value."""
+    slabs, rows = _slabs_of(readings)
+    spreads = _quartile_ranges(slabs)
     for name in sorted({name for each in readings for name in each.sentinels}):
         is_apart = (float(name) < slabs[:, 2] - spreads / 2) | (float(name) > slabs[:, -3] + spreads / 2)
-        is_apart |= (float(name) < -1) & (slabs[:, 2] >= 0)
+        is_apart |= (float(name) < 0) & (slabs[:, 2] >= (0 if float(name) < -1 else 10))
         if is_apart[rows > 0].all():
             yield of_shares(f"share of {name}", [each.sentinels.get(name, 0) for each in readings], rows)
 
@@ -127,32 +132,30 @@ def _outliers(readings: Sequence[Reading]) -> Iterator[Trace]:
 _MOVES = ("ks", "cliffs_delta", "cohens_d", "out_of_range", "train_out_of_range")
 _MOVED = Rule(0.37, noise=4)
 _RESIZED = Rule(math.log(_OTHER_UNIT))
-_ANY_COURSE: dict[str, Any] = {"has_regimes": False, "builds_up": False}
-"""Ids may go on from wherever they have jumped to."""
-
 _OUTLIERS = Rule(0.28, is_fault=True)
+_far, _wild = partial(_outliers, [2]), partial(_outliers, [6, 48])
+_ID_STEP = Rule(1, noise=4, has_regimes=False, builds_up=False)
+"""Ids may go on from wherever they have jumped to."""
 
 DISTRIBUTION = Signal(_MOVES, _distribution, _MOVED)
 SIGNALS = (
     DISTRIBUTION,
     Signal(_MOVES, _size, _RESIZED),
-    Signal(("out_of_range",), _outliers, _OUTLIERS, is_proof=True, follows_time=False, follows_bulk=True),
+    Signal(("out_of_range",), _far, _OUTLIERS, follows_time=False, follows_bulk=True),
+    Signal(("out_of_range",), _wild, _OUTLIERS, is_proof=True, follows_time=False, follows_bulk=True),
+    Signal(("out_of_range",), _sentinels, _OUTLIERS, is_proof=True, follows_time=False),
     Signal(
         ("nonzero_ks",), lambda each: _distribution(_without_commonest(each)), Rule(1.5), is_watched=False
     ),
     Signal(
         ("nonzero_ks",), lambda each: _size(_without_commonest(each)), Rule(math.log(8)), is_watched=False
     ),
-    *(
-        Signal(("id_jump",), *each, is_proof=True)
-        for each in (
-            (_distribution, replace(_MOVED, least=1, **_ANY_COURSE)),
-            (_size, replace(_RESIZED, **_ANY_COURSE)),
-            (_outliers, _OUTLIERS),
-        )
-    ),
+    Signal(("id_jump",), _distribution, _ID_STEP, is_proof=True),
+    Signal(("id_jump",), _size, _ID_STEP, is_proof=True),
+    Signal(("id_jump",), _wild, _OUTLIERS, is_proof=True),
+    Signal(("id_jump",), _sentinels, _OUTLIERS, is_proof=True),
     Signal(("length",), _distribution, _MOVED, is_watched=False, part="length"),
     Signal(("norm",), _distribution, _MOVED, is_watched=False, part="norm"),
-    Signal(("norm_out_of_range",), _outliers, _OUTLIERS, part="norm"),
+    Signal(("norm_out_of_range",), _far, _OUTLIERS, part="norm"),
     *(Signal(("direction",), _distribution, _MOVED, is_watched=False, part=name) for name in COORDINATES),
 )

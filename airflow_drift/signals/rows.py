@@ -33,8 +33,8 @@ def _of_rates(name: str, rates: Sequence[tuple[float, int]]) -> Trace:
     return of_shares(name, hits, rows)
 
 
-def _duplicates(tables: TablePair, periods: Sequence[Period], _: Finding) -> Iterator[Trace]:
-    for way, today in tables.shared(duplicated).items():
+def _duplicates(tables: TablePair, periods: Sequence[Period], finding: Finding) -> Iterator[Trace]:
+    for way, today in tables.shared(duplicated).items() if finding.reason is None else ():
         slices = _of_slices(tables, periods, ways_to_match(tables)[way]) if today.hits else {}
         rates = [
             (slices[each].duplicated, each.rows)
@@ -76,7 +76,7 @@ def _correlation(tables: TablePair, periods: Sequence[Period], finding: Finding)
 
 OF_ROWS = {
     "duplicates": (_duplicates, Rule(0.25, is_fault=True)),
-    "overlap": (_overlap, Rule(0.2, is_fault=True)),
+    "overlap": (_overlap, Rule(0.3, is_fault=True)),
     "correlation_shift": (_correlation, Rule(0.5)),
 }
 """By measure: its traces, and their rule."""

@@ -133,21 +133,25 @@ def judge_series(series: Series, rule: Rule) -> Judgement | None:
     """None if no past period is good."""
     steps = np.maximum(series.distances, 0) if rule.is_fault else np.abs(series.distances)
     noise = rule.noise * np.sqrt(np.add.outer(1 / series.rows, 1 / series.rows) / 2)
-    noise = np.maximum(noise, _SWINGS * _swing(series)) if rule.is_fault else noise
+    noise = np.maximum(noise, min(_SWINGS * _swing(series), ROOM * rule.least)) if rule.is_fault else noise
     is_broken = _broken(series, rule, noise)
     is_good = (series.standings < (Standing.FAULTY if series.is_long else Standing.UNJUDGED)) & ~is_broken
     is_good[-1] = False
     if not is_good.any():
         return None
 
+    # The first turn of a cycle has no turn before it, so its steps say nothing of later ones.
+    is_scored = is_good & series.cycles[0][:, is_good].any(axis=1) if series.cycles else is_good
+    is_scored = is_scored if 2 * is_scored.sum() >= max(is_good.sum(), 2 * FEWEST_PERIODS) else is_good
+
     def score(references: Flags) -> _Score:
         among = np.where(references, steps, np.inf)
         own, nearest = among.min(axis=1), int(among[-1].argmin())
-        usual = ROOM * _largest_ordinary(own[is_good & (own < np.inf)], rule.least) * series.is_long
+        usual = ROOM * _largest_ordinary(own[is_scored & (own < np.inf)], rule.least) * series.is_long
         limit = max(rule.least, rule.least / 2 + usual) if series.is_long else rule.least / 2
         if series.distances[-1, nearest] > 0:
             usual, limit = min(usual, rule.most), min(limit, rule.most)
-        usual = max(usual, noise[-1, nearest], rule.least / 10 if series.is_long else limit)
+        usual = max(usual, noise[-1, nearest], rule.least / 10)
         return _Score(own[-1], usual * series.leeway, max(limit, usual) * series.leeway, nearest)
 
     expected = _expected(series, rule, is_good) if rule.is_volume else None
@@ -249,7 +253,7 @@ def _broken(series: Series, rule: Rule, noise: Floats) -> Flags:
         is_better = rule.is_fault and not _is_worse(regime, main, signed)
         if not (regime is main or is_better or is_vouched[regime].any()):
             members = np.isin(np.arange(len(is_broken)), past[regime])
-            is_glaring = gaps[regime][:, main].min() > BREAK * rule.least
+            is_glaring = gaps[regime][:, main].min() > ROOM * rule.least
             is_habit = not is_glaring and np.count_nonzero(np.diff(regime, prepend=False) & regime) > 1
             is_broken |= members & (
                 not is_habit and not _recurs(np.append(members[:-1], members[like_today]), series)
@@ -278,12 +282,32 @@ def _recurs(members: Flags, series: Series) -> bool:
     return bool(has_room) and any((cycle & both).sum() > (cycle & one).sum() for cycle in series.cycles)
 
 
+def _comparable(series: Series, rule: Rule, is_good: Flags) -> Counts:
+    """The good periods or, if rows go by a cycle, those at today's point since the last acceptance."""
+    good = np.flatnonzero(is_good)
+    if not (rule.is_volume and series.cycles and len(good) > FEWEST_PERIODS):
+        return good
+    cycle, changes = series.cycles[0], abs(series.distances)
+    if (
+        not (pairs := cycle & np.outer(is_good, is_good)).any()
+        or changes[pairs].mean() > changes[good[1:], good[:-1]].mean()
+    ):
+        return good
+    is_on_point = cycle[-1].copy()
+    for period in range(len(cycle) - 2, -1, -1):
+        is_on_point |= cycle[period] & is_on_point[period]
+    since = np.flatnonzero(series.standings == Standing.ACCEPTED).max(initial=0)
+    return good[is_on_point[good] & (good >= since)]
+
+
 def _built_up(series: Series, rule: Rule, is_good: Flags, noise: Floats) -> tuple[float, int]:
     """Today against the anchor: the first good periods, or any accepted one that is nearer.
 
     What has come and gone before may come again, so the limit is twice the largest past recovery.
     """
-    good, away = np.flatnonzero(is_good), np.maximum(series.distances, 0)
+    good, away = _comparable(series, rule, is_good), np.maximum(series.distances, 0)
+    if not len(good):
+        return 0, int(is_good.argmax())
     first = good[: min(max(len(good) // 4, 1), _LAST_FEW)]
     middle = first[np.argsort(away[-1, first], kind="stable")[(len(first) - 1) // 2]]
     anchors = np.append(middle, good[series.standings[good] == Standing.ACCEPTED])

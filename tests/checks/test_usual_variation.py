@@ -150,7 +150,7 @@ def test_a_trend_in_train_never_excuses_nulls():
     for table in (train, test):
         share = ((table["at"] - MONDAY).dt.days // 7).map(shares).fillna(0)
         table.loc[np.random.default_rng(0).random(len(table)) < share, "price"] = np.nan
-    assert ("price", "missing") in blocks(compare(train, test))
+    assert compare(train, test).blocking_features == ["price"]
 
 
 @pytest.mark.parametrize("count", [12, 13, 14])

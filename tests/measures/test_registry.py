@@ -119,7 +119,9 @@ def assert_same(one, other, name):
 
 def test_the_table_has_every_kind_and_reaches_every_measure_of_values():
     assert {f.feature_kind for f in plain()["schema"].values()} == set(kinds())
-    assert {name for name, measure in MEASURES.items() if measure.kinds} - plain().keys() == set()
+    assert {
+        name for name, measure in MEASURES.items() if measure.kinds and not measure.needs_past
+    } - plain().keys() == set()
 
 
 @pytest.mark.parametrize("name", MEASURES)
@@ -143,7 +145,9 @@ def test_a_window_of_two_halves_gives_the_value_on_the_whole(name, by_window):
     for place in merged.keys() & whole.keys():
         found, truth = merged[place], whole[place]
         if found.error_bound is None and truth.error_bound is not None:
-            assert name in ("psi", "jensen_shannon", "correlation_shift"), "any other must state its bound"
+            assert name in ("psi", "jensen_shannon", "correlation_shift", "label_fit"), (
+                "any other must state its bound"
+            )
         else:
             bound = (found.error_bound or 0) + (truth.error_bound or 0)
             assert found.value == pytest.approx(truth.value, abs=bound + 1e-9), place

@@ -18,6 +18,10 @@ def _path(name, file):
     return FOLDER / name / file
 
 
+def replayed(table):
+    return pd.read_parquet(_path("replays", f"{table}.parquet"))
+
+
 def read(name, file):
     separator = ";" if name in ("wine", "bank") else ","
     return pd.read_csv(_path(name, file), sep=separator)

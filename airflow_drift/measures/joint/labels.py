@@ -14,6 +14,7 @@ from airflow_drift.measures.joint.sampled import (
     joint_of,
     note_on,
     sizes_of,
+    worst_skill,
 )
 from airflow_drift.measures.joint.stored_labels import fit_to_baseline
 from airflow_drift.measures.recording import measured
@@ -85,19 +86,10 @@ def label_fit(tables: TablePair) -> Finding | None:
         message = f"flipped or shuffled labels would not show: {cause}"
         return Finding(measure="label_fit", feature=target, reason="no_model", message=message)
     rows, skills = fitted.model.rows, fitted.skills
-    worst = max(skills, key=lambda skill: round((skill.drop - 3 * skill.variance**0.5) / skill.train, 9))
     of_what = " on its worst class" if len(fitted.model.classes) > 2 else ""
-    change = formatting.change(round(worst.train, 2), round(worst.test, 2))
-    message, advice = f"a small model's skill{of_what} {change}{note_on(rows, tables)}", None
-    if worst.is_reversed:
-        message, advice = f"labels look flipped: {message}", "Check which value stands for which outcome."
-    elif worst.lost >= _FIT_WARN:
-        message = f"labels follow the features less than in train: {message}"
-        advice = "Check the join that attaches the labels, and whether their definition has changed."
+    worst, words = worst_skill(skills, f"a small model's skill{of_what}", note_on(rows, tables), label_fit)
     fields = fields_of(worst, label_fit) | sizes_of(rows)
-    return measured(
-        "label_fit", worst.loss(len(skills)), feature=target, message=message, advice=advice, **fields
-    )
+    return measured("label_fit", worst.loss(len(skills)), feature=target, **words, **fields)
 
 
 @table_measure(

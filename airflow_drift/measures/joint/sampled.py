@@ -1,11 +1,13 @@
 """The sample as the joint measures take it, and what their findings share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import Measure
 from airflow_drift.measures.subjects import ColumnPair, TablePair
@@ -106,3 +108,17 @@ def fields_of(link: Link, measure: Measure) -> dict[str, Any]:
         "usual_low": low,
         "usual_high": high,
     }
+
+
+def worst_skill(
+    skills: Sequence[Link], what: str, note: str, measure: Measure
+) -> tuple[Link, dict[str, Any]]:
+    """The skill at telling the label that test has most surely lost, and that in words."""
+    worst = max(skills, key=lambda skill: round((skill.drop - 3 * skill.variance**0.5) / skill.train, 9))
+    message, advice = f"{what} {formatting.change(round(worst.train, 2), round(worst.test, 2))}{note}", None
+    if worst.is_reversed:
+        message, advice = f"labels look flipped: {message}", "Check which value stands for which outcome."
+    elif worst.lost >= (measure.warn or 0):
+        message = f"labels follow the features less than in train: {message}"
+        advice = "Check the join that attaches the labels, and whether their definition has changed."
+    return worst, {"message": message, "advice": advice}

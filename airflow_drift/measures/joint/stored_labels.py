@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.formatting import MIN_NAMED_ROWS
 from airflow_drift.core.registry import Measure
-from airflow_drift.measures.joint.sampled import fields_of
+from airflow_drift.measures.joint.sampled import fields_of, worst_skill
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import TablePair
 from airflow_drift.stats.distributions import Floats
@@ -38,23 +37,15 @@ def fit_to_baseline(tables: TablePair, measure: Measure) -> Finding:
         cause = "the features say too little of it in train" if rows else "too few labelled rows or features"
         message = f"flipped or shuffled labels would not show: {cause}"
         return Finding(measure=measure.name, feature=target, reason="no_model", message=message)
-    worst = max(links, key=lambda link: round((link.drop - 3 * link.variance**0.5) / link.train, 9))
     of_what = " on the worst two classes" if len(rows.classes) > 2 else ""
-    change = formatting.change(round(worst.train, 2), round(worst.test, 2))
-    message, advice = f"the features' mean skill{of_what} {change}{tables.sample.note}", None
-    if worst.is_reversed:
-        message, advice = f"labels look flipped: {message}", "Check which value stands for which outcome."
-    elif worst.lost >= measure.noticeable:
-        message = f"labels follow the features less than in train: {message}"
-        advice = "Check the join that attaches the labels, and whether their definition has changed."
+    worst, words = worst_skill(links, f"the features' mean skill{of_what}", tables.sample.note, measure)
     fields = fields_of(worst, measure) | {"n_train": int(stored.rows.sum()), "n_test": len(rows.labels)}
     # Labels that follow the features in a new way, as they may in another season, are not shuffled.
     own_skill = max((link.train for link in rows.links_to(rows.pattern, used)), default=0)
     if worst.test > -3 * worst.test_variance**0.5 and own_skill >= max(link.train for link in links) / 2:
         fields["at_most"] = "warn"
-    return measured(
-        measure.name, worst.loss(len(links)), feature=target, message=message, advice=advice, **fields
-    )
+    # A stored pattern and a small model measure skill in different ways, so no bound relates them.
+    return measured(measure.name, worst.loss(len(links)), feature=target, error_bound=None, **words, **fields)
 
 
 def _labelled(tables: TablePair) -> LabelledRows | None:

@@ -4,7 +4,7 @@ import re
 
 _ID_WORDS = {"id", "uuid", "guid", "key", "pk"}
 _ORDINAL_WORDS = {"no", "nr", "number"}
-_CODE_WORDS = {"code", "zip", "zipcode", "postcode", "postal", "plz", "sku", "fips"}
+_CODE_WORDS = {"code", "zip", "zipcode", "postcode", "postal", "plz", "sku", "fips", "version"}
 _SUBJECTS = re.compile(
     "account|applicant|application|basket|booking|buyer|call|card|cart|case|claim|client|contact|contract"
     "|conversation|cust|customer|device|driver|employee|encounter|event|household|invoice|lead|loan|member"

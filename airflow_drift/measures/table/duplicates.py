@@ -55,7 +55,7 @@ def duplicates(tables: TablePair) -> Finding | None:
     )
     if worst and (worst.size or 0) < (duplicates.warn or 0) and _is_doubled(now["columns"], tables):
         advice = "Train is doubled as well. Look for a join that fans out."
-        return replace(worst, at_least="warn", p_value=None, advice=advice)
+        return replace(worst, at_least="warn", p_value=None, reason="both_doubled", advice=advice)
     return worst
 
 

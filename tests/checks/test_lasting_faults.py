@@ -56,7 +56,7 @@ def test_a_level_may_take_over_step_by_step_unless_it_is_a_placeholder(level, bl
 
 
 def test_rows_cannot_dwindle_away_but_may_grow():
-    for rate, blocking in [(0.85, ["volume"]), (1.15, [])]:
+    for rate, blocking in [(0.85, ["creep"]), (1.15, [])]:
         *train, test = (period(n, rows=int(400 * rate ** (n - 6))) for n in range(13))
         assert compare(pd.concat(train), test).blocking_features == blocking
 
