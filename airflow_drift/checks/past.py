@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import timedelta
 from functools import cache
 from itertools import dropwhile
 from typing import Any
@@ -88,6 +89,24 @@ def with_slices(
     read: Mapping[Side, TableProfile],
 ) -> Past:
     """`past` has only the earlier runs so far."""
+    past = _sliced(past, plan, columns, engine, read)
+    first = past.runs[0] if past.runs and not past.slices else None
+    if not (first and first.run and first.run.train and first.run.has_blocked):
+        return past
+    # A fault that was there from the first run on can only be held against that run's train.
+    earlier = first.run.data_time - timedelta(seconds=1)
+    record = Record(data_time=earlier, checked_at=earlier, is_stored=False, is_train=True)
+    train = Period(f"the train of {first.label}", 0, first.run.train, lambda: None, run=record)
+    return replace(past, runs=[train, *past.runs])
+
+
+def _sliced(
+    past: Past,
+    plan: Plan,
+    columns: Mapping[str, ColumnPair],
+    engine: Engine,
+    read: Mapping[Side, TableProfile],
+) -> Past:
     if plan.policy.time is False:
         return past
     timeline, train = find_timeline(columns, plan, engine, list(read), past) or (None, None)

@@ -131,6 +131,8 @@ class Measure:
     def is_noticeable(self, finding: Finding) -> bool:
         """If not, no default limit flags it, and no past either."""
         size = finding.size if finding.net_size is None else finding.net_size
+        if size is not None and self.direction == "below":
+            return size < (self.warn or self.block or 0) or bool(finding.at_least)
         return bool(finding.at_least) or (size is not None and size >= self.noticeable)
 
     @property

@@ -7,6 +7,7 @@ from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import Measure
 from airflow_drift.gate import dates, lasting
+from airflow_drift.gate.maturing import allowing_for_lag
 from airflow_drift.gate.old_rows import find_old_rows
 from airflow_drift.gate.past import Past
 from airflow_drift.gate.precedents import with_precedents
@@ -38,7 +39,7 @@ def examine(examiner: Examiner, findings: list[Finding], measures: Mapping[str, 
         more += [*filter(None, found), *volume_findings(examiner, rows)]
         for measure in ("duplicates", "old_rows"):
             more += lasting.lasting_faults(examiner, (None, measure), [])
-    return with_precedents(examiner, [*findings, *more], measures)
+    return allowing_for_lag(examiner, with_precedents(examiner, [*findings, *more], measures))
 
 
 def _note(past: Past, has_train_rows: bool) -> Finding | None:

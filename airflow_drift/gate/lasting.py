@@ -98,9 +98,7 @@ def _is_same(now: ColumnProfile, then: ColumnProfile) -> bool:
 
 def _cause(examiner: Examiner, subject: Subject, periods: Sequence[Period]) -> str | None:
     """The measure that blocked them, so that its waiver holds. One that is not waived comes first."""
-    past = examiner.past
-    runs = (each if each.run else past.run_of(each) for each in periods)
-    blocks = [finding for run in runs if run for finding in past.blocks(run, subject)]
+    blocks = [finding for period in periods for finding in examiner.past.causes(period, subject)]
     first = min(blocks, key=lambda each: (each.status == "waived", describe(each.measure).rank), default=None)
     return cause_of(first) if first else None
 
@@ -115,20 +113,23 @@ def _broken(examiner: Examiner, subject: Subject, watched: Watched) -> Iterator[
         judgement, trace = found.judgement, found.trace
         slices = [each for each in found.those(judgement.is_broken) if not each.run and each in since]
         like = found.periods[judgement.like] if judgement.like is not None else None
-        if not (slices or like):
+        is_new = judgement.is_unusual and not like and _is_not_in_train(examiner, subject)
+        if not (slices or like or is_new):
             continue
         usual = f"against {trace.stated(found.recent)} in good ones"
         cause = _cause(examiner, subject, [like]) if like else None
         if like:
             message = f"{trace.name} {trace.show(found.today)}, {usual}. {like.label} has the same fault"
+        elif is_new:
+            message = f"{trace.name} {trace.show(found.today)}, {usual}. Train lacks the column"
         else:
             values = trace.stated(trace.typical[[*map(slices.__contains__, found.periods), False]])
             which = f"{_named(slices)} {'is' if len(slices) == 1 else 'are'}"
             message = f"in train, {which} unlike the other {past.noun}s: {trace.name} {values}, {usual}"
-        is_bad = bool(like) or _is_most_of_train(examiner, subject, found, slices, measures)
+        is_bad = bool(like or is_new) or _is_most_of_train(examiner, subject, found, slices, measures)
         yield Finding(
             measure=BROKEN_PERIOD,
-            value=bool(like),
+            value=bool(like or is_new),
             size=is_bad,
             at_least="warn",
             at_most=None if cause or not _is_limited(past.policy, subject, measures) else "warn",
@@ -136,6 +137,11 @@ def _broken(examiner: Examiner, subject: Subject, watched: Watched) -> Iterator[
             message=message,
             advice=_MEND,
         )
+
+
+def _is_not_in_train(examiner: Examiner, subject: Subject) -> bool:
+    """As when the baseline's run ignored it."""
+    return subject[0] is not None and examiner.tables.columns[subject[0]].obstacle == "column_added"
 
 
 def _is_most_of_train(

@@ -27,18 +27,21 @@ def find_old_rows(examiner: Examiner) -> Finding | None:
     # A batch that was blocked may rightly come again, mended.
     good = [each for each in examiner.past.runs if _has_passed(each) and _is_of_other_data(each, examiner)]
     runs = good[-_RECENT_RUNS:]
-    if not runs or not tables.content or tables.shared(duplicated).get("features", Rate(1, 1)).share > 0.5:
+    repeats = tables.shared(duplicated).get("features", Rate(1, 1)).share
+    if not runs or repeats > 0.5:
         return None  # Where most rows have duplicates, every batch has the same ones.
     today = replace(tables.test, fingerprint=tables.shared(fingerprint))
     if not (found := _recurrences(runs, today, tables.content)):
         return Finding(measure="old_rows", reason="too_few_rows", message="too few rows to recognise again")
     where, surest = max(found.items(), key=lambda each: each[1].share - 3 * each[1].standard_error)
     share, error = surest.share, surest.standard_error
+    # Rows that repeat within a run recur between runs too, so the default limits allow for that.
     amount = "all" if share == 1 else f"about {share:.0%}"
     finding = Finding(
         measure="old_rows",
         value=share,
         size=share,
+        net_size=share if share == 1 else max(1 - (1 - share) / (1 - repeats) ** len(runs), 0),
         ci_low=max(share - 2 * error, 0),
         ci_high=min(share + 2 * error, 1),
         p_value=min(surest.p_value * len(found), 1),

@@ -68,6 +68,11 @@ class Past:
         """Those of a run's that today's policy would make too."""
         return list(_on(subject, self._blocks[run]))
 
+    def causes(self, period: Period, *subjects: Subject) -> list[Finding]:
+        """The blocks of a run, or of the run that a slice was."""
+        run = period if period.run else self.run_of(period)
+        return [each for subject in subjects for each in self.blocks(run, subject)] if run else []
+
     def is_settled(self, run: Period, subject: Subject) -> bool:
         """Whether a person has since accepted a run that blocked on the same subject."""
         return any(

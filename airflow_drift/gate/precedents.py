@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
-from airflow_drift.core.findings import BROKEN_PERIOD, CREEP, Finding, subjects_of
+from airflow_drift.core.findings import BROKEN_PERIOD, CREEP, Finding, cause_of, subjects_of
 from airflow_drift.core.registry import Measure, describe
 from airflow_drift.gate.series import Examiner, Judged, worst
 from airflow_drift.profiles.tables import TableProfile
@@ -14,6 +14,8 @@ from airflow_drift.signals.readings import Readings, from_profile
 from airflow_drift.signals.rows import OF_ROWS
 from airflow_drift.signals.signal import Signal, Trace
 from airflow_drift.stats.novelty import FEWEST_PERIODS
+
+Segments = Mapping[str | None, TableProfile]
 
 _ACCEPTED = "as accepted in"
 _LEEWAY = 1.25
@@ -73,6 +75,13 @@ def with_judgement(finding: Finding, found: Judged, examiner: Examiner) -> Findi
         return replace(finding, at_most=finding.at_most or "warn") if is_near else finding
     finding = _with_words(finding, judgement.novelty, found.in_words(examiner.past))
     is_slight = judgement.novelty > 1 and not judgement.is_unusual
+    # A fault that lasts blocks as it first did. Any further measure shows only that train now has it too.
+    first = (
+        examiner.past.causes(found.periods[judgement.like], *subjects_of(finding))
+        if judgement.like is not None
+        else []
+    )
+    is_slight |= bool(first) and finding.measure not in map(cause_of, first)
     return replace(
         finding,
         at_most=finding.at_most or ("warn" if is_slight else None),
@@ -104,15 +113,19 @@ class _Search:
             each for each in OF_COLUMNS if finding.measure in each.measures and finding.reason != "respelt"
         ]
         names = list(filter(None, (finding.feature, finding.other_feature)))
-        if measure.kinds and any(map(self._examiner.is_newly_filled, names)):
+        if (measure.kinds and any(map(self._examiner.is_newly_filled, names))) or (
+            signals and self._is_in_new_segment(finding)
+        ):
             return replace(finding, at_most=finding.at_most or "warn")
         is_free = any(map(self._examiner.restates_time, names)) if signals or measure.is_joint else False
         if is_free and not (signals := [each for each in signals if not each.follows_time]):
             assert self._past.timeline
             return _with_words(finding, 0, f"it follows from {self._past.timeline.column}")
         if found := self._by_signals(finding, signals):
-            return self._unless_train_is_new(with_judgement(finding, worst(found), self._examiner), signals)
-        if found := self._by_rows(finding):
+            finding = with_judgement(finding, worst(found), self._examiner)
+            if finding.segment_column is None:  # A run stores no signals of its segments.
+                return self._unless_train_is_new(finding, signals)
+        elif found := self._by_rows(finding):
             finding = with_judgement(finding, worst(found), self._examiner)
         is_usual = finding.novelty is not None and finding.novelty <= 1
         return finding if is_usual else self._if_accepted(finding, measure)
@@ -141,7 +154,7 @@ class _Search:
 
     def _unless_train_is_new(self, finding: Finding, signals: list[Signal]) -> Finding:
         """Earlier runs say nothing of today's train, unless it is a baseline or has slices of its own."""
-        if self._past.slices or not self._tables.has_train_rows or finding.segment_column is not None:
+        if self._past.slices or not self._tables.has_train_rows:
             return finding
         found = [
             each for signal in signals for each in self._examiner.of_train(finding.feature or "", signal)
@@ -182,18 +195,27 @@ class _Search:
         return found
 
     def _in_segment(self, finding: Finding, signal: Signal) -> list[Trace]:
-        by, name = finding.segment_column or "", finding.feature or ""
+        def readings(segments: Segments | None) -> Readings:
+            return from_profile((segments or {}).get(finding.segment_value))
 
-        def part_of(profile: TableProfile | None) -> TableProfile | None:
-            return profile.segments.get(by, {}).get(finding.segment_value) if profile else None
+        by, column = finding.segment_column or "", self._tables.columns[finding.feature or ""]
+        today = readings(self._tables.test.segments[by])
+        return self._examiner.traces_in(
+            column, signal, lambda each: readings(self._segments(each, by)), today
+        )
 
-        def of(period: Period) -> Readings:
-            return from_profile(
-                part_of(period.profile() if period.run else self._slices_by(by).get(period.number))
-            )
+    def _is_in_new_segment(self, finding: Finding) -> bool:
+        """One that is too young to be judged against its own past."""
+        if not ((by := finding.segment_column) and self._past.is_long):
+            return False
+        placed = zip(self._past.positions, self._past.periods, strict=False)
+        found = {at: segments for at, each in placed if (segments := self._segments(each, by))}
+        has_it = [finding.segment_value in each for each in found.values()]
+        return 0 < sum(has_it) < FEWEST_PERIODS and has_it[-1] and not has_it[0]
 
-        today = from_profile(part_of(self._tables.test))
-        return self._examiner.traces_in(self._tables.columns[name], signal, of, today)
+    def _segments(self, period: Period, by: str) -> Segments | None:
+        profile = period.profile() if period.run else self._slices_by(by).get(period.number)
+        return profile.segments.get(by) if profile else None
 
     def _slices_in_segments(self, by: str) -> Mapping[int, TableProfile]:
         features = sorted(

@@ -30,6 +30,8 @@ def judge_rows(examiner: Examiner) -> Judged | None:
     def size(period: Period) -> float:
         if not period.run:
             return period.rows * scale
+        if period.run.is_train:
+            return math.nan
         is_other_unit = past.slices and period.details.get("past", {}).get("period", unit) != unit
         return math.nan if is_other_unit or (period.run.is_pinned and has_others) else period.rows
 
@@ -40,13 +42,12 @@ def judge_rows(examiner: Examiner) -> Judged | None:
 
 
 def volume_findings(examiner: Examiner, found: Judged | None) -> Iterator[Finding]:
-    past, rows = examiner.past, examiner.tables.test.rows
-    if not (found and rows):
+    rows = examiner.tables.test.rows
+    # Tables of several sizes may share a name at first. A baseline's own runs are all of one series.
+    if not (found and rows) or (examiner.tables.has_train_rows and len(found.periods) < RUNS_OF_A_HABIT):
+        yield from lasting_faults(examiner, ROWS, [])
         return
     good = found.those(found.judgement.is_good)
-    # Tables of several sizes may share a name at first. A baseline's own runs are all of one series.
-    if examiner.tables.has_train_rows and len(good) < RUNS_OF_A_HABIT:
-        return
     usual = max(float(found.trace.typical[found.judgement.expected]), 1)
     finding = Finding(
         measure=volume.name,
@@ -65,7 +66,7 @@ def volume_findings(examiner: Examiner, found: Judged | None) -> Iterator[Findin
         yield on_a_holiday(finding)
         return
     yield with_judgement(finding, found, examiner) if volume.is_noticeable(finding) else finding
-    if not finding.at_most and past.policy.time is not False:
+    if not finding.at_most:
         yield from lasting_faults(examiner, ROWS, [([volume.name], found)])
 
 
@@ -83,7 +84,10 @@ def with_usual_size(finding: Finding, examiner: Examiner, found: Judged | None) 
     if examiner.holiday_shares[-1] == 1 and examiner.tables.train.rows >= few:
         return on_a_holiday(finding)
     if found and not found.judgement.is_unusual:
-        usual = found.trace.typical[found.judgement.expected]
+        past, nearest = examiner.past, found.judgement.nearest
+        # A closed day is known from its first turn on, if a person accepted that.
+        is_on_point = past.cycles and past.cycles[0][-1, past.periods.index(found.periods[nearest])]
+        usual = found.trace.typical[nearest if is_on_point else found.judgement.expected]
         if usual < ROOM * few and (rows or not usual):
             return replace(with_judgement(finding, found, examiner), novelty=0, at_most=None)
     return finding

@@ -10,7 +10,7 @@ import numpy as np
 from airflow_drift.core.registry import Kind, kinds
 from airflow_drift.core.threads import threads_for
 from airflow_drift.measures.group_column import choose_group
-from airflow_drift.measures.kinds.contents import levels_of, non_numbers
+from airflow_drift.measures.kinds.contents import collision_chance, levels_of, non_numbers
 from airflow_drift.policy import FeatureRules, Policy
 from airflow_drift.profiles.periods import periods_of
 from airflow_drift.profiles.requests import DerivedColumn, Field, ProfileOf, Request, SampleOf
@@ -197,6 +197,16 @@ class TablePair(_Subject):
         """The columns that say something of a row, and so would be the same in a copy of it."""
         usable = (each for each in self.columns.values() if each.why_not_compared in (None, "no_baseline"))
         return [each.name for each in usable if each.kind.compared_as and each.counts[1]]
+
+    @cached_property
+    def distinctive(self) -> list[str]:
+        """Those less any that has collapsed in test. It makes rows alike, but is a fault of its own."""
+
+        def has_collapsed(column: ColumnPair) -> bool:
+            before, now = map(collision_chance, (column.train, column.test))
+            return bool(column.train.rows) and now > 1.5 * before + 0.02 + 1 / column.test.rows
+
+        return [name for name in self.content if not has_collapsed(self.columns[name])] or self.content
 
     @cached_property
     def matchable(self) -> list[str]:

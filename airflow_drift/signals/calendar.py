@@ -33,7 +33,7 @@ def cycles_of(numbers: Counts, unit: str) -> list[Flags]:
     found = [(ago == length) | (ago == 2 * length) for length in _CYCLES[unit]]
     if unit == "day":  # A month's first and last days are the same point, whatever its length.
         day = np.where(_day_of_month(numbers + 1) == 0, -1, _day_of_month(numbers))
-        found.append(np.equal.outer(day, day) & (ago > 0) & (ago <= 62))
+        found.insert(1, np.equal.outer(day, day) & (ago > 0) & (ago <= 62))
     return [each for each in found if each.any()]
 
 

@@ -11,6 +11,8 @@ from airflow_drift.signals.signal import Signal, Trace
 from airflow_drift.stats.distributions import Floats
 from airflow_drift.stats.novelty import BREAK, Rule
 
+_MOST_RANKED = 24
+
 
 def _shares(readings: Sequence[Reading]) -> tuple[list[str], Floats, Floats]:
     """The named values, their shares as periods by values, and the values behind each period."""
@@ -58,6 +60,7 @@ def _point_mass(readings: Sequence[Reading]) -> Iterator[Trace]:
     """The most that a value has gained by growing threefold, less the most that one has lost likewise.
 
     So a mass that only moves to another value, as a rate or the day's offer does, is no step.
+    Nor is it more than the change in the shares taken by rank, so a new version may replace an old one.
     """
     names, shares, rows = _shares(readings)
 
@@ -67,12 +70,21 @@ def _point_mass(readings: Sequence[Reading]) -> Iterator[Trace]:
         :, None
     ]  # Of all rows, as most may be NULL.
 
-    def gains(own: Floats) -> Floats:
-        others = shares[:, own > 0]
-        return np.asarray(((own[own > 0] - others) * (own[own > 0] > BREAK * others)).max(axis=1, initial=0))
+    one_row = 1 / np.maximum([each.rows for each in readings], 1)[:, None]
 
-    gained = np.array(list(map(gains, shares)))
-    yield _told(names, shares, rows, gained - gained.T, shares[-1] - shares.min(axis=0))
+    def gains(unnamed: float) -> Floats:
+        """A value that a period may not name is taken to have so many rows there."""
+        pairs = ((own[own > 0], shares[:, own > 0]) for own in shares)
+        found = (
+            (own - others) * (own > BREAK * np.maximum(others, unnamed * one_row)) for own, others in pairs
+        )
+        return np.array([each.max(axis=1, initial=0) for each in found])
+
+    net = gains(formatting.MIN_NAMED_ROWS / 2) - gains(formatting.MIN_NAMED_ROWS).T
+    ranked = -np.sort(-shares, axis=1)[:, :_MOST_RANKED]
+    reshaped = np.array([np.maximum(own - ranked, 0).sum(axis=1) for own in ranked])
+    most = np.maximum(reshaped, reshaped.T)
+    yield _told(names, shares, rows, np.clip(net, -most, most), shares[-1] - shares.min(axis=0))
 
 
 def _unnamed(readings: Sequence[Reading]) -> Iterator[Trace]:
@@ -88,7 +100,7 @@ SIGNALS = (
     MIX,
     Signal(("odds_ratio",), _rates, Rule(0.05), is_watched=False),
     Signal(("spike",), _point_mass, _MASSED, follows_bulk=True),
-    Signal(("unseen",), _point_mass, replace(_MASSED, least=0.09, builds_up=False)),
+    Signal(("unseen",), _point_mass, replace(_MASSED, least=0.08, builds_up=False)),
     # A level that train has too may take more of the rows before that alone is a fault.
     Signal(("unseen",), _point_mass, replace(_MASSED, least=0.17, builds_up=False), is_proof=True),
     Signal(("characters",), _unnamed, _MIXED, is_watched=False, part="characters"),

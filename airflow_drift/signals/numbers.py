@@ -67,7 +67,7 @@ def _distribution(readings: Sequence[Reading]) -> Iterator[Trace]:
     of_sparse = 1.35 * np.sqrt(others * (_off_the_commonest(readings, slabs) ** 2).mean(axis=1))
     spreads = np.max([_quartile_ranges(slabs), np.ptp(slabs, axis=1) / 4, of_sparse], axis=0)
     # Where all have one value there is no spread, so a move counts by its size.
-    unit = _pooled(spreads, slabs, rows) or max(abs(_of_the_past(centres, rows)) / 10, 1e-9)
+    unit = _pooled(spreads, slabs, rows) or max(abs(float(_of_the_past(centres, rows))) / 10, 1e-9)
     # Slabs far out in a tail swing most, so they count less.
     weights = 1 / np.maximum(_of_the_past(abs(slabs - centres[:, None]), rows) / unit, 1) / SLABS
     # Two periods in another unit, as after an accepted change, are compared in that.
@@ -103,7 +103,7 @@ def _without_commonest(readings: Sequence[Reading]) -> list[Reading]:
 def _outliers(reaches: Sequence[int], readings: Sequence[Reading]) -> Iterator[Trace]:
     """The share far from each period's own median, as a move of the bulk makes no outlier.
 
-    `reaches` are in widths of the middle nine tenths. Each is a series, so a heavy tail excuses no wild value.
+    `reaches` are in widths of the middle nine tenths. Each is a series, so a long tail hides nothing.
     """
     slabs, rows = _slabs_of(readings)
     reach = _off_the_commonest(readings, slabs).max(axis=1)

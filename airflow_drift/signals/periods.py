@@ -41,6 +41,9 @@ class Record:
     is_stored: bool = True
     """One that a replay only remembers has no profile, and nobody could have settled its blocks."""
 
+    is_train: bool = False
+    """It stands for the train side of the check's first run."""
+
     @property
     def has_blocked(self) -> bool:
         return any(each.status in ("block", "waived") for each in self.flagged)

@@ -149,7 +149,10 @@ def _off_grid(numbers: Numbers, bins: Bins, frequent: list[int]) -> int:
     for at in frequent[:3]:
         others = np.delete(bins.low, at)[:: len(bins.low) // 32 + 1]
         decimals = decimals_of(others, numbers.single_precision) if len(others) >= MIN_NAMED_ROWS else None
-        if decimals is not None and not is_rounded(bins.low[[at]], decimals + 1, numbers.single_precision)[0]:
+        if (
+            decimals is not None
+            and not is_rounded(bins.low[[at]].round(12), decimals + 1, numbers.single_precision)[0]
+        ):
             return int(bins.counts[at])
     return 0
 

@@ -47,7 +47,11 @@ def _duplicates(tables: TablePair, periods: Sequence[Period], finding: Finding) 
 
 def _overlap(tables: TablePair, periods: Sequence[Period], finding: Finding) -> Iterator[Trace]:
     """Rows of few columns recur by nature, and then they did in train's own periods too."""
-    slices = _of_slices(tables, periods, list(tables.compared)) if finding.reason is None else {}
+    slices = (
+        _of_slices(tables, periods, [name for name in tables.compared if name in tables.distinctive])
+        if finding.reason is None
+        else {}
+    )
     slices = dict(list(slices.items())[len(slices) // 3 :])  # The first have too few rows before them.
     rates = [(slices[each].earlier, each.rows) if each in slices else (0, 0) for each in periods]
     today = (finding.test_value or 0) * tables.test.rows, tables.test.rows

@@ -74,7 +74,8 @@ def negligible_move(bins: Bins, origin: int) -> float:
     spreads = {interquartile_range(part) for part in {bins, others} if part.total} - {0}
     usual = float(quantiles(bins, 0.5))
     # A zero that went through arithmetic comes back as 1e-16.
-    rounding = 2 * math.ulp(usual + origin or 1e3) if origin == 0 or not usual.is_integer() else 0.0
+    size = usual + origin if abs(usual + origin) > 1e-12 else 1e3
+    rounding = 2 * math.ulp(size) if origin == 0 or not usual.is_integer() else 0.0
     return min(spreads) / 100 if spreads else rounding
 
 

@@ -10,7 +10,6 @@ import yaml
 from airflow_drift import compare, replay
 from airflow_drift.history import History
 from airflow_drift.report.suggestions import suggested_acceptance, suggested_waivers
-from tests.support.findings import find
 from tests.support.schedules import Schedule, doubled, in_cents, week, with_nulls
 
 FAULTS = {
@@ -52,7 +51,7 @@ def by_each_route(periods, url):
 @each_fault
 def test_the_three_routes_give_one_verdict(sqlite_url, fault, lasting):
     change, feature = FAULTS[fault]
-    seed, warming = list(FAULTS).index(fault), 1.5 * lasting
+    seed, warming = list(FAULTS).index(fault), 0.3 * lasting
     periods = [week(n, seed=seed).assign(age=lambda table, n=n: table.age + warming * n) for n in range(11)]
     periods[len(periods) - lasting :] = map(change, periods[len(periods) - lasting :])
     assert by_each_route(periods, sqlite_url) == [{feature} if lasting else set()] * 3
@@ -89,8 +88,9 @@ def test_a_lasting_fault_is_one_incident_to_the_end_of_a_replay():
 @pytest.mark.parametrize(
     "policy", [{"thresholds": {"ks": {"block": 0.1}}}, {"time": "off"}, {"ignore": "at"}]
 )
-def test_a_fault_that_fills_train_blocks_under_any_policy(sqlite_url, policy):
-    schedule = Schedule(sqlite_url, "rows", 6, map(week, range(9)), policy)
+@pytest.mark.parametrize("good_runs", [0, 3])
+def test_a_fault_that_fills_train_blocks_under_any_policy(sqlite_url, policy, good_runs):
+    schedule = Schedule(sqlite_url, "rows", 6, map(week, range(6 + good_runs)), policy)
     assert schedule.weeks(9, in_cents) == [["price"]] * 9
 
 
@@ -100,8 +100,8 @@ def test_a_train_that_holds_a_blocked_week_blocks_until_that_is_mended(sqlite_ur
     change, feature = FAULTS[fault]
     schedule = Schedule(sqlite_url, periods=map(week, range(9)))
     schedule.weeks(1, change), schedule.weeks(2)
-    found = find(schedule.reports[-1], "broken_period", feature)
-    assert (found.status, "train still holds 2024-W10" in found.message) == ("block", True)
+    blocks = [each for each in schedule.reports[-1].findings if each.status == "block"]
+    assert {(each.feature, each.message[:26]) for each in blocks} == {(feature, "train still holds 2024-W10")}
     assert compare(pd.concat(schedule.periods[-9:-1]), schedule.periods[-1]).verdict == "warn"
     schedule.periods[9] = week(9)
     assert schedule.weeks(2) == [[], []]

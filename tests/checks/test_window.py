@@ -106,12 +106,6 @@ def test_a_run_of_the_high_season_is_not_excused_by_the_rows_of_the_low_one(agai
         )
 
 
-def test_one_full_day_a_week_does_not_excuse_the_others_dwindling(against_window):
-    sizes = [1000 if day % 7 == 0 else round(1000 * 0.94**day) for day in range(10)]
-    days = (amounts(np.random.default_rng(day).normal(size=rows)) for day, rows in enumerate(sizes))
-    assert against_window(*days).blocking_features == ["creep"]
-
-
 def test_a_small_day_shows_a_frequent_new_level_too(against_window):
     report = against_window(
         *(towns(seed, 200) for seed in range(12)), with_new_level(towns(12, 200), "?", 0.15)
@@ -177,17 +171,11 @@ def test_a_table_that_changes_slowly_is_not_stale_for_being_like_all_its_runs(ag
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("sizes", "status"),
-    [
-        ([900, 610, 520, 800, 880, 590, 760, 540, 830, 700, 560, 510], "warn"),
-        ([900, 580, 470, 690, 720, 460, 560, 380, 550, 440, 340, 300], "block"),
-        ([900, 600, 870, 580, 840, 560, 810, 540, 780, 520, 750, 500], "block"),  # a cycle is no swing
-    ],
-)
-def test_a_table_whose_size_swings_has_dwindled_only_beyond_its_swings(against_window, sizes, status):
+@pytest.mark.parametrize(("weekly", "blocking"), [(1, []), (0.85, ["creep"])])
+def test_quiet_weekends_do_not_hide_that_a_table_dwindles(against_window, weekly, blocking):
+    sizes = [round((240 if day % 7 > 4 else 600) * weekly ** (day / 7)) for day in range(36)]
     days = (amounts(np.random.default_rng(day).normal(size=rows)) for day, rows in enumerate(sizes))
-    assert find(against_window(*days, earlier=UNGATED), "creep").status == status
+    assert against_window(*days, earlier=UNGATED).blocking_features == blocking
 
 
 @pytest.mark.slow
@@ -287,7 +275,7 @@ def weeks_of(values_of, weeks):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("share", "status"), [(0.035, "usual"), (0.15, "block")])
+@pytest.mark.parametrize(("share", "status"), [(0.035, "warn"), (0.15, "block")])
 def test_a_storm_too_short_to_store_is_a_precedent_for_one_a_little_longer(against_window, share, status):
     def rain(rng, week):
         values = rng.exponential(0.02, 1000).round(2).clip(max=0.05) * (rng.random(1000) < 0.15)

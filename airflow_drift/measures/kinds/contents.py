@@ -80,6 +80,18 @@ def tally_of(column: ColumnProfile) -> Levels | None:
     return levels_of(column, "categorical") if numbers.bins.is_exact else None
 
 
+def collision_chance(column: ColumnProfile) -> float:
+    """At most how often two of its rows have the same value, or none."""
+    if column.levels is None and column.numbers is not None:
+        squares = float((column.numbers.bins.counts.astype(float) ** 2).sum())
+    else:
+        levels = levels_of(column, "categorical")
+        squares = (
+            sum(rows**2 for rows in levels.counts.values()) + levels.unnamed_rows * levels.unnamed_ceiling
+        )
+    return (squares + column.missing**2) / max(column.rows, 1) ** 2
+
+
 def is_nearly_unique(levels: Levels) -> bool:
     return levels.distinct >= 0.9 * levels.total
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import table_measure
-from airflow_drift.measures.kinds.contents import tally_of
+from airflow_drift.measures.kinds.contents import has_values, tally_of
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import TablePair
 from airflow_drift.profiles.fingerprints import Fingerprint
@@ -16,7 +16,7 @@ from airflow_drift.stats.rates import Rate, rate_change
 
 
 def ways_to_match(tables: TablePair) -> dict[str, list[str]]:
-    return {"features": tables.content, "columns": tables.matchable, "keys": list(tables.policy.keys)}
+    return {"features": tables.distinctive, "columns": tables.matchable, "keys": list(tables.policy.keys)}
 
 
 def duplicated(tables: TablePair, side: Side = "test") -> dict[str, Rate]:
@@ -30,7 +30,7 @@ def duplicated(tables: TablePair, side: Side = "test") -> dict[str, Rate]:
 
     if not (profile.rows and tables.content):
         return {}
-    found = {"features": on(tables.content)}
+    found = {"features": on(tables.distinctive)}
     found["columns"] = on(tables.matchable) if found["features"].hits else found["features"]
     return found | (
         {"keys": on(list(policy.keys))} if policy.keys and profile.columns.keys() >= set(policy.keys) else {}
@@ -46,6 +46,11 @@ def duplicates(tables: TablePair) -> Finding | None:
     if not any(rate.hits for rate in now.values()):
         return Finding(measure="duplicates", value=0, size=0)
     stored = {way: Rate(*rate) for way, rate in tables.train_details.get("twins", {}).items()}
+    kept = {name for name, each in tables.train.columns.items() if has_values(each)}
+    if not tables.has_train_rows and not kept <= {*tables.matchable} - {*tables.content} | {
+        *tables.distinctive
+    }:
+        stored.pop("features", None)  # The baseline's were counted on other columns.
     before = duplicated(tables, "train") if tables.has_train_rows else stored
     found = [_beyond(before[way], now[way], way, tables) for way in now if way in before]
     worst = max(

@@ -6,11 +6,11 @@ from airflow_drift.core import formatting
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.registry import table_measure
 from airflow_drift.errors import PolicyError
-from airflow_drift.measures.kinds.contents import levels_of
+from airflow_drift.measures.kinds.contents import collision_chance
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import TablePair
 from airflow_drift.profiles.requests import OverlapOf
-from airflow_drift.profiles.tables import ColumnProfile, Overlap, TableProfile
+from airflow_drift.profiles.tables import Overlap, TableProfile
 from airflow_drift.stats.rates import Rate, rate_change, rates_p_value
 
 _WARN = 0.01
@@ -19,7 +19,11 @@ _WARN = 0.01
 @table_measure(warn=_WARN, block=0.05, largest=1)
 def overlap(tables: TablePair) -> Finding | None:
     """The share of test rows that are also in train, beyond train's own duplicates."""
-    train, test, features = tables.train, tables.test, list(tables.compared)
+    train, test, features = (
+        tables.train,
+        tables.test,
+        [name for name in tables.compared if name in tables.distinctive],
+    )
     if not features:
         return None
     if not tables.has_train_rows:
@@ -37,7 +41,13 @@ def overlap(tables: TablePair) -> Finding | None:
     finding = _beyond_natural(by_features, *rows)
     if by_features.shared and by_features.train_duplicated and (keys or others):
         # Ids that start again on each side match by chance, whenever the features do.
-        chance = 0 if keys else min(_collisions(train.columns[name], test.columns[name]) for name in features)
+        chance = (
+            0
+            if keys
+            else min(
+                (collision_chance(train[name]) * collision_chance(test[name])) ** 0.5 for name in features
+            )
+        )
         whole = _beyond_natural(on([*features, *(keys or others)]), *rows, chance)
         finding = max(finding, replace(whole, reason="with_ids"), key=lambda candidate: candidate.size or 0)
     if keys and (finding.size or 0) < _WARN:
@@ -102,23 +112,6 @@ def _natural_rate(overlap: Overlap, train_rows: int, test_rows: int) -> Rate:
     if 1 - (1 - most) ** scale < train.share / 2:
         return Rate(round((1 - (1 - overlap.test_duplicated / test_rows) ** scale) * train_rows), train_rows)
     return train
-
-
-def _collisions(train: ColumnProfile, test: ColumnProfile) -> float:
-    """At most how often a random train value equals a random test value."""
-
-    def repeats(column: ColumnProfile) -> float:
-        if column.levels is None and column.numbers is not None:
-            squares = float((column.numbers.bins.counts.astype(float) ** 2).sum())
-        else:
-            levels = levels_of(column, "categorical")
-            squares = (
-                sum(count**2 for count in levels.counts.values())
-                + levels.unnamed_rows * levels.unnamed_ceiling
-            )
-        return (squares + column.missing**2) / column.rows**2
-
-    return float((repeats(train) * repeats(test)) ** 0.5)
 
 
 def _shared_keys(finding: Finding, shared: Rate, keys: list[str]) -> Finding:
