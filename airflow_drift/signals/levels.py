@@ -57,34 +57,28 @@ def _rates(readings: Sequence[Reading]) -> Iterator[Trace]:
 
 
 def _point_mass(readings: Sequence[Reading]) -> Iterator[Trace]:
-    """The most that a value has gained by growing threefold, less the most that one has lost likewise.
+    """The most that one value has gained by growing threefold, as a share of all rows.
 
-    So a mass that only moves to another value, as a rate or the day's offer does, is no step.
-    Nor is it more than the change in the shares taken by rank, so a new version may replace an old one.
+    It is at most what the shares have gained rank by rank. So a mass that only moves to another value, as a
+    rate, a version or the day's offer does, is no step.
     """
     names, shares, rows = _shares(readings)
-
     if set(names) <= {"0", "1"}:  # A flag has no room for a made-up value.
         return
-    shares *= (rows / np.maximum([each.rows for each in readings], 1))[
-        :, None
-    ]  # Of all rows, as most may be NULL.
-
-    one_row = 1 / np.maximum([each.rows for each in readings], 1)[:, None]
-
-    def gains(unnamed: float) -> Floats:
-        """A value that a period may not name is taken to have so many rows there."""
-        pairs = ((own[own > 0], shares[:, own > 0]) for own in shares)
-        found = (
-            (own - others) * (own > BREAK * np.maximum(others, unnamed * one_row)) for own, others in pairs
-        )
-        return np.array([each.max(axis=1, initial=0) for each in found])
-
-    net = gains(formatting.MIN_NAMED_ROWS / 2) - gains(formatting.MIN_NAMED_ROWS).T
+    all_rows = np.maximum([each.rows for each in readings], 1)[:, None]
+    shares *= rows[:, None] / all_rows
     ranked = -np.sort(-shares, axis=1)[:, :_MOST_RANKED]
-    reshaped = np.array([np.maximum(own - ranked, 0).sum(axis=1) for own in ranked])
-    most = np.maximum(reshaped, reshaped.T)
-    yield _told(names, shares, rows, np.clip(net, -most, most), shares[-1] - shares.min(axis=0))
+
+    def steps(own: Floats, own_ranked: Floats) -> Floats:
+        others, own = shares[:, own > 0], own[own > 0]
+        # A value that is too rare to be named may still have a few rows.
+        has_grown = own > BREAK * np.maximum(others, formatting.MIN_NAMED_ROWS / 2 / all_rows)
+        gains = ((own - others) * has_grown).max(axis=1, initial=0)
+        return np.asarray(np.minimum(gains, np.maximum(own_ranked - ranked, 0).sum(axis=1)))
+
+    yield _told(
+        names, shares, rows, np.array(list(map(steps, shares, ranked))), shares[-1] - shares.min(axis=0)
+    )
 
 
 def _unnamed(readings: Sequence[Reading]) -> Iterator[Trace]:
@@ -93,7 +87,7 @@ def _unnamed(readings: Sequence[Reading]) -> Iterator[Trace]:
 
 
 _MIXED = Rule(0.15, noise=3)
-_MASSED = Rule(0.1, noise=1.4, is_fault=True)
+_MASSED = Rule(0.13, noise=1.4, is_fault=True)
 
 MIX = Signal(("total_variation",), _mix, _MIXED)
 SIGNALS = (

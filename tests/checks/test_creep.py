@@ -48,7 +48,7 @@ def test_nulls_block_once_they_add_up_and_until_they_are_accepted(next_run, url)
     assert [next_run(replaced=share).verdict for share in (0.3, 0.45)] == ["warn", "block"]
 
 
-@pytest.mark.parametrize(("by", "shares"), [(150, (0, 0.012, 0.024)), (50, (0, 0.04, 0.08, 0.12))])
+@pytest.mark.parametrize(("by", "shares"), [(150, (0, 0.012, 0.024)), (50, (0, 0.05, 0.1, 0.15))])
 def test_sentinels_and_defaults_block_once_they_add_up(next_run, by, shares):
     *earlier, last = (next_run(replaced=share, by=by) for share in shares)
     assert {run.verdict for run in earlier} <= {"pass", "warn"}

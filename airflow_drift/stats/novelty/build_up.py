@@ -45,4 +45,4 @@ def _comparable(series: Series, rule: Rule, is_good: Flags) -> Counts:
     for period in range(len(cycle) - 2, -1, -1):
         is_on_point |= cycle[period] & is_on_point[period]
     since = np.flatnonzero(series.standings == Standing.ACCEPTED).max(initial=0)
-    return good[is_on_point[good] & (good >= since)]
+    return np.flatnonzero(is_good & is_on_point & (np.arange(len(cycle)) >= since))
