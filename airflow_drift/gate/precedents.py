@@ -117,10 +117,16 @@ class _Search:
             signals and self._is_in_new_segment(finding)
         ):
             return replace(finding, at_most=finding.at_most or "warn")
-        is_free = any(map(self._examiner.restates_time, names)) if signals or measure.is_joint else False
-        if is_free and not (signals := [each for each in signals if not each.follows_time]):
-            assert self._past.timeline
-            return _with_words(finding, 0, f"it follows from {self._past.timeline.column}")
+        examiner, asked = self._examiner, signals or [None] * measure.is_joint
+        signals = [each for each in signals if not examiner.is_free(names[0], each)]
+        if not signals and any(examiner.is_free(name, each) for name in names for each in asked):
+            is_calendar = (timeline := self._past.timeline) and any(map(examiner.restates_time, names))
+            why = (
+                f"it follows from {timeline.column}"
+                if timeline and is_calendar
+                else f"it is set anew from {self._past.noun} to {self._past.noun}"
+            )
+            return _with_words(finding, 0, why)
         if found := self._by_signals(finding, signals):
             finding = with_judgement(finding, worst(found), self._examiner)
             if finding.segment_column is None:  # A run stores no signals of its segments.

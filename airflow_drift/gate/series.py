@@ -17,6 +17,7 @@ from airflow_drift.policy.calendar import holiday_test
 from airflow_drift.profiles.periods import end_of, moment_of, start_of
 from airflow_drift.signals import OF_COLUMNS
 from airflow_drift.signals.calendar import Span, restates_time
+from airflow_drift.signals.numbers import is_set_by_period
 from airflow_drift.signals.periods import Period
 from airflow_drift.signals.readings import Readings
 from airflow_drift.signals.signal import Signal, Trace
@@ -78,6 +79,7 @@ class Examiner:
         self.of_column = cache(self._of_column)
         self.is_newly_filled = cache(self._is_newly_filled)
         self.watched = cache(self._watched)
+        self.is_set_by_period = cache(self._is_set_by_period)
         self.restates_time = cache(self._restates_time)
 
     def judge(self, trace: Trace, rule: Rule, *subjects: Subject) -> Judged | None:
@@ -137,9 +139,7 @@ class Examiner:
             known = ((each.distances, each.rows > 0) for each in self.traces(name, signal))
             if all(each[rows][:, rows].max(initial=0) <= signal.rule.least / 4 for each, rows in known):
                 return False
-            return not (measure.kinds and self.is_newly_filled(name)) and not (
-                signal.follows_time and self.restates_time(name)
-            )
+            return not (measure.kinds and self.is_newly_filled(name)) and not self.is_free(name, signal)
 
         wanted = filter(is_wanted, OF_COLUMNS) if column.test.rows else ()
         return [(signal, each) for signal in wanted for each in self.of_column(name, signal)]
@@ -172,6 +172,21 @@ class Examiner:
         } - filled
         is_filled = column.test.missing < 0.9 * column.test.rows
         return past.is_long and is_filled and len(filled) < min(FEWEST_PERIODS, len(empty))
+
+    def is_free(self, name: str, signal: Signal | None) -> bool:
+        """Whether this signal, or with None how it goes with other columns, may do anything in this column."""
+        if signal and not signal.follows_time:
+            return False
+        return self.restates_time(name) or (
+            self.is_set_by_period(name) and not (signal and signal.is_of_level)
+        )
+
+    def _is_set_by_period(self, name: str) -> bool:
+        column, standings = self.tables.columns[name], self.past.standings((name, None))
+        good = [
+            each.readings(column, None) for each in self.past.periods if standings[each] < Standing.FAULTY
+        ]
+        return self.past.is_long and column.kind.compared_as == "numeric" and is_set_by_period(good)
 
     def _restates_time(self, name: str) -> bool:
         column, standings = self.tables.columns[name], self.past.standings((name, None))

@@ -59,6 +59,22 @@ def _typical(readings: Sequence[Reading], slabs: Floats, rows: Floats) -> tuple[
     return "trimmed mean", np.array([float(f"{mean:.3g}") for mean in slabs.mean(axis=1)])
 
 
+def is_set_by_period(readings: Sequence[Reading]) -> bool:
+    """Whether a few numbers take most of a period's rows and give way to new ones, as list prices and rates do.
+
+    Its rows are then one observation, so only their level says anything. These are the past's readings.
+    """
+    known = [each for each in readings if each.slabs]
+    seen, arrivals = set[str](), 0
+    for each in known:
+        main = {name for name, rows in each.values.items() if rows >= each.count / 8}
+        arrivals += bool(seen and main - seen)
+        seen |= main
+    held = [sum(sorted(each.values.values())[-4:]) / each.count for each in known]
+    is_whole = all(name.lstrip("-").isdigit() for name in seen)
+    return bool(known) and np.median(held) > 0.5 and arrivals >= (2 if is_whole else 1)
+
+
 def _distribution(readings: Sequence[Reading]) -> Iterator[Trace]:
     """How far the values must move on average, in interquartile ranges."""
     slabs, rows = _slabs_of(readings)
@@ -68,6 +84,8 @@ def _distribution(readings: Sequence[Reading]) -> Iterator[Trace]:
     spreads = np.max([_quartile_ranges(slabs), np.ptp(slabs, axis=1) / 4, of_sparse], axis=0)
     # Where all have one value there is no spread, so a move counts by its size.
     unit = _pooled(spreads, slabs, rows) or max(abs(float(_of_the_past(centres, rows))) / 10, 1e-9)
+    if is_set_by_period(readings[:-1]):
+        unit = max(unit, abs(float(_of_the_past(centres, rows))) / 2)
     # Slabs far out in a tail swing most, so they count less.
     weights = 1 / np.maximum(_of_the_past(abs(slabs - centres[:, None]), rows) / unit, 1) / SLABS
     # Two periods in another unit, as after an accepted change, are compared in that.
@@ -137,11 +155,11 @@ _far, _wild = partial(_outliers, [2]), partial(_outliers, [6, 48])
 _ID_STEP = Rule(1, noise=4, has_regimes=False, builds_up=False)
 """Ids may go on from wherever they have jumped to."""
 
-DISTRIBUTION = Signal(_MOVES, _distribution, _MOVED)
+DISTRIBUTION = Signal(_MOVES, _distribution, _MOVED, is_of_level=True)
 SIGNALS = (
     DISTRIBUTION,
-    Signal(_MOVES, _size, _RESIZED),
-    Signal(("out_of_range",), _far, _OUTLIERS, follows_time=False, follows_bulk=True),
+    Signal(_MOVES, _size, _RESIZED, is_of_level=True),
+    Signal(("out_of_range",), _far, _OUTLIERS, follows_bulk=True),
     Signal(("out_of_range",), _wild, _OUTLIERS, is_proof=True, follows_time=False, follows_bulk=True),
     Signal(("out_of_range",), _sentinels, _OUTLIERS, is_proof=True, follows_time=False),
     Signal(

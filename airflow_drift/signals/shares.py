@@ -52,7 +52,7 @@ SIGNALS = (
     Signal(("missing",), _nulls, Rule(0.5, is_fault=True, least_gradual=0.35), follows_time=False),
     Signal(("placeholders",), _placeholders, Rule(0.6, is_fault=True), follows_time=False),
     Signal(("repetition",), _commonest, Rule(0.08, noise=1, is_fault=True, builds_up=False), is_proof=True),
-    Signal(("spike",), _off_grid, Rule(0.1, noise=0, is_fault=True), is_proof=True),
+    Signal(("spike",), _off_grid, Rule(0.1, noise=0, is_fault=True), is_proof=True, follows_time=False),
     Signal(("constant",), _commonest, Rule(0.1, noise=0, is_fault=True), is_watched=False),
     Signal(("dried_up",), _filled, Rule(0.3, most=np.pi, is_fault=True), is_watched=False),
     Signal(("unseen",), _new_levels, Rule(0.25, noise=0, is_fault=True, has_regimes=False), is_watched=False),

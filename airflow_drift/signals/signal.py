@@ -51,6 +51,9 @@ class Signal:
     follows_time: bool = True
     """Whether it may change freely in a column that restates the time."""
 
+    is_of_level: bool = False
+    """Whether it says how high the values are, which counts even where a period has few of them."""
+
     follows_bulk: bool = False
     """Whether a move of all the values can bring it about, so that it is then a trend and no fault."""
 

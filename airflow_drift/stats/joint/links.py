@@ -12,7 +12,7 @@ from airflow_drift.stats.estimate import Estimate, normal_interval, normal_p_val
 from airflow_drift.stats.joint.rows import Rows
 from airflow_drift.stats.novelty import FEWEST_PERIODS, Judgement, Rule, Series, Standing, judge_series
 
-_FADING = Rule(0.1, is_fault=True)
+_FADING = Rule(0.2, is_fault=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +78,7 @@ class Link:
 
     @property
     def novelty(self) -> float | None:
-        return self.judgement.novelty if self.judgement else None
+        return self.judgement.step / self.judgement.limit if self.judgement else None
 
 
 def runs_in_stretches(rows: Rows, column: int) -> bool:
