@@ -9,9 +9,9 @@ from airflow_drift.errors import DriftError
 
 if TYPE_CHECKING:
     from airflow_drift.api import ReplayReport, Report, accept, compare, evaluate, replay
+    from airflow_drift.catalogue.policy import Policy
     from airflow_drift.measures.custom import measure
     from airflow_drift.measures.model.custom import metric
-    from airflow_drift.policy import Policy
 
 __all__ = [
     "Baseline",
@@ -33,7 +33,7 @@ __all__ = [
 
 # Every `airflow` command imports this package to discover the provider, so the rest loads on first use.
 _LAZY = {
-    "Policy": "policy",
+    "Policy": "catalogue.policy",
     "ReplayReport": "api",
     "Report": "api",
     "accept": "api",

@@ -8,6 +8,7 @@ from datetime import date
 from functools import partial
 from typing import TYPE_CHECKING
 
+from airflow_drift.catalogue.policy import PolicyLike
 from airflow_drift.checks.drift import measure_drift
 from airflow_drift.checks.model import measure_model
 from airflow_drift.checks.runner import Data, DatabaseLike, Options, run_check
@@ -17,7 +18,6 @@ from airflow_drift.core.options import DEFAULT_MEMORY_LIMIT, ModelColumns
 from airflow_drift.core.replays import Replay
 from airflow_drift.errors import UsageError
 from airflow_drift.history import RunSummary
-from airflow_drift.policy import PolicyLike
 from airflow_drift.report.replay import render_replay_html, render_replay_text
 from airflow_drift.report.text import render_text
 

@@ -17,8 +17,8 @@ from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import DAG
 
 from airflow_drift import Policy, api
+from airflow_drift.catalogue import built_in
 from airflow_drift.cli import main
-from airflow_drift.core.registry import built_in
 from airflow_drift.measures import custom
 from airflow_drift.stats import dominance
 from tests.support.measure_tables import DERIVED, regenerated

@@ -5,17 +5,19 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
+from airflow_drift.catalogue import built_in, describe, measures_for
+from airflow_drift.catalogue.names import names_by_key, require_known_columns
+from airflow_drift.catalogue.policy import PolicyLike, load_policy
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import CREEP, Finding, Run, Verdict
-from airflow_drift.core.registry import built_in, describe, measures_for
 from airflow_drift.core.specs import Baseline
 from airflow_drift.errors import PolicyError, UsageError
 from airflow_drift.gate.idle import require_limits_apply, require_metrics_exist
 from airflow_drift.gate.judge import judge
 from airflow_drift.history import History, RunSummary
 from airflow_drift.measures.table.coverage import NOTHING_COMPARED
-from airflow_drift.policy import Policy, PolicyLike, load_policy
-from airflow_drift.policy.columns import checked_columns, names_by_key, require_known_columns, resolved
+from airflow_drift.policy import Policy
+from airflow_drift.policy.columns import checked_columns, resolved
 from airflow_drift.policy.limits import written_limit
 from airflow_drift.policy.patterns import find_column, matching
 from airflow_drift.policy.schema import EXPECTATIONS

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from airflow_drift.checks.plan import Plan
-from airflow_drift.core.registry import Kind, kinds
+from airflow_drift.core.descriptions import Kind
 from airflow_drift.engines.contract import Engine
 from airflow_drift.engines.derived import DERIVATIONS
 from airflow_drift.history.records import Setup
-from airflow_drift.measures.kinds import infer_kind, kind_against_baseline
+from airflow_drift.measures.kinds import KINDS, infer_kind, kind_against_baseline
 from airflow_drift.measures.kinds.contents import has_values, is_retyped
 from airflow_drift.measures.kinds.evidence import Evidence
 from airflow_drift.measures.subjects import ColumnPair, Obstacle
@@ -26,14 +26,14 @@ def decide_kinds(plan: Plan, profiles: Profiles, baseline: Setup | None) -> dict
 
     def decide(name: str) -> Kind:
         if declared := _declared(plan.policy, name):
-            return kinds()[declared]
+            return KINDS[declared]
         sides = [profile.columns[name] for profile in profiles.values() if name in profile.columns]
         evidence = Evidence(
             name, sides, name == plan.policy.target, plan.policy.rules_for(name).expects("unique")
         )
         if baseline and name in stored and name in profiles["train"].columns:
             was_declared = bool(baseline.policy and _declared(baseline.policy, name))
-            return kind_against_baseline(evidence, kinds()[stored[name]], was_declared)
+            return kind_against_baseline(evidence, KINDS[stored[name]], was_declared)
         return infer_kind(evidence)
 
     return {name: decide(name) for name in plan.checked}
@@ -77,7 +77,7 @@ def pair_columns(
 ) -> dict[str, ColumnPair]:
     stored = baseline.feature_kinds if baseline else {}
     return {
-        name: _pair(name, kind, policy, profiles, kinds().get(stored.get(name, "")))
+        name: _pair(name, kind, policy, profiles, KINDS.get(stored.get(name, "")))
         for name, kind in kind_of.items()
     }
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from airflow_drift.catalogue import measures_for
 from airflow_drift.checks.baseline import BaselineRun, baseline_details, find_baseline
 from airflow_drift.checks.columns import Profiles, complete, decide_kinds, pair_columns
 from airflow_drift.checks.measuring import Wanted, all_findings
@@ -10,7 +11,6 @@ from airflow_drift.checks.past import details_of, earlier_runs, last_engine, wit
 from airflow_drift.checks.plan import Plan
 from airflow_drift.checks.runner import Data, Measured, OpenCheck, is_source
 from airflow_drift.core.findings import Finding
-from airflow_drift.core.registry import measures_for
 from airflow_drift.core.specs import Baseline, as_source
 from airflow_drift.engines.contract import Engine
 from airflow_drift.gate.examination import bands, examine
@@ -20,6 +20,7 @@ from airflow_drift.gate.series import Examiner
 from airflow_drift.measures.groups import grouping
 from airflow_drift.measures.joint.correlation import correlations
 from airflow_drift.measures.joint.stored_labels import label_pattern
+from airflow_drift.measures.kinds import KINDS
 from airflow_drift.measures.kinds.contents import has_values
 from airflow_drift.measures.subjects import TablePair
 from airflow_drift.measures.table.duplicates import duplicated, fingerprint
@@ -130,7 +131,7 @@ def _new_levels(findings: Sequence[Finding]) -> dict[str, float]:
 def _kept(tables: TablePair, stored: Profiles, read: Profiles) -> dict[Side, TableProfile]:
     kind_of = {name: column.kind.name for name, column in tables.columns.items()}
     return {side: with_private_numbers(profile) for side, profile in stored.items()} | {
-        side: safe_to_keep(_for_later_runs(tables, side, profile), kind_of, tables.policy)
+        side: safe_to_keep(_for_later_runs(tables, side, profile), kind_of, tables.policy, KINDS)
         for side, profile in read.items()
     }
 

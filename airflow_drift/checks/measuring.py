@@ -6,9 +6,9 @@ from functools import partial
 from itertools import chain
 from typing import Any, Literal, TypeAlias
 
+from airflow_drift.core.descriptions import Measure
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.monitor import Monitor
-from airflow_drift.core.registry import Measure
 from airflow_drift.core.threads import ThreadGroup
 from airflow_drift.measures.groups import Grouping, findings_of, grouping
 from airflow_drift.measures.subjects import ColumnPair, TablePair

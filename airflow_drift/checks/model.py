@@ -3,10 +3,11 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
+from airflow_drift.catalogue import measures_for
 from airflow_drift.checks.runner import Data, Measured, OpenCheck
+from airflow_drift.core.descriptions import Measure, Scope
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.options import ModelColumns
-from airflow_drift.core.registry import Measure, Scope, measures_for
 from airflow_drift.engines.contract import Selection
 from airflow_drift.errors import UsageError, did_you_mean
 from airflow_drift.gate.idle import require_metrics_exist

@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from airflow_drift.catalogue.names import named_columns, require_known_columns
 from airflow_drift.engines.contract import Selection
 from airflow_drift.policy import Policy
-from airflow_drift.policy.columns import checked_columns, named_columns, require_known_columns, resolved
+from airflow_drift.policy.columns import checked_columns, resolved
 from airflow_drift.policy.patterns import fold
 from airflow_drift.profiles.requests import Field, ProfileOf
 from airflow_drift.profiles.tables import Side

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from airflow_drift.catalogue.policy import load_policy
 from airflow_drift.checks.drift import compare_sides
 from airflow_drift.checks.measuring import Wanted
 from airflow_drift.checks.past import MOST_PERIODS
@@ -17,7 +18,7 @@ from airflow_drift.core.replays import ReplayedRun
 from airflow_drift.engines.stream.windows import PeriodsEngine
 from airflow_drift.errors import UsageError
 from airflow_drift.history.recording import failed, new_run
-from airflow_drift.policy import Policy, load_policy
+from airflow_drift.policy import Policy
 from airflow_drift.profiles.periods import label_of, moment_in, start_of
 from airflow_drift.profiles.requests import DerivedColumn
 from airflow_drift.profiles.tables import Side

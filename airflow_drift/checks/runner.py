@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from sqlalchemy import URL
 from sqlalchemy import Engine as SqlEngine
 
+from airflow_drift.catalogue.policy import PolicyLike, load_policy
 from airflow_drift.core import linear_algebra
 from airflow_drift.core.findings import CheckKind, Finding, Run, TaskAttempt
 from airflow_drift.core.monitor import Monitor
@@ -25,7 +26,6 @@ from airflow_drift.engines.contract import Engine, Selection
 from airflow_drift.errors import UsageError
 from airflow_drift.gate.judge import judge
 from airflow_drift.history.recording import Recording, may_create, new_run
-from airflow_drift.policy import PolicyLike, load_policy
 from airflow_drift.profiles.tables import Side, TableProfile
 from airflow_drift.sources.contract import Reader
 from airflow_drift.sources.database import Database

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from airflow_drift.core.descriptions import Measure
 from airflow_drift.core.findings import BROKEN_PERIOD, CREEP, Finding, Subject, cause_of, subjects_of
-from airflow_drift.core.registry import Measure
 
 
 def mere_effects(

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from airflow_drift.core import formatting
+from airflow_drift.core.descriptions import Measure
 from airflow_drift.core.findings import Finding
-from airflow_drift.core.registry import Measure
 from airflow_drift.gate import dates, lasting
 from airflow_drift.gate.maturing import allowing_for_lag
 from airflow_drift.gate.old_rows import find_old_rows

@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Mapping
 
+from airflow_drift.catalogue import measures_for
 from airflow_drift.core.findings import FeatureKind, Finding
-from airflow_drift.core.registry import kinds, measures_for
 from airflow_drift.errors import PolicyError, did_you_mean
+from airflow_drift.measures.kinds import KINDS
 from airflow_drift.policy import Policy
 from airflow_drift.policy.columns import checked_columns
 from airflow_drift.policy.patterns import matching
@@ -31,7 +32,7 @@ def require_limits_apply(
             if (key := measures[name].needs_key) and not getattr(policy, key):
                 raise PolicyError(f"The policy sets `{name}` on {pattern!r}, but has no `{key}`. Add one.")
             found = {kind_of.get(feature) for feature in features}
-            if found and not any(kind is None or measures[name].applies_to(kinds()[kind]) for kind in found):
+            if found and not any(kind is None or measures[name].applies_to(KINDS[kind]) for kind in found):
                 raise PolicyError(
                     f"The policy sets `{name}` on {pattern!r}, whose kind is {found.pop()}, but that is for "
                     f"{' or '.join(measures[name].kinds)} columns. Remove it, or set the column's `kind`."

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from airflow_drift.catalogue import describe
+from airflow_drift.core.descriptions import Measure
 from airflow_drift.core.findings import IMPORTANCE, Finding
-from airflow_drift.core.registry import Measure, describe
 from airflow_drift.policy import Policy
 
 _FURTHEST = 3

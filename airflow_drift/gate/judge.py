@@ -5,8 +5,9 @@ from dataclasses import replace
 from datetime import date
 from typing import Any
 
+from airflow_drift.catalogue import describe, measures_for
+from airflow_drift.core.descriptions import Measure
 from airflow_drift.core.findings import RUN_ERROR, WORST_FIRST, CheckKind, Finding, Status, features_in
-from airflow_drift.core.registry import Measure, describe, measures_for
 from airflow_drift.gate.causes import mere_effects
 from airflow_drift.gate.importance import by_harm, is_harmless
 from airflow_drift.gate.waivers import waived

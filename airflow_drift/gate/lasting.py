@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from airflow_drift.catalogue import describe
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import BROKEN_PERIOD, CREEP, Finding, Subject, cause_of
-from airflow_drift.core.registry import describe
 from airflow_drift.gate.series import Examiner, Judged
 from airflow_drift.policy import Policy
 from airflow_drift.policy.limits import written_limit

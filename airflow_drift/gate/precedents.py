@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
+from airflow_drift.catalogue import describe
+from airflow_drift.core.descriptions import Measure
 from airflow_drift.core.findings import BROKEN_PERIOD, CREEP, Finding, cause_of, subjects_of
-from airflow_drift.core.registry import Measure, describe
 from airflow_drift.gate.series import Examiner, Judged, worst
 from airflow_drift.profiles.tables import TableProfile
 from airflow_drift.signals import OF_COLUMNS

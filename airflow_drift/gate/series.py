@@ -7,10 +7,10 @@ from itertools import compress
 
 import numpy as np
 
+from airflow_drift.catalogue import describe
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import Subject
 from airflow_drift.core.formatting import MIN_NAMED_ROWS
-from airflow_drift.core.registry import describe
 from airflow_drift.gate.past import Past
 from airflow_drift.measures.subjects import ColumnPair, TablePair
 from airflow_drift.policy.calendar import holiday_test

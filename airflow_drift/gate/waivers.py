@@ -3,8 +3,8 @@
 from dataclasses import replace
 from datetime import date
 
+from airflow_drift.core.descriptions import Measure
 from airflow_drift.core.findings import Finding, cause_of
-from airflow_drift.core.registry import Measure
 from airflow_drift.policy import Policy, Waiver
 from airflow_drift.policy.patterns import fold
 

@@ -8,9 +8,9 @@ from numbers import Real
 
 import numpy as np
 
-from airflow_drift.core import formatting, registry
+from airflow_drift.core import formatting
+from airflow_drift.core.descriptions import DEFINED_BY_USERS, Measure
 from airflow_drift.core.findings import Direction, Finding
-from airflow_drift.core.registry import Measure
 from airflow_drift.errors import UsageError
 from airflow_drift.measures.kinds.contents import levels_of
 from airflow_drift.measures.subjects import ColumnPair
@@ -114,7 +114,7 @@ def measure(
             block=block,
             direction=direction,
         )
-        registry.DEFINED_BY_USERS[f"{function.__module__}:{name}"] = made
+        DEFINED_BY_USERS[f"{function.__module__}:{name}"] = made
         return made
 
     return define

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from airflow_drift.core.registry import Kind
+from airflow_drift.core.descriptions import Kind
 from airflow_drift.measures.kinds.contents import tally_of
 from airflow_drift.measures.kinds.names import Name
 from airflow_drift.policy import Policy

@@ -12,8 +12,8 @@ from itertools import chain, repeat
 
 import numpy as np
 
+from airflow_drift.core.descriptions import Measure, table_measure
 from airflow_drift.core.findings import Finding
-from airflow_drift.core.registry import Measure, table_measure
 from airflow_drift.measures.subjects import ColumnPair, TablePair
 from airflow_drift.profiles.tables import ColumnProfile, Groups, Side, TableProfile
 from airflow_drift.stats.clusters import Clusters, design_effect, thinned_bins, thinned_levels

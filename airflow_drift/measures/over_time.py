@@ -1,21 +1,12 @@
 """The findings that only a run's past can give. The gate makes them; here they are described."""
 
-from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 
-from airflow_drift.core.findings import BROKEN_PERIOD, CREEP, Finding
-from airflow_drift.core.registry import Measure, describe
-from airflow_drift.policy import Policy
-from airflow_drift.policy.limits import Limit, standard_limits
+from airflow_drift.core.descriptions import Measure
+from airflow_drift.core.findings import BROKEN_PERIOD, CREEP
 
 _of_table = partial(Measure, scope="table", limited_in="thresholds", needs_past=True, rank=1)
 _fact = partial(_of_table, block=1, largest=1, limit_text=None)
-
-
-def _as_its_cause(measure: Measure, finding: Finding, policy: Policy) -> Iterator[Limit]:
-    always_gates = describe(finding.reason or "").always_gates
-    return standard_limits(replace(measure, always_gates=always_gates), finding, policy)
 
 
 past_periods = _of_table(
@@ -61,7 +52,6 @@ broken_period = _fact(
     name=BROKEN_PERIOD,
     about="Train has a period that is not good. It blocks if test is like it, or if that period was blocked.",
     limited_in="features",
-    limits=_as_its_cause,
     needs_past=False,
     rank=6,
 )
@@ -71,7 +61,6 @@ creep = _of_table(
     warn=1,
     block=1,
     limited_in="features",
-    limits=_as_its_cause,
     needs_past=False,
     rank=60,
     limit_text="{size} times what may build up",

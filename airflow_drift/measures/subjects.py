@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 
-from airflow_drift.core.registry import Kind, kinds
+from airflow_drift.core.descriptions import Kind
 from airflow_drift.core.threads import threads_for
 from airflow_drift.measures.group_column import choose_group
+from airflow_drift.measures.kinds import KINDS
 from airflow_drift.measures.kinds.contents import collision_chance, levels_of, non_numbers
 from airflow_drift.policy import FeatureRules, Policy
 from airflow_drift.profiles.periods import periods_of
@@ -71,7 +72,7 @@ class ColumnPair(_Subject):
 
     def with_part(self, name: str | None) -> "ColumnPair":
         """As a column of the kind that this derived column is compared as."""
-        return replace(self, kind=kinds()[self.kind.derived[name] or "identifier"]) if name else self
+        return replace(self, kind=KINDS[self.kind.derived[name] or "identifier"]) if name else self
 
     def derived_column(self, name: str) -> "ColumnPair | None":
         """None unless both sides have values of it."""

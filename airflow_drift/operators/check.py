@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from airflow.sdk import Context
 
+from airflow_drift.catalogue.policy import PolicyLike, load_policy
 from airflow_drift.core.findings import CheckKind, Run
 from airflow_drift.core.monitor import Monitor
 from airflow_drift.core.options import DEFAULT_MEMORY_LIMIT, as_time, parse_memory_limit, require_engine
@@ -20,7 +21,7 @@ from airflow_drift.operators import summary as summaries
 from airflow_drift.operators.metrics import send_metrics
 from airflow_drift.operators.stopping import warn_of_tasks_that_a_failure_lets_run
 from airflow_drift.operators.summary import Callbacks, Summary
-from airflow_drift.policy import Policy, PolicyLike, load_policy
+from airflow_drift.policy import Policy
 from airflow_drift.tasks import arguments
 from airflow_drift.tasks.running import retrying_only_outages, run_cancellably
 from airflow_drift.tasks.templating import HoldingTemplateErrors

@@ -1,6 +1,5 @@
 """The policy: what to compare, and where to draw the line."""
 
-from airflow_drift.policy.loading import PolicyLike, load_policy
 from airflow_drift.policy.schema import FeatureRules, Limits, Policy, Waiver
 
-__all__ = ["FeatureRules", "Limits", "Policy", "PolicyLike", "Waiver", "load_policy"]
+__all__ = ["FeatureRules", "Limits", "Policy", "Waiver"]

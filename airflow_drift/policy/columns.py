@@ -2,12 +2,9 @@
 
 from collections.abc import Collection
 
-from airflow_drift.core.registry import built_in
-from airflow_drift.errors import PolicyError, did_you_mean
-from airflow_drift.policy.patterns import find_column, has_wildcard, matching
+from airflow_drift.errors import PolicyError
+from airflow_drift.policy.patterns import find_column, matching
 from airflow_drift.policy.schema import FeatureRules, Policy, Waiver
-
-_TAKE_WILDCARDS = ("features", "ignore", "columns", "waivers")
 
 
 def resolved(policy: Policy, columns: Collection[str]) -> Policy:
@@ -44,49 +41,6 @@ def resolved(policy: Policy, columns: Collection[str]) -> Policy:
             "waivers": tuple(waivers),
         }
     )
-
-
-def names_by_key(policy: Policy) -> dict[str, list[str]]:
-    """Every name or pattern in a policy that should stand for a column."""
-    return {
-        "target": [policy.target] if policy.target else [],
-        "time": [policy.time] if policy.time else [],
-        "group": [policy.group] if policy.group else [],
-        "keys": list(policy.keys),
-        "segments": list(policy.segments),
-        "features": list(policy.features),
-        "importance": list(policy.importance),
-        "ignore": list(policy.ignore),
-        "columns": list(policy.columns or ()),
-        "waivers": [waiver.feature for waiver in policy.waivers if waiver.feature and _is_on_column(waiver)],
-    }
-
-
-def _is_on_column(waiver: Waiver) -> bool:
-    """One policy may serve a drift check and a model check, and a waiver may name a measure alone."""
-    name, on_data = waiver.measure or waiver.feature or "", built_in("drift")
-    if name not in on_data:
-        return name not in built_in("model")
-    return bool(waiver.measure) or on_data[name].limited_in != "thresholds"
-
-
-def named_columns(policy: Policy) -> set[str]:
-    """The columns that a policy can do without."""
-    names = names_by_key(policy)
-    return {name for key in ("target", "features", "importance", "ignore", "waivers") for name in names[key]}
-
-
-def require_known_columns(policy: Policy, columns: Collection[str]) -> None:
-    """Raise `PolicyError` for every name that matches no column. An idle wildcard in `ignore` only warns."""
-    problems = [
-        f"The policy's `{key}` names {name!r}, but there is no such column.{did_you_mean(name, columns)}"
-        for key, names in names_by_key(policy).items()
-        for name in names
-        if not (matching if key in _TAKE_WILDCARDS else find_column)(name, columns)
-        and not (key == "ignore" and has_wildcard(name))
-    ]
-    if problems:
-        raise PolicyError(" ".join(problems))
 
 
 def checked_columns(policy: Policy, columns: Collection[str]) -> list[str]:

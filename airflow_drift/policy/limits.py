@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
-from airflow_drift.core.findings import Direction, Finding, Origin, Status
-from airflow_drift.core.registry import Measure
+from airflow_drift.core.descriptions import Measure
+from airflow_drift.core.findings import Direction, Finding, Origin, Status, cause_of
 from airflow_drift.policy import Policy
 
 ALPHA = 0.01
@@ -13,6 +13,8 @@ CLEAR_BREAK = 1.5
 """From this novelty on, a move warns though it is under the fixed limits."""
 Level: TypeAlias = Literal["warn", "block"]
 LEVELS: tuple[Level, ...] = ("block", "warn")
+_ALWAYS_GATE = ("schema", "missing")
+"""These measures gate even on a feature with `gate: off`."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Limit:
 def standard_limits(measure: Measure, finding: Finding, policy: Policy) -> Iterator[Limit]:
     """At each level: the feature's own limit, or else the policy's general one, or else the default."""
     own = [policy.rules_for(name) for name in (finding.feature, finding.other_feature)]
-    if any(rules.gate is False for rules in own) and not measure.always_gates:
+    if any(rules.gate is False for rules in own) and cause_of(finding) not in _ALWAYS_GATE:
         return
     written = [
         limits

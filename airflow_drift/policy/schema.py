@@ -14,13 +14,12 @@ from pydantic import (
     model_validator,
 )
 
-from airflow_drift.core.registry import DEFINED_BY_USERS, Measure, built_in
+from airflow_drift.core.descriptions import DEFINED_BY_USERS, Measure
 from airflow_drift.errors import PolicyError
 from airflow_drift.policy.base import Number, Section, is_off
 from airflow_drift.policy.calendar import Holidays, Zone, read_date
 from airflow_drift.policy.importance import Importance
 from airflow_drift.policy.model import ModelRules
-from airflow_drift.policy.names import check_names
 
 
 class Limits(Section):
@@ -101,16 +100,16 @@ class FeatureRules(Section):
     def expects(self, name: str) -> bool:
         return getattr(self, name) is not None and getattr(self, name) is not False
 
-    def overridden_by(self, other: "FeatureRules") -> "FeatureRules":
+    def overridden_by(self, other: "FeatureRules") -> Self:
         mine, theirs = (rules.model_dump(exclude_none=True) for rules in (self, other))
         both = {name: mine[name] | theirs[name] for name in self.thresholds.keys() & other.thresholds.keys()}
-        return FeatureRules(**mine | theirs | both)
+        return type(self)(**mine | theirs | both)
 
     @classmethod
     def knows(cls, key: str, value: Any) -> bool:
         # A measure may be a user's own, which only the whole policy knows.
         is_limits = isinstance(value, Mapping | Limits) or is_off(value)
-        return key in cls.model_fields or is_limits or key in built_in("drift")
+        return key in cls.model_fields or is_limits
 
     @model_validator(mode="after")
     def _check_range(self) -> Self:
@@ -137,7 +136,7 @@ class Waiver(Section):
 
 
 class Policy(Section):
-    """What to compare and where to draw the line. Every key is optional: see docs/reference/policy.md."""
+    """What to compare and where to draw the line. Users get `catalogue.policy.Policy`, which checks names."""
 
     target: str | None = None
     keys: Names = ()
@@ -163,7 +162,6 @@ class Policy(Section):
             super().__init__(**settings)
         except ValidationError as error:
             raise PolicyError(f"The policy is not valid. {_describe(error)}") from None
-        check_names(self)
 
     @model_validator(mode="after")
     def _check_period(self) -> Self:

@@ -1,12 +1,13 @@
 """What of a profile may be kept: enough for charts and baselines, and nothing that gives a row away."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
+from airflow_drift.core.descriptions import Kind
 from airflow_drift.core.findings import FeatureKind
 from airflow_drift.core.formatting import MIN_NAMED_ROWS
-from airflow_drift.core.registry import Kind, kinds
 from airflow_drift.policy import Policy
 from airflow_drift.profiles.disclosure import is_too_few, with_masks
 from airflow_drift.profiles.fingerprints import blurred
@@ -23,12 +24,14 @@ _SEGMENT_BINS = 500_000
 _NO_NUMBERS = Numbers(exact_bins(np.empty(0)), 0.0, 0.0, tails=(0.0, 0.0))
 
 
-def safe_to_keep(profile: TableProfile, kind_of: dict[str, FeatureKind], policy: Policy) -> TableProfile:
+def safe_to_keep(
+    profile: TableProfile, kind_of: dict[str, FeatureKind], policy: Policy, kinds: Mapping[str, Kind]
+) -> TableProfile:
     """A derived column is kept as a column of the kind that it is compared as."""
-    own = {name: kinds()[kind] for name, kind in kind_of.items()}
+    own = {name: kinds[kind] for name, kind in kind_of.items()}
     fields: dict[Field, Kind | None] = {name: own[name] for name in own}
     for name, kind in own.items():
-        fields |= {DerivedColumn(name, each): kinds().get(like or "") for each, like in kind.derived.items()}
+        fields |= {DerivedColumn(name, each): kinds.get(like or "") for each, like in kind.derived.items()}
 
     def keep(table: TableProfile) -> TableProfile:
         wanted = {name: column for name, column in table.profiled.items() if name in fields}

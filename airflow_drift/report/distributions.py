@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from airflow_drift.core.findings import FeatureKind, Finding, Run
 from airflow_drift.core.formatting import MIN_NAMED_ROWS, percent
-from airflow_drift.core.registry import kinds
+from airflow_drift.measures.kinds import KINDS
 from airflow_drift.measures.kinds.contents import levels_of
 from airflow_drift.profiles.tables import ColumnProfile, Side, TableProfile
 from airflow_drift.report.axes import choose_axis
@@ -43,7 +43,7 @@ def _column(table: TableProfile | None, finding: Finding) -> ColumnProfile | Non
 
 
 def _charts(columns: Mapping[Side, ColumnProfile], kind: FeatureKind | None) -> list[Chart]:
-    compared_as = kinds()[kind].compared_as if kind and kind in kinds() else None
+    compared_as = KINDS[kind].compared_as if kind and kind in KINDS else None
     if kind and compared_as == "categorical":
         levels = {side: found for side, each in columns.items() if (found := levels_of(each, kind)).total}
         return [_level_bars(levels)] if levels else []

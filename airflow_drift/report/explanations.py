@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from airflow_drift.catalogue import describe
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import WORST_FIRST, Finding, Status
-from airflow_drift.core.registry import describe
 from airflow_drift.report.formats import judged, segment_name
 
 _GENERAL_ADVICE = (

@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from airflow_drift.catalogue import describe
+from airflow_drift.core.descriptions import Measure
 from airflow_drift.core.findings import Finding
-from airflow_drift.core.registry import Measure, describe
 from airflow_drift.report.grouping import Group, is_main
 from airflow_drift.stats.rounding import round_step
 

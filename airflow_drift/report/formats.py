@@ -3,8 +3,8 @@
 from datetime import UTC, datetime
 from urllib.parse import quote
 
+from airflow_drift.catalogue import describe
 from airflow_drift.core.findings import Finding
-from airflow_drift.core.registry import describe
 
 
 def number(value: float | None) -> str:

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from airflow_drift.catalogue import describe
 from airflow_drift.core.findings import NOT_COMPARED, WORST_FIRST, FeatureKind, Finding, Status, is_flagged
-from airflow_drift.core.registry import describe
 from airflow_drift.gate.importance import harms
 from airflow_drift.history import FeatureTrend, Reading
 from airflow_drift.report.explanations import Explanation, explain

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from airflow_drift.catalogue import describe
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import NOT_COMPARED, WORST_FIRST, Finding, Run
-from airflow_drift.core.registry import describe
 from airflow_drift.report.baselines import baseline_used, why_no_baseline
 from airflow_drift.report.explanations import Explanation, explain, summarise_effects
 from airflow_drift.report.formats import clip

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import takewhile
 
+from airflow_drift.catalogue import describe
 from airflow_drift.core.findings import Finding, Run, Status, TaskAttempt, is_flagged
 from airflow_drift.core.formatting import plural
-from airflow_drift.core.registry import describe
 from airflow_drift.history import FeatureTrend, History, Reading, TrendRun
 from airflow_drift.history.summaries import summary_of
 from airflow_drift.report.distributions import Chart

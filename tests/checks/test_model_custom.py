@@ -8,8 +8,7 @@ import pytest
 from scipy import stats
 from sklearn.metrics import f1_score, ndcg_score
 
-from airflow_drift import DriftError, evaluate, metric
-from airflow_drift.core import registry
+from airflow_drift import DriftError, catalogue, evaluate, metric
 from airflow_drift.measures.model import rows
 from tests.checks.test_model_champion import rivals
 from tests.support.findings import find
@@ -113,7 +112,7 @@ def test_the_order_of_rows_is_no_matter():
 
 
 def test_an_installed_metric_joins_the_checks_that_have_its_columns(monkeypatch):
-    monkeypatch.setattr(registry, "installed", lambda: (EntryPoint("cost", f"{__name__}:cost", "any"),))
+    monkeypatch.setattr(catalogue, "installed", lambda: (EntryPoint("cost", f"{__name__}:cost", "any"),))
     assert find(check(payments(), []), "cost").value == cost_of(payments(), "new")
     assert "cost" not in {f.measure for f in check(rivals(), []).findings}
 

@@ -15,12 +15,12 @@ import pyarrow as pa
 import pytest
 
 from airflow_drift import Baseline, File, Table, compare, replay
+from airflow_drift.catalogue.policy import load_policy
 from airflow_drift.checks.replay_periods import find_calendar
 from airflow_drift.cli import main
 from airflow_drift.core.monitor import Monitor
 from airflow_drift.errors import CancelledError, PolicyError, UsageError
 from airflow_drift.history import History
-from airflow_drift.policy import load_policy
 from tests.support import stream
 from tests.support.databases import SampleDatabase
 

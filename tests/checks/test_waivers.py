@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from airflow_drift import Policy, compare, evaluate
+from airflow_drift.catalogue.policy import load_policy
 from airflow_drift.gate.judge import judge
-from airflow_drift.policy import load_policy
 from airflow_drift.report.suggestions import suggested_waivers
 from tests.support.findings import choice, find, normal, sides
 

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from airflow_drift import Baseline, compare
-from airflow_drift.core.registry import built_in, kinds
+from airflow_drift.catalogue import built_in
+from airflow_drift.measures.kinds import KINDS
 from tests.support.databases import SampleDatabase
 
 MEASURES = built_in("drift")
@@ -118,7 +119,7 @@ def assert_same(one, other, name):
 
 
 def test_the_table_has_every_kind_and_reaches_every_measure_of_values():
-    assert {f.feature_kind for f in plain()["schema"].values()} == set(kinds())
+    assert {f.feature_kind for f in plain()["schema"].values()} == set(KINDS)
     assert {
         name for name, measure in MEASURES.items() if measure.kinds and not measure.needs_past
     } - plain().keys() == set()

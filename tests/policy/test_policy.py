@@ -1,8 +1,8 @@
 import pytest
 
 from airflow_drift import Policy, compare
+from airflow_drift.catalogue.policy import load_policy
 from airflow_drift.errors import PolicyError
-from airflow_drift.policy import load_policy
 from tests.support.findings import find, normal, sides
 
 TEXT = """\

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from airflow_drift.measures.kinds import KINDS
 from airflow_drift.policy import Policy
 from airflow_drift.profiles.merging import merge
 from airflow_drift.profiles.redaction import safe_to_keep
@@ -28,7 +29,7 @@ def in_parts(data, parts, how):
             return list(ask(engine, PeriodsOf("train", DerivedColumn("day", "day"), ["x"])).values())
     fresh = [profile_of(data[part == index]) for index in range(parts)]
     kind = "numeric" if pd.api.types.is_numeric_dtype(data.x) else "categorical"
-    return fresh if how == "fresh" else [safe_to_keep(each, {"x": kind}, Policy()) for each in fresh]
+    return fresh if how == "fresh" else [safe_to_keep(each, {"x": kind}, Policy(), KINDS) for each in fresh]
 
 
 def test_two_halves_equal_the_whole():

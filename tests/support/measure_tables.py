@@ -2,7 +2,7 @@
 
 import re
 
-from airflow_drift.core.registry import built_in
+from airflow_drift.catalogue import built_in
 
 GENERATED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(?=<!-- end -->)", re.DOTALL)
 DERIVED = re.compile("^(macro|weighted|estimated)_|_(drop|vs_champion)$")

@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from airflow_drift.core import formatting
+from airflow_drift.core.descriptions import column_measure
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.formatting import MIN_NAMED_ROWS
-from airflow_drift.core.registry import column_measure
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.row_masks import frequent_values
 from airflow_drift.measures.subjects import ColumnPair

@@ -1,8 +1,8 @@
 """Text that stands in for a missing value, such as UNKNOWN. Like NULLs, no trend excuses more of it."""
 
 from airflow_drift.core import formatting
+from airflow_drift.core.descriptions import column_measure
 from airflow_drift.core.findings import Finding
-from airflow_drift.core.registry import column_measure
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.row_masks import frequent_values
 from airflow_drift.measures.subjects import ColumnPair

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from airflow_drift.core import formatting
+from airflow_drift.core.descriptions import Measure, column_measure
 from airflow_drift.core.findings import Finding
-from airflow_drift.core.registry import Measure, column_measure
 from airflow_drift.errors import PolicyError
 from airflow_drift.measures.categories.levels import name_of, rate_of
 from airflow_drift.measures.recording import measured

@@ -1,8 +1,8 @@
 """Values that should vary from row to row, and have stopped: a stuck clock, one id or sentence for all."""
 
 from airflow_drift.core import formatting
+from airflow_drift.core.descriptions import column_measure
 from airflow_drift.core.findings import Finding
-from airflow_drift.core.registry import column_measure
 from airflow_drift.measures.kinds.contents import is_nearly_unique, tally_of
 from airflow_drift.measures.subjects import ColumnPair
 from airflow_drift.stats.distributions import Levels

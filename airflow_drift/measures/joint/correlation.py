@@ -7,9 +7,9 @@ from functools import cache, partial
 import numpy as np
 
 from airflow_drift.core import formatting
+from airflow_drift.core.descriptions import table_measure
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.monitor import Monitor
-from airflow_drift.core.registry import table_measure
 from airflow_drift.core.threads import ThreadGroup
 from airflow_drift.measures.groups import grouping
 from airflow_drift.measures.recording import measured

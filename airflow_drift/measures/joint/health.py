@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from airflow_drift.core import formatting
+from airflow_drift.core.descriptions import table_measure
 from airflow_drift.core.findings import Finding
-from airflow_drift.core.registry import table_measure
 from airflow_drift.measures.joint.correlation import MIN_PAIR_ROWS, strongest_pairs
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import TablePair

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from airflow_drift.core import formatting
+from airflow_drift.core.descriptions import table_measure
 from airflow_drift.core.findings import IMPORTANCE, Finding
-from airflow_drift.core.registry import table_measure
 from airflow_drift.measures.joint.labels import learnt_importance
 from airflow_drift.measures.subjects import TablePair
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from airflow_drift.core import formatting
+from airflow_drift.core.descriptions import table_measure
 from airflow_drift.core.findings import Finding
-from airflow_drift.core.registry import table_measure
 from airflow_drift.measures.joint.sampled import (
     FEWEST_ROWS,
     fields_of,

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from airflow_drift.core import formatting
+from airflow_drift.core.descriptions import table_measure
 from airflow_drift.core.findings import Finding
-from airflow_drift.core.registry import table_measure
 from airflow_drift.measures.joint.sampled import fields_of, joint_of, note_on, sizes_of, without_train_rows
 from airflow_drift.measures.joint.swaps import SWAP_ADVICE, may_be_swapped
 from airflow_drift.measures.recording import measured

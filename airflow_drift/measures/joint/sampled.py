@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from airflow_drift.core import formatting
+from airflow_drift.core.descriptions import Measure
 from airflow_drift.core.findings import Finding
-from airflow_drift.core.registry import Measure
 from airflow_drift.measures.subjects import ColumnPair, TablePair
 from airflow_drift.profiles.tables import Side
 from airflow_drift.stats.distributions import Floats

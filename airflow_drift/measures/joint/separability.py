@@ -3,8 +3,8 @@
 import numpy as np
 
 from airflow_drift.core import formatting
+from airflow_drift.core.descriptions import table_measure
 from airflow_drift.core.findings import Finding
-from airflow_drift.core.registry import table_measure
 from airflow_drift.measures.joint.sampled import joint_of, note_on, sizes_of
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import TablePair

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from airflow_drift.core.descriptions import Measure
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.formatting import MIN_NAMED_ROWS
-from airflow_drift.core.registry import Measure
 from airflow_drift.measures.joint.sampled import fields_of, worst_skill
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import TablePair

@@ -5,8 +5,8 @@ from itertools import combinations
 
 import numpy as np
 
+from airflow_drift.core.descriptions import table_measure
 from airflow_drift.core.findings import Finding
-from airflow_drift.core.registry import table_measure
 from airflow_drift.measures.subjects import MAX_PAIRWISE_FEATURES, ColumnPair, TablePair
 from airflow_drift.stats.distributions import Floats
 from airflow_drift.stats.ordered import quantiles

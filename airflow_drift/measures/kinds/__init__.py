@@ -1,18 +1,33 @@
-"""What sort of thing a column holds. Each kind is one module here, which the registry finds."""
+"""What sort of thing a column holds. Each kind is one module here, and one entry in `KINDS`."""
 
 from dataclasses import replace
 
-from airflow_drift.core.registry import Kind, kinds
+from airflow_drift.core.descriptions import Kind
+from airflow_drift.measures.kinds.boolean import BOOLEAN
+from airflow_drift.measures.kinds.categorical import CATEGORICAL
 from airflow_drift.measures.kinds.contents import has_values, is_nearly_unique, tally_of
+from airflow_drift.measures.kinds.duration import DURATION
 from airflow_drift.measures.kinds.evidence import Evidence
+from airflow_drift.measures.kinds.identifier import IDENTIFIER
+from airflow_drift.measures.kinds.numeric import NUMERIC
+from airflow_drift.measures.kinds.other import OTHER
+from airflow_drift.measures.kinds.text import TEXT
+from airflow_drift.measures.kinds.time import TIME
+from airflow_drift.measures.kinds.vector import VECTOR
 from airflow_drift.profiles.tables import ColumnProfile
+
+KINDS = {
+    kind.name: kind
+    for kind in (BOOLEAN, TIME, TEXT, IDENTIFIER, VECTOR, DURATION, OTHER, NUMERIC, CATEGORICAL)
+}
+"""In the order in which they are tried on a column."""
 
 
 def infer_kind(evidence: Evidence) -> Kind:
     """A declared type beats any guess."""
     sides = [side for side in evidence.sides if has_values(side)] or evidence.sides[:1]
     evidence = replace(evidence, sides=sides)
-    return _declared(sides[0]) or next(kind for kind in kinds().values() if kind.matches(evidence))
+    return _declared(sides[0]) or next(kind for kind in KINDS.values() if kind.matches(evidence))
 
 
 def kind_against_baseline(evidence: Evidence, stored: Kind, was_declared: bool) -> Kind:
@@ -30,7 +45,7 @@ def kind_against_baseline(evidence: Evidence, stored: Kind, was_declared: bool) 
 
 
 def _declared(column: ColumnProfile) -> Kind | None:
-    return next((kind for kind in kinds().values() if kind.is_declared(column)), None)
+    return next((kind for kind in KINDS.values() if kind.is_declared(column)), None)
 
 
 def _repeat_alike(baseline: ColumnProfile, today: ColumnProfile) -> bool:

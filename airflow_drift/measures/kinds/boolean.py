@@ -1,6 +1,6 @@
 """Booleans, and numbers that are all 0 or 1."""
 
-from airflow_drift.core.registry import Kind
+from airflow_drift.core.descriptions import Kind
 from airflow_drift.measures.kinds.evidence import Evidence
 from airflow_drift.stats.distributions import Numbers
 
@@ -14,4 +14,4 @@ def _matches(column: Evidence) -> bool:
     return column.content == "numbers" and all(map(is_flag, sides)) and any(side.bins.total for side in sides)
 
 
-BOOLEAN = Kind(name="boolean", matches=_matches, rank=10, compared_as="categorical")
+BOOLEAN = Kind(name="boolean", matches=_matches, compared_as="categorical")

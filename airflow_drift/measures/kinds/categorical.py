@@ -1,6 +1,6 @@
 """Levels: declared ones, codes made of digits, and whatever is of no other kind."""
 
-from airflow_drift.core.registry import Kind
+from airflow_drift.core.descriptions import Kind
 from airflow_drift.measures.kinds.boolean import is_flag
 from airflow_drift.profiles.tables import ColumnProfile
 from airflow_drift.profiles.type_names import is_category
@@ -15,7 +15,6 @@ CATEGORICAL = Kind(
     name="categorical",
     matches=lambda column: True,
     is_declared=_is_declared,
-    rank=100,
     compared_as="categorical",
     needs_levels=True,
 )

@@ -3,8 +3,8 @@
 import re
 from typing import Literal, TypeAlias
 
+from airflow_drift.core.descriptions import Kind
 from airflow_drift.core.findings import FeatureKind
-from airflow_drift.core.registry import Kind
 from airflow_drift.profiles.tables import NUMBER_PATTERN, ColumnProfile, level_name
 from airflow_drift.stats.distributions import Levels
 

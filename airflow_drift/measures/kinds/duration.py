@@ -1,6 +1,6 @@
 """Lengths of time, which every source gives as seconds."""
 
-from airflow_drift.core.registry import Kind
+from airflow_drift.core.descriptions import Kind
 from airflow_drift.profiles.type_names import is_duration
 
 DURATION = Kind(

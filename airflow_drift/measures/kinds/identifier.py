@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from airflow_drift.core.registry import Kind
+from airflow_drift.core.descriptions import Kind
 from airflow_drift.measures.kinds.contents import FEW_LEVELS, is_nearly_unique, levels_of
 from airflow_drift.measures.kinds.counters import goes_on, is_dealt_out, span
 from airflow_drift.measures.kinds.evidence import Evidence
@@ -61,7 +61,6 @@ def _is_a_counter(column: Evidence, numbers: Numbers) -> bool:
 IDENTIFIER = Kind(
     name="identifier",
     matches=_matches,
-    rank=40,
     needs_levels=True,
     derived={"length": "numeric", "characters": "categorical"},
 )

@@ -2,7 +2,7 @@
 
 import re
 
-from airflow_drift.core.registry import Kind
+from airflow_drift.core.descriptions import Kind
 from airflow_drift.measures.kinds.contents import FEW_LEVELS
 from airflow_drift.measures.kinds.counters import span
 from airflow_drift.measures.kinds.evidence import Evidence
@@ -45,4 +45,4 @@ def _are_versions(column: Evidence) -> bool:
     )
 
 
-NUMERIC = Kind(name="numeric", matches=_matches, rank=60, compared_as="numeric")
+NUMERIC = Kind(name="numeric", matches=_matches, compared_as="numeric")

@@ -1,6 +1,6 @@
 """Sentences that are mostly distinct."""
 
-from airflow_drift.core.registry import Kind
+from airflow_drift.core.descriptions import Kind
 from airflow_drift.measures.kinds.contents import FEW_LEVELS, is_nearly_unique
 from airflow_drift.measures.kinds.evidence import Evidence
 
@@ -23,7 +23,6 @@ def _words_in(label: str) -> float:
 TEXT = Kind(
     name="text",
     matches=_matches,
-    rank=30,
     derived={"length": "numeric", "characters": "categorical", "word": "categorical"},
     is_input=True,
 )

@@ -1,6 +1,6 @@
 """Dates and times, also as text or as numbers."""
 
-from airflow_drift.core.registry import Kind
+from airflow_drift.core.descriptions import Kind
 from airflow_drift.measures.kinds.counters import goes_on
 from airflow_drift.measures.kinds.evidence import Evidence
 from airflow_drift.stats.ordered import quantiles
@@ -26,7 +26,6 @@ def _matches(column: Evidence) -> bool:
 TIME = Kind(
     name="time",
     matches=_matches,
-    rank=20,
     stands_for="time",
     derived={"seconds": None, "hour": "numeric", "hour_of_day": "numeric"},
 )

@@ -2,7 +2,7 @@
 
 import re
 
-from airflow_drift.core.registry import Kind
+from airflow_drift.core.descriptions import Kind
 from airflow_drift.measures.kinds.contents import share_matching
 from airflow_drift.profiles.type_names import is_vector
 from airflow_drift.profiles.vectors import COORDINATES, VECTOR_PATTERN
@@ -13,7 +13,6 @@ VECTOR = Kind(
     name="vector",
     is_declared=lambda column: column.type == "other" and is_vector(column.type_name),
     matches=lambda column: column.content == "other values" and share_matching(_SPELT, column.first) >= 0.6,
-    rank=45,
     derived=dict.fromkeys(("dimensions", "norm", *COORDINATES), "numeric"),
     is_input=True,
     stands_for="other",

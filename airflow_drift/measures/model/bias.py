@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from airflow_drift.core import formatting
+from airflow_drift.core.descriptions import Measure
 from airflow_drift.core.findings import Finding, Status
-from airflow_drift.core.registry import Measure
 from airflow_drift.measures.model.evaluation import Scored
 from airflow_drift.measures.model.limits import in_range, written
 from airflow_drift.measures.model.metrics import compared_metric, held

@@ -8,8 +8,8 @@ from functools import partial
 from scipy import special
 
 from airflow_drift.core import formatting
+from airflow_drift.core.descriptions import Measure, predictions_measure
 from airflow_drift.core.findings import Finding, Status
-from airflow_drift.core.registry import Measure, predictions_measure
 from airflow_drift.measures.model.comparisons import PairedComparison, comparisons
 from airflow_drift.measures.model.evaluation import Evaluation, Scored
 from airflow_drift.measures.model.limits import written

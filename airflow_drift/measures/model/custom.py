@@ -7,9 +7,9 @@ from inspect import signature
 
 import numpy as np
 
-from airflow_drift.core import formatting, registry
+from airflow_drift.core import formatting
+from airflow_drift.core.descriptions import DEFINED_BY_USERS, Measure
 from airflow_drift.core.findings import Finding
-from airflow_drift.core.registry import Measure
 from airflow_drift.errors import UsageError
 from airflow_drift.measures.custom import call_users_measure
 from airflow_drift.measures.model import champion, metrics
@@ -81,7 +81,7 @@ def metric(
             reads=[*takes, *filter(None, [per])],
             companions=[champion.versus_champion(name, lower_is_better, own.compare)],
         )
-        registry.DEFINED_BY_USERS[f"{function.__module__}:{name}"] = made
+        DEFINED_BY_USERS[f"{function.__module__}:{name}"] = made
         return made
 
     return define

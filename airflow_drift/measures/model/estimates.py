@@ -3,8 +3,8 @@
 import numpy as np
 
 from airflow_drift.core import formatting
+from airflow_drift.core.descriptions import predictions_measure
 from airflow_drift.core.findings import Finding
-from airflow_drift.core.registry import predictions_measure
 from airflow_drift.measures.model.evaluation import Evaluation
 from airflow_drift.measures.recording import measured
 from airflow_drift.stats.ordered import count_at_most

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from airflow_drift.core import formatting
+from airflow_drift.core.descriptions import Measure, performance_measure
 from airflow_drift.core.findings import Finding, Status
-from airflow_drift.core.registry import Measure, performance_measure
 from airflow_drift.measures.model.evaluation import Scored
 from airflow_drift.measures.model.performance import Performance
 from airflow_drift.measures.recording import measured

@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any
 
 from airflow_drift.core import formatting
+from airflow_drift.core.descriptions import Measure
 from airflow_drift.core.findings import Finding
-from airflow_drift.core.registry import Measure
 from airflow_drift.measures.model.champion import versus_champion
 from airflow_drift.measures.model.evaluation import Scored
 from airflow_drift.measures.model.limits import OF_CLASSES, in_range, within, written

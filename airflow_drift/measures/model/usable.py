@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from airflow_drift.core import formatting
+from airflow_drift.core.descriptions import Measure
 from airflow_drift.core.findings import Finding
-from airflow_drift.core.registry import Measure
 from airflow_drift.measures.model.evaluation import Evaluation
 from airflow_drift.measures.model.limits import in_range, within, written
 from airflow_drift.measures.model.metrics import metric

@@ -1,7 +1,7 @@
 """Distances that other tools report. They are stored, and gate only if the policy gives them limits."""
 
+from airflow_drift.core.descriptions import column_measure
 from airflow_drift.core.findings import Finding
-from airflow_drift.core.registry import column_measure
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import ColumnPair
 from airflow_drift.stats import categories, shape

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from airflow_drift.core.descriptions import column_measure
 from airflow_drift.core.findings import Finding
-from airflow_drift.core.registry import column_measure
 from airflow_drift.measures.numbers.causes import cause_of_move, describe_move, public_mean
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import ColumnPair

@@ -3,8 +3,8 @@
 from typing import Any
 
 from airflow_drift.core import formatting
+from airflow_drift.core.descriptions import column_measure
 from airflow_drift.core.findings import Finding
-from airflow_drift.core.registry import column_measure
 from airflow_drift.measures.numbers.causes import cause_of_outliers, describe_fences, describe_main_outlier
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.row_masks import infinite_rows, outlier_rows

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from airflow_drift.core import formatting
+from airflow_drift.core.descriptions import column_measure
 from airflow_drift.core.findings import Finding
-from airflow_drift.core.registry import column_measure
 from airflow_drift.measures.numbers.causes import TOO_FEW_TO_DESCRIBE
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import ColumnPair

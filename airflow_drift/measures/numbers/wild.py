@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from airflow_drift.core.descriptions import column_measure
 from airflow_drift.core.findings import Finding
-from airflow_drift.core.registry import column_measure
 from airflow_drift.measures.subjects import ColumnPair
 from airflow_drift.stats.distributions import Bins
 from airflow_drift.stats.ordered import finite, quantiles, select

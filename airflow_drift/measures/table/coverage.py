@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from airflow_drift.core.descriptions import table_measure
 from airflow_drift.core.findings import NOT_COMPARED, Finding
-from airflow_drift.core.registry import table_measure
 from airflow_drift.measures.kinds.contents import has_values
 from airflow_drift.measures.subjects import MAX_PAIRWISE_FEATURES, ColumnPair, TablePair
 from airflow_drift.policy import Policy

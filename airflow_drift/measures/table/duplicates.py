@@ -4,8 +4,8 @@ import math
 from dataclasses import replace
 
 from airflow_drift.core import formatting
+from airflow_drift.core.descriptions import table_measure
 from airflow_drift.core.findings import Finding
-from airflow_drift.core.registry import table_measure
 from airflow_drift.measures.kinds.contents import has_values, tally_of
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.subjects import TablePair

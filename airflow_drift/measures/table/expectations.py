@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from airflow_drift.core import formatting
+from airflow_drift.core.descriptions import Measure, table_measure
 from airflow_drift.core.findings import Finding
-from airflow_drift.core.registry import Measure, table_measure
 from airflow_drift.measures.kinds.contents import levels_of, non_numbers
 from airflow_drift.measures.subjects import ColumnPair, TablePair
 from airflow_drift.policy import Policy

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from airflow_drift.core import formatting
+from airflow_drift.core.descriptions import table_measure
 from airflow_drift.core.findings import Finding
-from airflow_drift.core.registry import table_measure
 from airflow_drift.errors import PolicyError
 from airflow_drift.measures.kinds.contents import collision_chance
 from airflow_drift.measures.recording import measured

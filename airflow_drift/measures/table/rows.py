@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from airflow_drift.core import formatting
+from airflow_drift.core.descriptions import Measure, table_measure
 from airflow_drift.core.findings import Finding, Origin, Status
 from airflow_drift.core.formatting import MIN_NAMED_ROWS
-from airflow_drift.core.registry import Measure, table_measure
 from airflow_drift.measures.subjects import TablePair
 from airflow_drift.policy import Policy
 from airflow_drift.policy.limits import Limit, standard_limits

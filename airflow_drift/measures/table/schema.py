@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from airflow_drift.core import formatting
+from airflow_drift.core.descriptions import column_measure
 from airflow_drift.core.findings import NOT_COMPARED, Finding
-from airflow_drift.core.registry import column_measure
 from airflow_drift.measures.kinds import infer_kind
 from airflow_drift.measures.kinds.contents import (
     content_of,
@@ -38,7 +38,7 @@ def _schema(reason: str | None, message: str, advice: str | None = None, blocks:
     )
 
 
-@column_measure(warn=1, block=1, largest=1, always_gates=True, is_breakage=bool, rank=1, limit_text=None)
+@column_measure(warn=1, block=1, largest=1, is_breakage=bool, rank=1, limit_text=None)
 def schema(column: ColumnPair) -> Finding | None:
     """Whether both sides have the column, hold the same sort of thing in it, and hold it cleanly."""
     if column.in_segment or column.obstacle == "target_not_in_test":
@@ -138,7 +138,6 @@ def _is_emptied(finding: Finding) -> bool:
     warn=0.2,
     block=0.5,
     largest=1,
-    always_gates=True,
     is_breakage=_is_emptied,
     row_masks=missing_rows,
     rank=2,

@@ -11,8 +11,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from airflow_drift import __version__
 from airflow_drift.core.registry import built_in, kinds
+
+from airflow_drift import __version__
 from tests.released.record import write_history
 from tests.released.v0_6_0 import history, interface
 

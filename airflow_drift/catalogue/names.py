@@ -1,19 +1,18 @@
-"""Whether the measures and kinds that a policy names exist, and can take its limits.
+"""Whether the measures, kinds and columns that a policy names exist, and can take its limits.
 
-It imports no user's module, and the registry only if the policy names something in it.
+It imports no user's module, and our own measures only if the policy names a measure or a kind.
 """
 
 from collections.abc import Collection, Iterator, Mapping
-from typing import TYPE_CHECKING
 
-from airflow_drift.core.registry import Measure, built_in, installed, kinds
+from airflow_drift.catalogue import built_in, installed
+from airflow_drift.core.descriptions import Measure
 from airflow_drift.errors import PolicyError, did_you_mean
+from airflow_drift.policy import Limits, Policy, Waiver
+from airflow_drift.policy.model import MetricLimits
+from airflow_drift.policy.patterns import find_column, has_wildcard, matching
 
-if TYPE_CHECKING:
-    from airflow_drift.policy.model import MetricLimits
-    from airflow_drift.policy.schema import Limits, Policy
-
-
+_TAKE_WILDCARDS = ("features", "ignore", "columns", "waivers")
 _WITH_A_DIRECTION = (
     "volume",
     "missing",
@@ -29,12 +28,12 @@ _WITH_A_DIRECTION = (
 )
 
 
-def check_names(policy: "Policy") -> None:
+def check_names(policy: Policy) -> None:
     if problems := [f"{path}: {text}" for path, text in _problems(policy) if text]:
         raise PolicyError(f"The policy is not valid. {' '.join(problems)}")
 
 
-def _problems(policy: "Policy") -> Iterator[tuple[str, str | None]]:
+def _problems(policy: Policy) -> Iterator[tuple[str, str | None]]:
     def is_ours(name: str) -> bool:
         paths = (*policy.measures, *(each.value for each in installed()))
         stem = name.removesuffix("_drop").removesuffix("_vs_champion")
@@ -43,8 +42,8 @@ def _problems(policy: "Policy") -> Iterator[tuple[str, str | None]]:
     for name in filter(is_ours, policy.thresholds):
         yield "thresholds", _in_limits(name, policy.thresholds[name], ("features", "thresholds"))
     for feature, rules in policy.features.items():
-        if rules.kind is not None and rules.kind not in kinds():
-            yield f"features.{feature}", f"unknown kind {rules.kind!r}.{did_you_mean(rules.kind, kinds())}"
+        if rules.kind is not None:
+            yield f"features.{feature}", _in_kind(rules.kind)
         for name in filter(is_ours, rules.thresholds):
             keys = type(rules).model_fields
             yield f"features.{feature}", _in_limits(name, rules.thresholds[name], ("features",), keys)
@@ -56,13 +55,17 @@ def _problems(policy: "Policy") -> Iterator[tuple[str, str | None]]:
             yield "model", _in_metric(name, by_metric[name])
 
 
+def _in_kind(name: str) -> str | None:
+    from airflow_drift.measures.kinds import KINDS  # Loads NumPy, which parsing a DAG should not need.
+
+    return None if name in KINDS else f"unknown kind {name!r}.{did_you_mean(name, KINDS)}"
+
+
 def _limited_in(measures: Mapping[str, Measure], places: Collection[str]) -> dict[str, Measure]:
     return {name: measure for name, measure in measures.items() if measure.limited_in in places}
 
 
-def _in_limits(
-    name: str, limits: "Limits", places: Collection[str], keys: Collection[str] = ()
-) -> str | None:
+def _in_limits(name: str, limits: Limits, places: Collection[str], keys: Collection[str] = ()) -> str | None:
     known = _limited_in(built_in("drift"), places)
     if name not in known:
         if name in _limited_in(built_in("model"), ["model"]):
@@ -91,7 +94,7 @@ def _in_limits(
     return None
 
 
-def _in_metric(name: str, limits: "MetricLimits") -> str | None:
+def _in_metric(name: str, limits: MetricLimits) -> str | None:
     known = _limited_in(built_in("model"), ["model"])
     if name not in known:
         return f"unknown metric {name!r}.{did_you_mean(name, known)}"
@@ -100,3 +103,46 @@ def _in_metric(name: str, limits: "MetricLimits") -> str | None:
     ):
         return f"{name} is never over 1. Write 80% as 0.8."
     return None
+
+
+def names_by_key(policy: Policy) -> dict[str, list[str]]:
+    """Every name or pattern in a policy that should stand for a column."""
+    return {
+        "target": [policy.target] if policy.target else [],
+        "time": [policy.time] if policy.time else [],
+        "group": [policy.group] if policy.group else [],
+        "keys": list(policy.keys),
+        "segments": list(policy.segments),
+        "features": list(policy.features),
+        "importance": list(policy.importance),
+        "ignore": list(policy.ignore),
+        "columns": list(policy.columns or ()),
+        "waivers": [waiver.feature for waiver in policy.waivers if waiver.feature and _is_on_column(waiver)],
+    }
+
+
+def _is_on_column(waiver: Waiver) -> bool:
+    """One policy may serve a drift check and a model check, and a waiver may name a measure alone."""
+    name, on_data = waiver.measure or waiver.feature or "", built_in("drift")
+    if name not in on_data:
+        return name not in built_in("model")
+    return bool(waiver.measure) or on_data[name].limited_in != "thresholds"
+
+
+def named_columns(policy: Policy) -> set[str]:
+    """The columns that a policy can do without."""
+    names = names_by_key(policy)
+    return {name for key in ("target", "features", "importance", "ignore", "waivers") for name in names[key]}
+
+
+def require_known_columns(policy: Policy, columns: Collection[str]) -> None:
+    """Raise `PolicyError` for every name that matches no column. An idle wildcard in `ignore` only warns."""
+    problems = [
+        f"The policy's `{key}` names {name!r}, but there is no such column.{did_you_mean(name, columns)}"
+        for key, names in names_by_key(policy).items()
+        for name in names
+        if not (matching if key in _TAKE_WILDCARDS else find_column)(name, columns)
+        and not (key == "ignore" and has_wildcard(name))
+    ]
+    if problems:
+        raise PolicyError(" ".join(problems))

@@ -1,24 +1,18 @@
-"""Measures and column kinds describe themselves, and are found here. Nothing else knows them by name."""
+"""How measures and column kinds describe themselves to the policy, the judge and the report."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cache, partial
-from importlib import import_module
-from importlib.metadata import EntryPoint, entry_points
-from pkgutil import walk_packages
-from typing import Any, Literal, TypeAlias, TypeVar
+from functools import partial
+from typing import Any, Literal, TypeAlias
 
 from airflow_drift.core.findings import CheckKind, Direction, Finding
-from airflow_drift.errors import PolicyError, did_you_mean
 
-T = TypeVar("T")
 Scope: TypeAlias = Literal["column", "table", "performance", "predictions"]
 """What a measure is given: a `ColumnPair` or a `TablePair`; in a model check, a `Scored` or an
 `Evaluation`.
 """
 Compute: TypeAlias = Callable[[Any], Finding | Iterable[Finding] | None]
 
-ENTRY_POINTS = "airflow_drift.measures"
 DEFINED_BY_USERS: dict[str, "Measure"] = {}
 """By ``module:name``, so that one from a notebook or a DAG file is found without an import."""
 
@@ -32,8 +26,6 @@ class Kind:
     """Whether a `ColumnProfile`'s type says that it is of this kind, which beats any guess."""
     matches: Callable[[Any], bool] = lambda _: False
     """Whether the `Evidence` shows a column to be of this kind."""
-    rank: int = 50
-    """Kinds are tried from the lowest rank up."""
     compared_as: Literal["numeric", "categorical"] | None = None
     """The kind whose measures it gets besides its own. With None, no value is compared or kept."""
     derived: Mapping[str, Literal["numeric", "categorical"] | None] = field(default_factory=dict)
@@ -81,8 +73,6 @@ class Measure:
     """It is not measured under `time: off`."""
     primary_only: bool = False
     """Whether its default limits hold only where it is the feature's primary effect."""
-    always_gates: bool = False
-    """Even on a feature with `gate: off`."""
     is_breakage: Callable[[Finding], bool] = lambda _: False
     """Such a finding is waived only by a waiver that names this measure."""
     is_joint: bool = False
@@ -158,65 +148,3 @@ column_measure = partial(_describing, "column")
 table_measure = partial(_describing, "table", limited_in="thresholds")
 performance_measure = partial(_describing, "performance", limited_in=None)
 predictions_measure = partial(_describing, "predictions", limited_in=None)
-
-
-def _discover(wanted: type[T], check: CheckKind) -> list[T]:
-    """All that the check's modules under measures/ define, alone or in a list, but for private names.
-
-    This loads NumPy. The modules of a model check are those under measures/model/.
-    """
-    package = import_module("airflow_drift.measures")
-    names = (each.name for each in walk_packages(package.__path__, f"{package.__name__}."))
-    modules = [import_module(name) for name in names if (".model." in name) == (check == "model")]
-    values = (value for module in modules for name, value in vars(module).items() if name[0] != "_")
-    found = (each for value in values for each in (value if isinstance(value, list) else [value]))
-    return list(dict.fromkeys(each for each in found if isinstance(each, wanted)))
-
-
-@cache
-def kinds() -> Mapping[str, Kind]:
-    return {kind.name: kind for kind in sorted(_discover(Kind, "drift"), key=lambda kind: kind.rank)}
-
-
-@cache
-def built_in(check: CheckKind) -> Mapping[str, Measure]:
-    found = (each for measure in _discover(Measure, check) for each in (measure, *measure.companions))
-    ranked = sorted(found, key=lambda measure: measure.rank)
-    return {measure.name: measure for measure in ranked if measure.check == check}
-
-
-def describe(name: str) -> Measure:
-    """For readers of stored runs, so it imports nothing of a user's."""
-    known = built_in("drift").get(name) or built_in("model").get(name)
-    return known or Measure(name=name, plot=(name, "", ""), is_signed=True)
-
-
-@cache
-def installed() -> tuple[EntryPoint, ...]:
-    return tuple(entry_points(group=ENTRY_POINTS))
-
-
-def measures_for(check: CheckKind, paths: Iterable[str]) -> Mapping[str, Measure]:
-    """Ours, those that installed packages add, and those at these ``module:name`` paths."""
-    found = dict(built_in(check))
-    for path in dict.fromkeys([*(each.value for each in installed()), *paths]):
-        measure = DEFINED_BY_USERS.get(path) or _load(path)
-        if unknown := next((name for name in measure.kinds if name not in kinds()), None):
-            raise PolicyError(f"{path} is for {unknown!r}, which is no kind.{did_you_mean(unknown, kinds())}")
-        for each in (measure, *measure.companions):
-            if each.check == check and found.setdefault(each.name, each) is not each:
-                raise PolicyError(f"There are two measures named {each.name!r}. Rename the one at {path}.")
-    return found
-
-
-def _load(path: str) -> Measure:
-    try:
-        measure = EntryPoint("", path, ENTRY_POINTS).load()
-    except Exception as error:
-        raise PolicyError(
-            f"The measure {path} cannot be imported ({type(error).__name__}: {error}). "
-            "Install its package, or put its module on the Python path, wherever the check runs."
-        ) from error
-    if not isinstance(measure, Measure):
-        raise PolicyError(f"{path} is not a measure. Decorate the function with @airflow_drift.measure.")
-    return measure
