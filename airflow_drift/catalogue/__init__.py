@@ -10,7 +10,7 @@ from importlib.metadata import EntryPoint, entry_points
 from pkgutil import walk_packages
 
 from airflow_drift import measures
-from airflow_drift.core.descriptions import DEFINED_BY_USERS, Measure
+from airflow_drift.core.descriptions import DEFINED_BY_USERS, FACT, Display, Measure
 from airflow_drift.core.findings import CheckKind
 from airflow_drift.errors import PolicyError, did_you_mean
 
@@ -36,7 +36,7 @@ def built_in(check: CheckKind) -> Mapping[str, Measure]:
 def describe(name: str) -> Measure:
     """For readers of stored runs, so it imports nothing of a user's."""
     known = built_in("drift").get(name) or built_in("model").get(name)
-    return known or Measure(name=name, plot=(name, "", ""), is_signed=True)
+    return known or Measure(name=name, display=Display(plot=(name, "", ""), is_signed=True))
 
 
 @cache

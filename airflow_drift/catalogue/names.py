@@ -73,8 +73,8 @@ def _in_limits(name: str, limits: Limits, places: Collection[str], keys: Collect
         return f"unknown {'key' if keys else 'measure'} {name!r}.{did_you_mean(name, [*known, *keys])}"
     measure = known[name]
     numbers = [limit for limit in (limits.warn, limits.block) if isinstance(limit, float)]
-    if measure.blocks_under and isinstance(limits.block, float):
-        return f"set where {name} blocks with `{measure.blocks_under}`."
+    if name == "rows" and isinstance(limits.block, float):
+        return "set where rows blocks with `min_rows`."
     if measure.largest is not None and max(numbers, default=0) > measure.largest:
         return (
             f"{name} is never over {measure.largest:g}, so a limit of {max(numbers):g} could not act. "
@@ -85,7 +85,7 @@ def _in_limits(name: str, limits: Limits, places: Collection[str], keys: Collect
             f"{name} is a ratio either way, and never under 1, so every run would break {min(numbers):g}. "
             f"Write {1 / min(filter(None, numbers)):.3g}, with `direction: down` if only a fall counts."
         )
-    if measure.limit_text is None and measure.largest == 1 and any(0 < each < 1 for each in numbers):
+    if measure.display.limit_text is None and measure.largest == 1 and any(0 < each < 1 for each in numbers):
         return f"{name} is only ever 0 or 1, so such a limit would change nothing. Write 1, or `off`."
     if limits.direction in ("up", "down") and name not in _WITH_A_DIRECTION:
         return f"{name} has no up or down. Only {', '.join(_WITH_A_DIRECTION)} take a `direction`."

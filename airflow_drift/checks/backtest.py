@@ -112,7 +112,9 @@ def _still_measured(run: Run, written: Policy, new: Policy) -> list[Finding]:
     declared = {name: rules.kind for name, rules in new.features.items() if rules.kind}
     require_limits_apply(written, _measured_columns(run), run.feature_kinds | declared)
     if new.time is False:
-        findings = [replace(each, novelty=None) for each in findings if not describe(each.measure).needs_past]
+        findings = [
+            replace(each, novelty=None) for each in findings if describe(each.measure).needs != "past"
+        ]
     checked = {None, *checked_columns(new, _measured_columns(run))}
     findings = [finding for finding in findings if {finding.feature, finding.other_feature} <= checked]
     # The gate blocks a run that compares no column, so a policy that ignores them all must too.

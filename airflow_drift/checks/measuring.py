@@ -25,7 +25,7 @@ def all_findings(
     in_full = {
         each for each in measures if wanted != "flagged findings" or tables.policy.names_limits_of(each.name)
     }
-    needed = [each for each in measures if each in in_full or not each.only_informs]
+    needed = [each for each in measures if each in in_full or each.role != "informs"]
     of_tables = [each for each in needed if each.scope == "table"]
     of_columns = _OfColumns(
         [each for each in needed if each.scope == "column"], in_full, tables.shared(grouping)

@@ -11,6 +11,14 @@ Scope: TypeAlias = Literal["column", "table", "performance", "predictions"]
 """What a measure is given: a `ColumnPair` or a `TablePair`; in a model check, a `Scored` or an
 `Evaluation`.
 """
+Role: TypeAlias = Literal["plain", "informs", "joint", "labels", "explains"]
+"""How a measure's findings bear on the others.
+
+- informs: unless the policy gives it limits, it flags nothing and sways no other finding.
+- joint: it draws on several columns, so it does not gate while one of them blocks, which is the cause.
+- labels: as joint, but it is about the target and draws on every feature.
+- explains: it only says why its columns block, so it does not gate unless one of them does.
+"""
 Compute: TypeAlias = Callable[[Any], Finding | Iterable[Finding] | None]
 
 DEFINED_BY_USERS: dict[str, "Measure"] = {}
@@ -41,6 +49,31 @@ class Kind:
     """The type that text of this kind stands in for."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Display:
+    """How a measure's findings are shown."""
+
+    restated_by: Collection[str] = ()
+    """Its message is left out beside theirs, which say the same."""
+    limit_text: str | None = "{measure} {size}"
+    """How its size reads beside its limit; None for a plain fact."""
+    net_scale: str = ""
+    """Follows a size that is on the scale of the defaults, if that is another."""
+    sides: str = ""
+    """What its `train_value` and `test_value` are, unless they are shares."""
+    plot: tuple[str, str, str] | None = None
+    """If it is a main effect: the title of its forest plot, and what the left and right ends mean."""
+    is_signed: bool = False
+    is_note: bool = False
+    """It says how the run was judged, so the text always has its message."""
+    is_health: bool = False
+    """It describes the training set, so its advice is shown though it does not gate."""
+
+
+FACT = Display(limit_text=None)
+"""For a finding whose message says it all, so that no size or limit follows it."""
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Measure:
     """One thing that a check finds out. Without limits it is stored, and gates only if the policy says so."""
@@ -65,23 +98,11 @@ class Measure:
     """Its size when nothing changed at all, which passes any limit."""
     limited_in: Literal["features", "thresholds", "model"] | None = "features"
     """The most particular part of a policy that can give it limits."""
-    blocks_under: str | None = None
-    """The policy key that sets its block limit, if `thresholds` does not."""
-    needs_key: str | None = None
-    """A policy key without which it is not measured."""
-    needs_past: bool = False
-    """It is not measured under `time: off`."""
-    primary_only: bool = False
-    """Whether its default limits hold only where it is the feature's primary effect."""
+    needs: Literal["target", "past"] | None = None
+    """It is not measured if the policy has no `target`, or has `time: off`."""
+    role: Role = "plain"
     is_breakage: Callable[[Finding], bool] = lambda _: False
     """Such a finding is waived only by a waiver that names this measure."""
-    is_joint: bool = False
-    """It draws on several columns, so it does not gate while one of them blocks: that is the cause."""
-
-    draws_on_all: bool = False
-    """It is about the target, and draws on every feature."""
-    needs_cause: bool = False
-    """It only says why its columns block, so it does not gate unless one of them does."""
     row_masks: Callable[..., Iterable[Any]] | None = None
     """Masks of the rows that it counts, if a group's rows may be less alike in that than in their values."""
     limits: Callable[..., Iterable[Any]] | None = None
@@ -93,23 +114,7 @@ class Measure:
     """Its `message` and `advice` for a column, if they are slow to find and should wait to be read."""
     rank: int = 50
     """The lower, the sooner it is told: a particular measure explains the general ones."""
-    restated_by: Collection[str] = ()
-    """Its message is left out beside theirs, which say the same."""
-    limit_text: str | None = "{measure} {size}"
-    """How its size reads beside its limit; None for a plain fact."""
-    net_scale: str = ""
-    """Follows a size that is on the scale of the defaults, if that is another."""
-    sides: str = ""
-    """What its `train_value` and `test_value` are, unless they are shares."""
-    plot: tuple[str, str, str] | None = None
-    """If it is a main effect: the title of its forest plot, and what the left and right ends mean."""
-    is_signed: bool = False
-    is_note: bool = False
-    """It says how the run was judged, so the text always has its message."""
-    is_health: bool = False
-    """It describes the training set, so its advice is shown though it does not gate."""
-    only_informs: bool = False
-    """Unless the policy gives it limits, it flags nothing and sways no other finding."""
+    display: Display = Display()
 
     def findings(self, subject: Any) -> Iterable[Finding]:
         found = self.compute(subject)
@@ -129,6 +134,10 @@ class Measure:
     def noticeable(self) -> float:
         """Half the way to its first default limit."""
         return (self.unchanged + (self.warn or self.block or 0)) / 2
+
+    @property
+    def is_joint(self) -> bool:
+        return self.role in ("joint", "labels")
 
     @property
     def check(self) -> CheckKind:

@@ -34,6 +34,8 @@ WORST_FIRST: tuple[Status, ...] = (
 WARNING_STATUSES: frozenset[Status] = frozenset({"warn", "inconclusive", "waived", "usual"})
 FIT_ROWS = 100
 """A batch of fewer rows says too little to be a baseline."""
+PRIMARY_EFFECTS = ("cohens_d", "cliffs_delta")
+"""A numeric feature has both, but only the one that `is_primary` gets default limits."""
 RUN_ERROR = "error"
 """The measure of the one finding of a run that broke."""
 BROKEN_PERIOD, CREEP = "broken_period", "creep"

@@ -21,7 +21,9 @@ def mere_effects(
     ]
     for at in sorted(range(len(findings)), key=ranks.__getitem__):
         finding, measure = findings[at], measures[findings[at].measure]
-        if ranks[at] >= 0 and _has_cause(finding, measure, causes, is_excused) != measure.needs_cause:
+        if ranks[at] >= 0 and _has_cause(finding, measure, causes, is_excused) != (
+            measure.role == "explains"
+        ):
             yield at
         elif (
             finding.status == "block"
@@ -33,7 +35,7 @@ def mere_effects(
 
 
 def _may_follow(finding: Finding, measure: Measure) -> bool:
-    is_derived = measure.is_joint or measure.needs_cause or finding.measure in (BROKEN_PERIOD, CREEP)
+    is_derived = measure.is_joint or measure.role == "explains" or finding.measure in (BROKEN_PERIOD, CREEP)
     return is_derived and finding.limit_origin != "policy"
 
 
@@ -43,9 +45,8 @@ def _has_cause(
     causes: Mapping[Subject, list[Finding]],
     is_excused: Callable[[Finding], bool],
 ) -> bool:
-    if (
-        measure.draws_on_all
-    ):  # One that is excused does not count, or it would let any fault in the labels by.
+    if measure.role == "labels":
+        # One that is excused does not count, or it would let any fault in the labels by.
         others = (
             each
             for (name, _), found in causes.items()

@@ -29,8 +29,8 @@ def require_limits_apply(
                     f"The policy sets `{name}` on {pattern!r}, which its `ignore` or `columns` leaves out. "
                     "Remove one or the other."
                 )
-            if (key := measures[name].needs_key) and not getattr(policy, key):
-                raise PolicyError(f"The policy sets `{name}` on {pattern!r}, but has no `{key}`. Add one.")
+            if measures[name].needs == "target" and not policy.target:
+                raise PolicyError(f"The policy sets `{name}` on {pattern!r}, but has no `target`. Add one.")
             found = {kind_of.get(feature) for feature in features}
             if found and not any(kind is None or measures[name].applies_to(KINDS[kind]) for kind in found):
                 raise PolicyError(

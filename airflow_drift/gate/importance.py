@@ -26,7 +26,7 @@ def harms(findings: Sequence[Finding]) -> dict[str | None, float]:
     if not shares:
         return {}
     average = 1 / len(shares)
-    targets = (each.feature for each in findings if describe(each.measure).draws_on_all)
+    targets = (each.feature for each in findings if describe(each.measure).role == "labels")
     shares |= dict.fromkeys([None, *targets], 1)
     found: dict[str | None, float] = {}
     for finding in findings:

@@ -11,13 +11,12 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import sqlalchemy as sa
 
-from airflow_drift.catalogue.policy import Policy as CheckedPolicy
+from airflow_drift.catalogue.policy import Policy
 from airflow_drift.core.findings import FINDING_FIELDS, RUN_ERROR, Finding, Run, TaskAttempt, kinds_of
 from airflow_drift.history import schema
 from airflow_drift.history.inserting import STATEMENT_BYTES, Columns, insert_many
 from airflow_drift.history.records import RunSummary, Setup
 from airflow_drift.history.summaries import summary_rows
-from airflow_drift.policy import Policy
 from airflow_drift.profiles.stored_format import pack, pack_signals, unpack
 from airflow_drift.profiles.tables import Side, TableProfile
 
@@ -206,7 +205,7 @@ def _summary_columns(rows: Sequence[dict[str, Any]]) -> Columns:
 
 
 def _policy_of(stored: str | None) -> Policy | None:
-    return None if stored is None else CheckedPolicy.stored(json.loads(stored))
+    return None if stored is None else Policy.stored(json.loads(stored))
 
 
 def _to_json(value: Any) -> str:

@@ -12,7 +12,7 @@ from itertools import chain, repeat
 
 import numpy as np
 
-from airflow_drift.core.descriptions import Measure, table_measure
+from airflow_drift.core.descriptions import FACT, Measure, table_measure
 from airflow_drift.core.findings import Finding
 from airflow_drift.measures.subjects import ColumnPair, TablePair
 from airflow_drift.profiles.tables import ColumnProfile, Groups, Side, TableProfile
@@ -154,7 +154,7 @@ def _with_noise_of(finding: Finding, thinned: Finding, measure: Measure, effecti
         for pick, ends in ((min, (finding.ci_low, thinned.ci_low)), (max, (finding.ci_high, thinned.ci_high)))
     )
     net_size = finding.net_size
-    if net_size is not None and thinned.net_size is not None and not measure.net_scale:
+    if net_size is not None and thinned.net_size is not None and not measure.display.net_scale:
         net_size = min(net_size, thinned.net_size)
     return replace(
         finding, p_value=p_value, ci_low=low, ci_high=high, net_size=net_size, effective_rows=effective_rows
@@ -192,7 +192,7 @@ def _hashes(clusters: Clusters) -> Hashes:
     return hashes_of(map(repr, clusters.codes.tolist()))
 
 
-@table_measure(warn=30, direction="below", rank=0, limit_text=None)
+@table_measure(warn=30, direction="below", rank=0, display=FACT)
 def groups(tables: TablePair) -> Iterator[Finding]:
     """How many independent rows the most clustered feature is worth. Too few hide drift, which warns."""
     if not (found := tables.shared(grouping)) or not tables.compared or not tables.train.rows:

@@ -2,19 +2,19 @@
 
 from functools import partial
 
-from airflow_drift.core.descriptions import Measure
+from airflow_drift.core.descriptions import FACT, Display, Measure
 from airflow_drift.core.findings import BROKEN_PERIOD, CREEP
 
-_of_table = partial(Measure, scope="table", limited_in="thresholds", needs_past=True, rank=1)
-_fact = partial(_of_table, block=1, largest=1, limit_text=None)
+_of_table = partial(Measure, scope="table", limited_in="thresholds", needs="past", rank=1)
+_fact = partial(_of_table, block=1, largest=1, display=FACT)
 
 
 past_periods = _of_table(
     name="past_periods",
     about="How many past periods the run was judged against, and where they came from.",
     limited_in=None,
-    needs_past=False,
-    is_note=True,
+    needs=None,
+    display=Display(is_note=True),
     rank=0,
 )
 volume = _of_table(
@@ -24,7 +24,7 @@ volume = _of_table(
     block=1.7,
     unchanged=1,
     is_breakage=bool,
-    limit_text=None,
+    display=FACT,
 )
 wrong_dates = _fact(
     name="wrong_dates",
@@ -52,7 +52,7 @@ broken_period = _fact(
     name=BROKEN_PERIOD,
     about="Train has a period that is not good. It blocks if test is like it, or if that period was blocked.",
     limited_in="features",
-    needs_past=False,
+    needs=None,
     rank=6,
 )
 creep = _of_table(
@@ -61,7 +61,7 @@ creep = _of_table(
     warn=1,
     block=1,
     limited_in="features",
-    needs_past=False,
+    needs=None,
     rank=60,
-    limit_text="{size} times what may build up",
+    display=Display(limit_text="{size} times what may build up"),
 )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 from airflow_drift.core.descriptions import Measure
-from airflow_drift.core.findings import Direction, Finding, Origin, Status, cause_of
+from airflow_drift.core.findings import PRIMARY_EFFECTS, Direction, Finding, Origin, Status, cause_of
 from airflow_drift.policy import Policy
 
 ALPHA = 0.01
@@ -68,7 +68,7 @@ def written_limit(policy: Policy, feature: str | None, measure: str) -> float | 
 
 def has_defaults(measure: Measure, finding: Finding) -> bool:
     is_limited = measure.warn is not None or measure.block is not None
-    return is_limited and (finding.is_primary or not measure.primary_only)
+    return is_limited and (finding.is_primary or measure.name not in PRIMARY_EFFECTS)
 
 
 def _default_limit(measure: Measure, finding: Finding, level: Level) -> Iterator[Limit]:

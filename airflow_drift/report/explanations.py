@@ -56,7 +56,9 @@ def _explain(group: list[Finding]) -> Explanation:
 
 def _describe(findings: list[Finding]) -> str:
     measures = {finding.measure for finding in findings}
-    telling = [finding for finding in findings if measures.isdisjoint(describe(finding.measure).restated_by)]
+    telling = [
+        finding for finding in findings if measures.isdisjoint(describe(finding.measure).display.restated_by)
+    ]
     moves = (finding.message.removesuffix(f"; {finding.precedent}") for finding in telling)
     precedents = dict.fromkeys(finding.precedent for finding in telling if finding.precedent)
     text = "; ".join([", ".join(dict.fromkeys(filter(None, moves))), *precedents])
@@ -72,7 +74,7 @@ def _describe(findings: list[Finding]) -> str:
 def _against_limit(finding: Finding) -> str | None:
     limit = finding.warn_at if finding.status == "warn" else finding.block_at
     measure = describe(finding.measure)
-    if limit is None or finding.gated_value is None or measure.limit_text is None:
+    if limit is None or finding.gated_value is None or measure.display.limit_text is None:
         return None
     if (
         (finding.gated_value > limit)
@@ -80,7 +82,7 @@ def _against_limit(finding: Finding) -> str | None:
         else (round(finding.gated_value, 12) < limit)
     ):
         return None  # The fact decided, and not its size.
-    scale = measure.net_scale if finding.gated_value != finding.size else ""
+    scale = measure.display.net_scale if finding.gated_value != finding.size else ""
     shown, warn_at, block_at = (each or 0 for each in judged(finding))
     value, limit_text = formatting.change(shown, warn_at if finding.status == "warn" else block_at).split(
         " -> "
@@ -88,7 +90,9 @@ def _against_limit(finding: Finding) -> str | None:
     if finding.gated_value and finding.value == -finding.gated_value:
         value = f"-{value}"
     doubt = ", but it may be noise" if finding.status == "inconclusive" else ""
-    size = measure.limit_text.format(measure=finding.measure, reason=finding.reason, size=value + scale)
+    size = measure.display.limit_text.format(
+        measure=finding.measure, reason=finding.reason, size=value + scale
+    )
     return f"{size}, limit {limit_text}{doubt}"
 
 

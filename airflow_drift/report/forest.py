@@ -24,7 +24,7 @@ class Forest:
 
     @property
     def least(self) -> float:
-        return -self.reach if self.measure.is_signed else 0
+        return -self.reach if self.measure.display.is_signed else 0
 
     def percent(self, value: float) -> float:
         """Where a value lies along the axis; one beyond it is drawn at its end."""
@@ -36,7 +36,7 @@ class Forest:
             return []
         start = self.percent(limit)
         width = round(100 - start, 1)
-        return [(0, width), (start, width)] if self.measure.is_signed else [(start, width)]
+        return [(0, width), (start, width)] if self.measure.display.is_signed else [(start, width)]
 
 
 def forests(features: Iterable[Group]) -> list[Forest]:
@@ -44,7 +44,7 @@ def forests(features: Iterable[Group]) -> list[Forest]:
     for feature in features:
         for finding in feature.on_all_rows:
             is_judged = is_main(finding) or finding.status != "info"
-            if is_judged and finding.value is not None and describe(finding.measure).plot:
+            if is_judged and finding.value is not None and describe(finding.measure).display.plot:
                 by_measure[finding.measure].append(finding)
     measures = sorted(map(describe, by_measure), key=lambda measure: (measure.rank, measure.name))
     return [_forest(measure, by_measure[measure.name]) for measure in measures]

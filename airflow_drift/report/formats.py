@@ -38,7 +38,7 @@ def judged(finding: Finding) -> list[float | None]:
 def side_label(finding: Finding) -> str:
     """What its train and test values are."""
     measure = describe(finding.measure)
-    return measure.sides or ("share" if measure.largest == 1 or measure.unchanged == 1 else "")
+    return measure.display.sides or ("share" if measure.largest == 1 or measure.unchanged == 1 else "")
 
 
 def segment_name(finding: Finding) -> str:

@@ -5,7 +5,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from airflow_drift.catalogue import describe
-from airflow_drift.core.findings import NOT_COMPARED, WORST_FIRST, FeatureKind, Finding, Status, is_flagged
+from airflow_drift.core.findings import (
+    NOT_COMPARED,
+    PRIMARY_EFFECTS,
+    WORST_FIRST,
+    FeatureKind,
+    Finding,
+    Status,
+    is_flagged,
+)
 from airflow_drift.gate.importance import harms
 from airflow_drift.history import FeatureTrend, Reading
 from airflow_drift.report.explanations import Explanation, explain
@@ -14,7 +22,9 @@ from airflow_drift.report.explanations import Explanation, explain
 def is_main(finding: Finding) -> bool:
     """Whether it is the effect that stands for its feature."""
     measure = describe(finding.measure)
-    return finding.is_primary or bool(measure.plot and measure.kinds and not measure.primary_only)
+    return finding.is_primary or bool(
+        measure.display.plot and measure.kinds and measure.name not in PRIMARY_EFFECTS
+    )
 
 
 def status_of(feature: FeatureTrend) -> Status:

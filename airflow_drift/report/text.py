@@ -191,7 +191,7 @@ def _notes(run: Run) -> Iterator[str]:
         ]
         yield f"Segments too small to judge: {formatting.listing(names)}."
     for finding in run.findings:
-        if finding.status == "info" and describe(finding.measure).is_note:
+        if finding.status == "info" and describe(finding.measure).display.is_note:
             yield f"{finding.message[0].upper()}{finding.message[1:]}."
         if (
             finding.status == "skipped"
@@ -203,7 +203,9 @@ def _notes(run: Run) -> Iterator[str]:
     health = [
         finding
         for finding in run.findings
-        if finding.status in ("info", "skipped") and finding.advice and describe(finding.measure).is_health
+        if finding.status in ("info", "skipped")
+        and finding.advice
+        and describe(finding.measure).display.is_health
     ]
     health.sort(key=lambda finding: finding.value is not None)  # Exact dependence first.
     for finding in health[:5]:

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import takewhile
 
-from airflow_drift.catalogue import describe
-from airflow_drift.core.findings import Finding, Run, Status, TaskAttempt, is_flagged
+from airflow_drift.core.findings import PRIMARY_EFFECTS, Finding, Run, Status, TaskAttempt, is_flagged
 from airflow_drift.core.formatting import plural
 from airflow_drift.history import FeatureTrend, History, Reading, TrendRun
 from airflow_drift.history.summaries import summary_of
@@ -167,7 +166,7 @@ class Trend:
             return [None] * len(self.earlier)
         features = (each.features.get(finding.feature) for each in self.earlier)
         readings = [feature.readings.get(finding.measure) if feature else None for feature in features]
-        if not describe(finding.measure).primary_only:
+        if finding.measure not in PRIMARY_EFFECTS:
             return readings
         # It was measured also in the runs whose primary effect was the other one.
         return [each and each._replace(gated_value=each.value and abs(each.value)) for each in readings]

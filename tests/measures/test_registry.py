@@ -121,7 +121,7 @@ def assert_same(one, other, name):
 def test_the_table_has_every_kind_and_reaches_every_measure_of_values():
     assert {f.feature_kind for f in plain()["schema"].values()} == set(KINDS)
     assert {
-        name for name, measure in MEASURES.items() if measure.kinds and not measure.needs_past
+        name for name, measure in MEASURES.items() if measure.kinds and measure.needs != "past"
     } - plain().keys() == set()
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from airflow_drift.core import formatting
-from airflow_drift.core.descriptions import column_measure
+from airflow_drift.core.descriptions import Display, column_measure
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.formatting import MIN_NAMED_ROWS
 from airflow_drift.measures.recording import measured
@@ -25,8 +25,9 @@ from airflow_drift.stats.rates import Rate, rates_p_value
     block=0.2,
     largest=1,
     rank=30,
-    restated_by=["unseen", "constant"],
-    plot=("Total variation", "the same levels", "other levels"),
+    display=Display(
+        restated_by=["unseen", "constant"], plot=("Total variation", "the same levels", "other levels")
+    ),
 )
 def total_variation(column: ColumnPair) -> Finding:
     """The share of rows that would have to change level. The defaults judge it net of sampling noise."""

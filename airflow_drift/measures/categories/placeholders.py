@@ -1,7 +1,7 @@
 """Text that stands in for a missing value, such as UNKNOWN. Like NULLs, no trend excuses more of it."""
 
 from airflow_drift.core import formatting
-from airflow_drift.core.descriptions import column_measure
+from airflow_drift.core.descriptions import Display, column_measure
 from airflow_drift.core.findings import Finding
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.row_masks import frequent_values
@@ -28,8 +28,7 @@ def _rate(levels: Levels) -> Rate:
     largest=1,
     row_masks=frequent_values,
     rank=15,
-    restated_by=["unseen", "constant"],
-    net_scale=" as Cohen's h",
+    display=Display(restated_by=["unseen", "constant"], net_scale=" as Cohen's h"),
 )
 def placeholders(column: ColumnPair) -> Finding:
     """The added share of levels such as "unknown" and "n/a". The default limits are on Cohen's h."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from airflow_drift.core import formatting
-from airflow_drift.core.descriptions import Measure, column_measure
+from airflow_drift.core.descriptions import FACT, Display, Measure, column_measure
 from airflow_drift.core.findings import Finding
 from airflow_drift.errors import PolicyError
 from airflow_drift.measures.categories.levels import name_of, rate_of
@@ -24,7 +24,7 @@ Share = tuple[str, Rate, Rate]
 """A value as it may be shown, and its share of train and of test."""
 
 
-@column_measure(kinds=["numeric", "categorical"], block=1, largest=1, rank=5, limit_text=None)
+@column_measure(kinds=["numeric", "categorical"], block=1, largest=1, rank=5, display=FACT)
 def constant(column: ColumnPair) -> Finding:
     """1 if test has one value and train had more."""
     if not (only := _only_value(column)):
@@ -65,7 +65,7 @@ def _blocking_only_the_target(measure: Measure, finding: Finding, policy: Policy
     unchanged=1,
     limits=_blocking_only_the_target,
     rank=31,
-    restated_by=["unseen", "constant", "total_variation"],
+    display=Display(restated_by=["unseen", "constant", "total_variation"]),
 )
 def odds_ratio(column: ColumnPair) -> Finding | None:
     """Train's odds over test's, for a column of two values or the target's most moved class."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from airflow_drift.core import formatting
-from airflow_drift.core.descriptions import column_measure
+from airflow_drift.core.descriptions import Display, column_measure
 from airflow_drift.core.findings import Finding
 from airflow_drift.measures.categories.levels import unless_blind
 from airflow_drift.measures.recording import measured
@@ -26,7 +26,7 @@ _GROWTH = 6
     block=0.3,
     largest=1,
     rank=13,
-    restated_by=["repetition"],
+    display=Display(restated_by=["repetition"]),
 )
 def length(column: ColumnPair) -> Finding | None:
     """`ks` of the number of characters, which may fall by 2 or rise by 6, or move by a tenth."""
@@ -60,7 +60,7 @@ def class_shares(mixtures: Levels) -> list[Rate]:
     block=0.3,
     largest=1,
     rank=14,
-    restated_by=["repetition", "length"],
+    display=Display(restated_by=["repetition", "length"]),
 )
 def characters(column: ColumnPair) -> Finding | None:
     """The largest change in the share of values that have digits, capitals, Cyrillic and so on."""
@@ -95,7 +95,7 @@ def characters(column: ColumnPair) -> Finding | None:
     block=0.4,
     largest=1,
     rank=15,
-    restated_by=["repetition", "length", "characters"],
+    display=Display(restated_by=["repetition", "length", "characters"]),
 )
 def vocabulary(column: ColumnPair) -> Finding | None:
     """`total_variation` of the middle word of each text, by a hash that many words share."""

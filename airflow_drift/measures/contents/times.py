@@ -3,7 +3,7 @@
 import numpy as np
 
 from airflow_drift.core import formatting
-from airflow_drift.core.descriptions import column_measure
+from airflow_drift.core.descriptions import Display, column_measure
 from airflow_drift.core.findings import Finding
 from airflow_drift.measures.kinds.contents import tally_of
 from airflow_drift.measures.recording import measured
@@ -94,7 +94,7 @@ def hour_shares(bins: Bins) -> Floats:
     block=0.2,
     largest=1,
     rank=16,
-    restated_by=["far_times", "repetition"],
+    display=Display(restated_by=["far_times", "repetition"]),
 )
 def time_of_day(column: ColumnPair) -> Finding | None:
     """The share of rows at hours when train is quiet. An hour's shift, as for summer time, does not count."""

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from airflow_drift.core import formatting
-from airflow_drift.core.descriptions import column_measure
+from airflow_drift.core.descriptions import Display, column_measure
 from airflow_drift.core.findings import Finding
 from airflow_drift.measures.kinds.counters import are_whole
 from airflow_drift.measures.numbers.causes import TOO_FEW_TO_DESCRIBE
@@ -100,7 +100,7 @@ def broken_vectors(column: ColumnPair) -> Finding | None:
     block=0.02,
     largest=1,
     rank=8,
-    restated_by=["dimensions", "broken_vectors", "norm"],
+    display=Display(restated_by=["dimensions", "broken_vectors", "norm"]),
 )
 def norm_out_of_range(column: ColumnPair) -> Finding | None:
     """The added share of vectors whose Euclidean length is far outside train's range."""
@@ -127,7 +127,7 @@ def norm_out_of_range(column: ColumnPair) -> Finding | None:
     block=0.3,
     largest=1,
     rank=8,
-    restated_by=["dimensions", "broken_vectors"],
+    display=Display(restated_by=["dimensions", "broken_vectors"]),
 )
 def norm(column: ColumnPair) -> Finding | None:
     """`ks` of the vectors' Euclidean lengths, each of which may move by 5%. New zero vectors block."""
@@ -156,7 +156,7 @@ def norm(column: ColumnPair) -> Finding | None:
     block=0.2,
     largest=1,
     rank=9,
-    restated_by=["dimensions", "norm"],
+    display=Display(restated_by=["dimensions", "norm"]),
 )
 def direction(column: ColumnPair) -> Finding | None:
     """The largest `ks` among 16 coordinates, taken at even steps along the vectors."""

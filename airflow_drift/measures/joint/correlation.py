@@ -30,7 +30,7 @@ _ROUNDING = 0.0005
     largest=2,
     limited_in="features",
     kinds=["numeric"],
-    is_joint=True,
+    role="joint",
 )
 def correlation_shift(tables: TablePair) -> Iterator[Finding]:
     """The change in Spearman's correlation.

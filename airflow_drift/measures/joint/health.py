@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from airflow_drift.core import formatting
-from airflow_drift.core.descriptions import table_measure
+from airflow_drift.core.descriptions import Display, table_measure
 from airflow_drift.core.findings import Finding
 from airflow_drift.measures.joint.correlation import MIN_PAIR_ROWS, strongest_pairs
 from airflow_drift.measures.recording import measured
@@ -21,10 +21,14 @@ _REDUNDANT_CORRELATION = 0.9
 _HIGH_VIF = 10
 _FEW_ROWS_PER_FEATURE = 10
 _MAX_TARGET_CLASSES = 50
-_OF_NUMBERS: dict[str, Any] = {"limited_in": "features", "kinds": ["numeric", "boolean"], "is_health": True}
+_OF_NUMBERS: dict[str, Any] = {
+    "limited_in": "features",
+    "kinds": ["numeric", "boolean"],
+    "display": Display(is_health=True),
+}
 
 
-@table_measure(**_OF_NUMBERS, largest=1, only_informs=True)
+@table_measure(**_OF_NUMBERS, largest=1, role="informs")
 def collinearity(tables: TablePair) -> Iterator[Finding]:
     """Pearson's r in train: each feature's closest partner, and up to three strongly correlated ones."""
     if len(names := tables.inputs) < 2:
@@ -57,7 +61,7 @@ def collinearity(tables: TablePair) -> Iterator[Finding]:
         )
 
 
-@table_measure(**_OF_NUMBERS, only_informs=True)
+@table_measure(**_OF_NUMBERS, role="informs")
 def vif(tables: TablePair) -> Iterator[Finding]:
     """How well the other numeric features explain each one in train, as 1 / (1 - R squared)."""
     if joint := tables.shared(_on_complete_rows):
@@ -68,7 +72,7 @@ def vif(tables: TablePair) -> Iterator[Finding]:
             yield Finding(measure="vif", feature=name, reason="too_few_values", message=message)
 
 
-@table_measure(limited_in=None, only_informs=True)
+@table_measure(limited_in=None, role="informs")
 def principal_components(tables: TablePair) -> Iterator[Finding]:
     """How many hold 95% of the variance of train's numeric features."""
     if joint := tables.shared(_on_complete_rows):
@@ -80,7 +84,7 @@ def principal_components(tables: TablePair) -> Iterator[Finding]:
         yield Finding(measure="principal_components", value=needed, n_train=rows, message=message)
 
 
-@table_measure(direction="below", is_health=True, only_informs=True)
+@table_measure(direction="below", display=Display(is_health=True), role="informs")
 def rows_per_feature(tables: TablePair) -> Finding | None:
     """Train rows over compared features. Its limits are lower ones."""
     if not (tables.has_train_rows and tables.features):
@@ -151,9 +155,7 @@ def _vif_findings(names: list[str], correlations: Floats, rows: int, note: str) 
         )
 
 
-@table_measure(
-    warn=0.95, largest=1, limited_in="features", kinds=["numeric", "categorical"], needs_key="target"
-)
+@table_measure(warn=0.95, largest=1, limited_in="features", kinds=["numeric", "categorical"], needs="target")
 def target_leakage(tables: TablePair) -> Iterator[Finding]:
     """The share of the target's variance in train that one feature alone predicts."""
     if not (tables.target and tables.covered):

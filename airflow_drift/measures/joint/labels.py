@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from airflow_drift.core import formatting
-from airflow_drift.core.descriptions import table_measure
+from airflow_drift.core.descriptions import Display, table_measure
 from airflow_drift.core.findings import Finding
 from airflow_drift.measures.joint.sampled import (
     FEWEST_ROWS,
@@ -66,12 +66,11 @@ def _with_test_labels(tables: TablePair) -> _Fitted | None:
 @table_measure(
     warn=_FIT_WARN,
     block=0.6,
-    needs_key="target",
-    is_joint=True,
-    draws_on_all=True,
+    needs="target",
+    role="labels",
     is_breakage=bool,
     rank=31,
-    limit_text="share lost {size}",
+    display=Display(limit_text="share lost {size}"),
 )
 def label_fit(tables: TablePair) -> Finding | None:
     """The share of a small model's skill on held-out train rows that is lost on test."""
@@ -96,11 +95,10 @@ def label_fit(tables: TablePair) -> Finding | None:
     warn=_LATE_WARN,
     block=0.2,
     largest=1,
-    needs_key="target",
-    is_joint=True,
-    draws_on_all=True,
+    needs="target",
+    role="labels",
     rank=32,
-    limit_text="share missing {size}",
+    display=Display(limit_text="share missing {size}"),
 )
 def late_labels(tables: TablePair) -> Finding | None:
     """The share of the labels that the features call for which hold 0 instead."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from airflow_drift.core import formatting
-from airflow_drift.core.descriptions import table_measure
+from airflow_drift.core.descriptions import Display, table_measure
 from airflow_drift.core.findings import Finding
 from airflow_drift.measures.joint.sampled import fields_of, joint_of, note_on, sizes_of, without_train_rows
 from airflow_drift.measures.joint.swaps import SWAP_ADVICE, may_be_swapped
@@ -22,9 +22,9 @@ _BLOCKING_DROP = 0.5
     block=0.75,
     limited_in="features",
     kinds=["numeric", "categorical"],
-    is_joint=True,
+    role="joint",
     rank=30,
-    limit_text="share lost {size}",
+    display=Display(limit_text="share lost {size}"),
 )
 def loose_column(tables: TablePair) -> Iterator[Finding]:
     """The share that a column has lost of its correlation with what the others predict for it."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from airflow_drift.core import formatting
-from airflow_drift.core.descriptions import table_measure
+from airflow_drift.core.descriptions import Display, table_measure
 from airflow_drift.core.findings import Finding
 from airflow_drift.measures.joint.sampled import joint_of, note_on, sizes_of
 from airflow_drift.measures.recording import measured
@@ -13,7 +13,7 @@ from airflow_drift.stats.joint.separation import separation
 _ROWS = 3000
 
 
-@table_measure(largest=1, unchanged=0.5, limit_text="AUC {size}", only_informs=True)
+@table_measure(largest=1, unchanged=0.5, display=Display(limit_text="AUC {size}"), role="informs")
 def separability(tables: TablePair) -> Finding | None:
     """How well a row's features tell test from train, as a ROC AUC: 0.5 is not at all."""
     if not (joint := tables.shared(joint_of)):

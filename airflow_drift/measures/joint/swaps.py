@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from airflow_drift.core.descriptions import table_measure
+from airflow_drift.core.descriptions import FACT, table_measure
 from airflow_drift.core.findings import Finding
 from airflow_drift.measures.subjects import MAX_PAIRWISE_FEATURES, ColumnPair, TablePair
 from airflow_drift.stats.distributions import Floats
@@ -16,7 +16,7 @@ _SHARES = np.linspace(0.05, 0.95, 19)
 _MOVED = 0.1
 
 
-@table_measure(block=1, largest=1, limited_in=None, needs_cause=True, rank=2, limit_text=None)
+@table_measure(block=1, largest=1, limited_in=None, role="explains", rank=2, display=FACT)
 def swapped(tables: TablePair) -> Iterator[Finding]:
     """Two columns that each look far more like the other did in train than like themselves."""
     own = {name: _distance(column, column) for name, column in tables.compared.items()}

@@ -8,7 +8,7 @@ from functools import partial
 from scipy import special
 
 from airflow_drift.core import formatting
-from airflow_drift.core.descriptions import Measure, predictions_measure
+from airflow_drift.core.descriptions import FACT, Display, Measure, predictions_measure
 from airflow_drift.core.findings import Finding, Status
 from airflow_drift.measures.model.comparisons import PairedComparison, comparisons
 from airflow_drift.measures.model.evaluation import Evaluation, Scored
@@ -55,7 +55,7 @@ def versus_champion(
         limited_in=None,
         limits=partial(_limits, metric, compute is not None),
         rank=60,
-        limit_text="at best {size}",
+        display=Display(limit_text="at best {size}"),
     )
 
 
@@ -243,7 +243,7 @@ def _limits_without_champion(_: Measure, finding: Finding, policy: Policy) -> It
     yield Limit("warn", "default", None, None, "warn")
 
 
-@predictions_measure(limits=_limits_without_champion, rank=60, limit_text=None)
+@predictions_measure(limits=_limits_without_champion, rank=60, display=FACT)
 def champion(model: Evaluation) -> Finding | None:
     """Warns that the champion's column is empty, as it is before the first model is promoted."""
     if model.columns.champion is None or model.has_champion or "test" not in model.whole:

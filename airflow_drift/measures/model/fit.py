@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from airflow_drift.core import formatting
-from airflow_drift.core.descriptions import Measure, performance_measure
+from airflow_drift.core.descriptions import Display, Measure, performance_measure
 from airflow_drift.core.findings import Finding, Status
 from airflow_drift.measures.model.evaluation import Scored
 from airflow_drift.measures.model.performance import Performance
@@ -57,7 +57,9 @@ def _diagnosed(finding: Finding, policy: Policy) -> list[Finding]:
     return [replace(finding, reason=reason, advice=" ".join(map(_ADVICE.__getitem__, problems)) or None)]
 
 
-@performance_measure(limits=_limits, restate=_diagnosed, rank=11, limit_text="{reason} {size}")
+@performance_measure(
+    limits=_limits, restate=_diagnosed, rank=11, display=Display(limit_text="{reason} {size}")
+)
 def fit(scored: Scored) -> Finding | None:
     """Each side's error, on a scale where 0 is perfect and 0.5 is chance for two classes or a regression."""
     train, test = scored.train, scored.test

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from airflow_drift.core import formatting
-from airflow_drift.core.descriptions import Measure, performance_measure
+from airflow_drift.core.descriptions import FACT, Measure, performance_measure
 from airflow_drift.core.findings import Finding
 from airflow_drift.measures.model.evaluation import Scored
 from airflow_drift.measures.model.performance import Performance
@@ -22,7 +22,7 @@ def _limits(_: Measure, finding: Finding, policy: Policy) -> Iterator[Limit]:
         yield Limit("block", "default", finding.net_size, finding.size, finding.at_least or "pass", "below")
 
 
-@performance_measure(name="baseline", limits=_limits, rank=10, limit_text=None)
+@performance_measure(name="baseline", limits=_limits, rank=10, display=FACT)
 def has_skill(scored: Scored) -> Finding | None:
     """Against a model that knows nothing. Its `size` is the skill that can be relied on."""
     test, in_segment = scored.test, scored.in_segment

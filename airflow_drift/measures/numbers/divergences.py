@@ -9,21 +9,21 @@ from airflow_drift.stats.distributions import Floats
 from airflow_drift.stats.estimate import Estimate
 
 
-@column_measure(kinds=["numeric", "categorical"], only_informs=True)
+@column_measure(kinds=["numeric", "categorical"], role="informs")
 def psi(column: ColumnPair) -> Finding:
     """The population stability index, over train's deciles or over levels."""
     train, test, is_exact = column.shared(_cells)
     return _stored("psi", categories.population_stability(train, test), is_exact)
 
 
-@column_measure(kinds=["numeric", "categorical"], largest=1, only_informs=True)
+@column_measure(kinds=["numeric", "categorical"], largest=1, role="informs")
 def jensen_shannon(column: ColumnPair) -> Finding:
     """The Jensen-Shannon distance in bits, over train's deciles or over levels."""
     train, test, is_exact = column.shared(_cells)
     return _stored("jensen_shannon", categories.jensen_shannon(train, test), is_exact)
 
 
-@column_measure(kinds=["categorical"], largest=1, only_informs=True)
+@column_measure(kinds=["categorical"], largest=1, role="informs")
 def cramers_v(column: ColumnPair) -> Finding:
     """Cramér's V over sides by levels."""
     return _stored("cramers_v", categories.cramers_v(column.contingency), column.contingency.is_exact)

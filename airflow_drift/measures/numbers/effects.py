@@ -1,8 +1,9 @@
 """How far a numeric feature moved."""
 
+from dataclasses import replace
 from typing import Any
 
-from airflow_drift.core.descriptions import column_measure
+from airflow_drift.core.descriptions import Display, column_measure
 from airflow_drift.core.findings import Finding
 from airflow_drift.measures.numbers.causes import cause_of_move, describe_move, public_mean
 from airflow_drift.measures.recording import measured
@@ -25,24 +26,27 @@ def _move_in_words(column: ColumnPair) -> dict[str, Any]:
     }
 
 
+_OF_MEANS = Display(restated_by=["constant"], sides="mean")
 _EFFECT: dict[str, Any] = {
     "kinds": ["numeric"],
-    "restated_by": ["constant"],
-    "sides": "mean",
+    "display": _OF_MEANS,
     "words": lambda column: column.shared(_move_in_words),
 }
-_PRIMARY: dict[str, Any] = {**_EFFECT, "primary_only": True, "is_signed": True}
-_ENDS = "higher in test", "lower in test"
 
 
-@column_measure(**_PRIMARY, warn=0.2, block=0.5, rank=20, plot=("Cohen's d", *_ENDS))
+def _plotted(title: str) -> dict[str, Any]:
+    plot = title, "higher in test", "lower in test"
+    return _EFFECT | {"display": replace(_OF_MEANS, plot=plot, is_signed=True)}
+
+
+@column_measure(**_plotted("Cohen's d"), warn=0.2, block=0.5, rank=20)
 def cohens_d(column: ColumnPair) -> Finding:
     """The difference of the means in standard deviations: the primary effect if both sides are normal."""
     estimate = location.cohens_d(*column.numbers)
     return _standardised("cohens_d", estimate, column, is_primary=_is_normal(column))
 
 
-@column_measure(**_PRIMARY, warn=0.33, block=0.474, largest=1, rank=21, plot=("Cliff's delta", *_ENDS))
+@column_measure(**_plotted("Cliff's delta"), warn=0.33, block=0.474, largest=1, rank=21)
 def cliffs_delta(column: ColumnPair) -> Finding:
     """How much more often train's value is the higher one than test's: the primary effect otherwise."""
     delta = dominance.cliffs_delta(*(side.bins for side in column.numbers))
@@ -56,20 +60,20 @@ def ks(column: ColumnPair) -> Finding:
     return _by_rank("ks", column.gap, column)
 
 
-@column_measure(**_EFFECT, only_informs=True)
+@column_measure(**_EFFECT, role="informs")
 def hedges_g(column: ColumnPair) -> Finding:
     """Cohen's d over the pooled standard deviation, corrected for small samples."""
     return _standardised("hedges_g", location.hedges_g(*column.numbers), column)
 
 
-@column_measure(**_EFFECT, only_informs=True)
+@column_measure(**_EFFECT, role="informs")
 def wasserstein(column: ColumnPair) -> Finding:
     """How far the values must move on average, in the column's own units."""
     distance = shape.wasserstein(*(side.bins for side in column.numbers))
     return measured("wasserstein", public_estimate(distance, *column.numbers), **column.shared(_means))
 
 
-@column_measure(kinds=["numeric"], limited_in=None, only_informs=True)
+@column_measure(kinds=["numeric"], limited_in=None, role="informs")
 def normality(column: ColumnPair) -> Finding:
     """Whether both sides are normal, which chooses the primary effect."""
     train, test = column.normality

@@ -3,7 +3,7 @@
 from typing import Any
 
 from airflow_drift.core import formatting
-from airflow_drift.core.descriptions import column_measure
+from airflow_drift.core.descriptions import Display, column_measure
 from airflow_drift.core.findings import Finding
 from airflow_drift.measures.numbers.causes import cause_of_outliers, describe_fences, describe_main_outlier
 from airflow_drift.measures.recording import measured
@@ -72,7 +72,7 @@ def out_of_range(column: ColumnPair) -> Finding:
     warn=0.02,
     largest=1,
     words=lambda column: column.shared(_in_train).in_words(),
-    restated_by=["out_of_range", "constant", "ks"],
+    display=Display(restated_by=["out_of_range", "constant", "ks"]),
 )
 def train_out_of_range(column: ColumnPair) -> Finding:
     """`out_of_range` with the sides swapped. It only warns, as a short test period is often narrower."""
@@ -86,7 +86,7 @@ def train_out_of_range(column: ColumnPair) -> Finding:
     largest=1,
     row_masks=infinite_rows,
     rank=11,
-    restated_by=["out_of_range"],
+    display=Display(restated_by=["out_of_range"]),
 )
 def infinite(column: ColumnPair) -> Finding | None:
     """The change in the share of infinite values, if there are any. The first ones warn."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from airflow_drift.core import formatting
-from airflow_drift.core.descriptions import column_measure
+from airflow_drift.core.descriptions import Display, column_measure
 from airflow_drift.core.findings import Finding
 from airflow_drift.measures.numbers.causes import TOO_FEW_TO_DESCRIBE
 from airflow_drift.measures.recording import measured
@@ -50,7 +50,7 @@ def _filled(column: ColumnPair, side: ColumnProfile) -> Rate:
     block=0.4,
     largest=1,
     rank=23,
-    restated_by=["ks", "constant", "out_of_range"],
+    display=Display(restated_by=["ks", "constant", "out_of_range"]),
 )
 def nonzero_ks(column: ColumnPair) -> Finding | None:
     """`ks` of the other values, where over half are 0, or any one number."""
@@ -82,7 +82,7 @@ def nonzero_ks(column: ColumnPair) -> Finding | None:
     )
 
 
-@column_measure(warn=0.6, block=0.8, largest=1, rank=17, restated_by=["missing", "constant"])
+@column_measure(warn=0.6, block=0.8, largest=1, rank=17, display=Display(restated_by=["missing", "constant"]))
 def dried_up(column: ColumnPair) -> Finding | None:
     """In a column that is mostly NULL or 0: how much of the share of other values was lost."""
     if column.obstacle or column.is_target or not (column.train.rows and column.test.rows):

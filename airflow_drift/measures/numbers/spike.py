@@ -3,7 +3,7 @@
 import numpy as np
 
 from airflow_drift.core import formatting
-from airflow_drift.core.descriptions import column_measure
+from airflow_drift.core.descriptions import Display, column_measure
 from airflow_drift.core.findings import Finding
 from airflow_drift.measures.recording import measured
 from airflow_drift.measures.row_masks import frequent_values
@@ -22,7 +22,7 @@ _TIMES_TRAIN = 3
     largest=1,
     row_masks=frequent_values,
     rank=15,
-    restated_by=["constant", "out_of_range"],
+    display=Display(restated_by=["constant", "out_of_range"]),
 )
 def spike(column: ColumnPair) -> Finding:
     """The added share of the one value that gained most, if it grew three times more than its neighbours."""

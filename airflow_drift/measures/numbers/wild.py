@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from airflow_drift.core.descriptions import column_measure
+from airflow_drift.core.descriptions import Display, column_measure
 from airflow_drift.core.findings import Finding
 from airflow_drift.measures.subjects import ColumnPair
 from airflow_drift.stats.distributions import Bins
@@ -16,7 +16,7 @@ _ROOM = 3
 """A heavy tail may grow this many times without being a fault."""
 
 
-@column_measure(kinds=["numeric"], warn=5, block=10, rank=11, restated_by=["out_of_range"])
+@column_measure(kinds=["numeric"], warn=5, block=10, rank=11, display=Display(restated_by=["out_of_range"]))
 def wild_values(column: ColumnPair) -> Finding | None:
     """How many more values one side has that are 100 times the usual range away; 1,000 times, in train."""
     train, test = (finite(side.bins) for side in column.numbers)

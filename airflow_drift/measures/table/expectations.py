@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from airflow_drift.core import formatting
-from airflow_drift.core.descriptions import Measure, table_measure
+from airflow_drift.core.descriptions import FACT, Measure, table_measure
 from airflow_drift.core.findings import Finding
 from airflow_drift.measures.kinds.contents import levels_of, non_numbers
 from airflow_drift.measures.subjects import ColumnPair, TablePair
@@ -48,7 +48,7 @@ def _expectation(name: str, about: str, breaches: Breaches, **description: Any) 
                     advice=f"Fix the source, or change `{name}` in the policy." if rows or in_train else None,
                 )
 
-    shared: dict[str, Any] = {"limits": _limits, "limited_in": None, "limit_text": None, "rank": 4}
+    shared: dict[str, Any] = {"limits": _limits, "limited_in": None, "display": FACT, "rank": 4}
     return table_measure(name=name, about=about, **shared, **description)(compute)
 
 

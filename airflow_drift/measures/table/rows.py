@@ -29,7 +29,7 @@ def _limits(measure: Measure, finding: Finding, policy: Policy) -> Iterator[Limi
     yield from standard_limits(measure, finding, policy)
 
 
-@table_measure(warn=100, direction="below", limits=_limits, blocks_under="min_rows", is_breakage=bool, rank=0)
+@table_measure(warn=100, direction="below", limits=_limits, is_breakage=bool, rank=0)
 def rows(tables: TablePair) -> Finding:
     """The rows of the smaller side. Too few hide drift, so it blocks under `min_rows`."""
     return rows_finding(None if tables.is_first_run else tables.train.rows, tables.test.rows)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from airflow_drift.core import formatting
-from airflow_drift.core.descriptions import column_measure
+from airflow_drift.core.descriptions import FACT, Display, column_measure
 from airflow_drift.core.findings import NOT_COMPARED, Finding
 from airflow_drift.measures.kinds import infer_kind
 from airflow_drift.measures.kinds.contents import (
@@ -38,7 +38,7 @@ def _schema(reason: str | None, message: str, advice: str | None = None, blocks:
     )
 
 
-@column_measure(warn=1, block=1, largest=1, is_breakage=bool, rank=1, limit_text=None)
+@column_measure(warn=1, block=1, largest=1, is_breakage=bool, rank=1, display=FACT)
 def schema(column: ColumnPair) -> Finding | None:
     """Whether both sides have the column, hold the same sort of thing in it, and hold it cleanly."""
     if column.in_segment or column.obstacle == "target_not_in_test":
@@ -72,7 +72,7 @@ def schema(column: ColumnPair) -> Finding | None:
     )
 
 
-@column_measure(warn=1, largest=1, rank=4, limit_text=None)
+@column_measure(warn=1, largest=1, rank=4, display=FACT)
 def kind_change(column: ColumnPair) -> Finding | None:
     """Whether test alone would be taken for another kind of column than train, and not for being short."""
     train, test = column.train, column.test
@@ -141,7 +141,7 @@ def _is_emptied(finding: Finding) -> bool:
     is_breakage=_is_emptied,
     row_masks=missing_rows,
     rank=2,
-    net_scale=" as Cohen's h",
+    display=Display(net_scale=" as Cohen's h"),
 )
 def missing(column: ColumnPair) -> Finding | None:
     """The change in the share of NULL and NaN.
