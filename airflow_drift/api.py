@@ -6,23 +6,23 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field, fields
 from datetime import date
 from functools import partial
-from typing import TYPE_CHECKING
 
 from airflow_drift.catalogue.policy import PolicyLike
 from airflow_drift.checks.drift import measure_drift
 from airflow_drift.checks.model import measure_model
+from airflow_drift.checks.replay import run_replay
 from airflow_drift.checks.runner import Data, DatabaseLike, Options, run_check
 from airflow_drift.core.findings import Run, TaskAttempt
 from airflow_drift.core.monitor import Monitor
 from airflow_drift.core.options import DEFAULT_MEMORY_LIMIT, ModelColumns
 from airflow_drift.core.replays import Replay
 from airflow_drift.errors import UsageError
-from airflow_drift.history import RunSummary
+from airflow_drift.history import History, RunSummary
+from airflow_drift.report.html import render_html
+from airflow_drift.report.pages import in_frame
 from airflow_drift.report.replay import render_replay_html, render_replay_text
 from airflow_drift.report.text import render_text
-
-if TYPE_CHECKING:
-    from airflow_drift.history import History
+from airflow_drift.report.trends import trend_for
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -36,18 +36,12 @@ class Report(Run):
 
     def to_html(self) -> str:
         """One self-contained page. It shows the check's earlier runs too, if this one was stored."""
-        from airflow_drift.history import History
-        from airflow_drift.report.html import render_html
-        from airflow_drift.report.trends import trend_for
-
         if self._history is None:
             return render_html(self)
         history = self._history if isinstance(self._history, History) else History(self._history)
         return render_html(self, trend_for(history, self))
 
     def _repr_html_(self) -> str:
-        from airflow_drift.report.pages import in_frame
-
         return in_frame(self.to_html())
 
 
@@ -62,8 +56,6 @@ class ReplayReport(Replay):
         return render_replay_html(self)
 
     def _repr_html_(self) -> str:
-        from airflow_drift.report.pages import in_frame
-
         return in_frame(self.to_html())
 
 
@@ -211,8 +203,6 @@ def replay(
     >>> [(run.period, run.verdict) for run in replay(sales, period="month", window=2).runs]
     [('2024-03', 'pass'), ('2024-04', 'block')]
     """
-    from airflow_drift.checks.replay import run_replay
-
     options = Options(db, None, policy, "stream", memory_limit, name, history, None, None, monitor)
     return ReplayReport(**vars(run_replay(table, options, time, period, window)))
 
@@ -232,8 +222,6 @@ def accept(
     :param by: Who decides. By default, your login name.
     :param undo: Let the run count by its verdict again.
     """
-    from airflow_drift.history import History
-
     with nullcontext(history) if isinstance(history, History) else History(history) as store:
         return (store.undo_acceptance if undo else store.accept)(history_id, reason, by=by)
 

@@ -10,7 +10,7 @@ from importlib.metadata import EntryPoint, entry_points
 from pkgutil import walk_packages
 
 from airflow_drift import measures
-from airflow_drift.core.descriptions import DEFINED_BY_USERS, FACT, Display, Measure
+from airflow_drift.core.descriptions import DEFINED_BY_USERS, Display, Measure
 from airflow_drift.core.findings import CheckKind
 from airflow_drift.errors import PolicyError, did_you_mean
 

@@ -11,7 +11,7 @@ from airflow_drift.checks.runner import OpenCheck
 from airflow_drift.core.findings import FIT_ROWS, Run
 from airflow_drift.core.specs import Baseline
 from airflow_drift.errors import MissingSourceError, UsageError, did_you_mean
-from airflow_drift.history import RunSummary
+from airflow_drift.history import RunSummary, baselines
 from airflow_drift.history.past import PastRun
 from airflow_drift.history.records import Setup
 from airflow_drift.measures.subjects import TablePair
@@ -41,8 +41,6 @@ class BaselineRun:
 
 def find_baseline(source: Baseline, check: OpenCheck, past: Sequence[PastRun]) -> BaselineRun | None:
     """None on a check's own first run, which records the baseline."""
-    from airflow_drift.history import baselines
-
     history, run = check.history, check.run
     if history is None:
         raise UsageError(

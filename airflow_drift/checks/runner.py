@@ -25,13 +25,13 @@ from airflow_drift.engines.choice import open_engine
 from airflow_drift.engines.contract import Engine, Selection
 from airflow_drift.errors import UsageError
 from airflow_drift.gate.judge import judge
+from airflow_drift.history import History
 from airflow_drift.history.recording import Recording, may_create, new_run
 from airflow_drift.profiles.tables import Side, TableProfile
 from airflow_drift.sources.contract import Reader
 from airflow_drift.sources.database import Database
 
 if TYPE_CHECKING:
-    from airflow_drift.history import History
     from airflow_drift.sources.files import Files
 
 Result = TypeVar("Result")
@@ -160,8 +160,6 @@ def run_check(
 def open_history(options: Options, opened: ExitStack) -> History | None:
     if (history := options.history) is None:
         return None
-    from airflow_drift.history import History
-
     if isinstance(history, History):
         return history
     create = may_create(history, [options.db, options.test_db])

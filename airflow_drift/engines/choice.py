@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from airflow_drift.core.monitor import Monitor
 from airflow_drift.core.options import require_engine
 from airflow_drift.engines.contract import Engine, Selection
+from airflow_drift.engines.pushdown import PushdownEngine
 from airflow_drift.engines.stream import StreamEngine
 from airflow_drift.errors import UsageError
 from airflow_drift.profiles.tables import Side
@@ -35,8 +36,6 @@ def open_engine(
         reader.get_ready(memory_limit * 2 // 3 if pushes_down else memory_limit // 8)
     if not pushes_down:
         return StreamEngine(selections, memory_limit, monitor)
-
-    from airflow_drift.engines.pushdown import PushdownEngine  # a streamed check need not wait for this
 
     return nullcontext(PushdownEngine(selections, memory_limit, monitor))
 

@@ -21,9 +21,8 @@ def mere_effects(
     ]
     for at in sorted(range(len(findings)), key=ranks.__getitem__):
         finding, measure = findings[at], measures[findings[at].measure]
-        if ranks[at] >= 0 and _has_cause(finding, measure, causes, is_excused) != (
-            measure.role == "explains"
-        ):
+        needs_cause = measure.role == "explains"
+        if ranks[at] >= 0 and _has_cause(finding, measure, causes, is_excused) != needs_cause:
             yield at
         elif (
             finding.status == "block"

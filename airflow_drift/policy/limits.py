@@ -37,7 +37,8 @@ class Limit:
 def standard_limits(measure: Measure, finding: Finding, policy: Policy) -> Iterator[Limit]:
     """At each level: the feature's own limit, or else the policy's general one, or else the default."""
     own = [policy.rules_for(name) for name in (finding.feature, finding.other_feature)]
-    if any(rules.gate is False for rules in own) and cause_of(finding) not in _ALWAYS_GATE:
+    always_gates = measure.check == "drift" and cause_of(finding) in _ALWAYS_GATE
+    if any(rules.gate is False for rules in own) and not always_gates:
         return
     written = [
         limits

@@ -8,6 +8,7 @@ from airflow_drift.core.findings import WORST_FIRST, Status
 from airflow_drift.core.formatting import listing, percent, plural
 from airflow_drift.core.replays import Replay, ReplayedRun
 from airflow_drift.report.explanations import Explanation, explain
+from airflow_drift.report.pages import render_page
 from airflow_drift.report.text import aligned, printable
 
 # What keeps the output small however long the replay. Each list says that it was cut.
@@ -87,8 +88,6 @@ def render_replay_text(replay: Replay) -> str:
 
 def render_replay_html(replay: Replay) -> str:
     """One self-contained page."""
-    from airflow_drift.report.pages import render_page
-
     columns = list(map(Column.of, replay.runs))
     features = _worst_first(replay.features, columns)
     most = max(_MOST_CELLS // len(columns), 5)

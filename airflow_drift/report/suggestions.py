@@ -3,6 +3,8 @@
 from datetime import timedelta
 from typing import Any
 
+import yaml
+
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import RUN_ERROR, Run
 
@@ -39,8 +41,6 @@ def suggested_waivers(run: Run) -> str | None:
     blocks = [each for each in run.findings if each.status == "block" and each.measure != RUN_ERROR]
     if not 0 < len(blocks) <= MOST_WAIVERS:
         return None
-    import yaml  # Spares a check that passes importing it.
-
     today, has_segments = run.checked_at.date(), bool(run.policy and run.policy.segments)
     waivers: list[dict[str, Any]] = [
         waiver.model_dump(exclude_none=True) | {"until": waiver.until}

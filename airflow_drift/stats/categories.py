@@ -1,7 +1,6 @@
 """Differences between two distributions over levels."""
 
 import math
-from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -134,7 +133,7 @@ def unseen_rates(train: Levels, test: Levels, table: Contingency) -> tuple[Rate,
     """
     frequent = sum(test.counts[name] for name in table.names if name not in train.counts)
     filtered = None if test.unnamed_rows else train.rare
-    rates = _sifted_rates(train, filtered, test, table) if filtered else _plain_rates(train, test)
+    rates = _filtered_rates(train, filtered, test, table) if filtered else _plain_rates(train, test)
     # A long unnamed tail would hide a frequent new level, which cannot be part of it.
     if train.unnamed_rows and frequent / test.total > max(rates[1].share - rates[0].share, 0):
         expected, found = Rate(train.unnamed_ceiling, train.total), Rate(frequent, test.total)
@@ -154,29 +153,18 @@ def _plain_rates(train: Levels, test: Levels) -> tuple[Rate, Rate, Estimate]:
     return expected, found, rate_change(expected.in_clumps_of(clump), found.in_clumps_of(clump))
 
 
-def _sifted_rates(
+def _filtered_rates(
     train: Levels, rare: RareLevels, test: Levels, table: Contingency
 ) -> tuple[Rate, Rate, Estimate]:
-    """Train's Bloom filter stops a known part of the new rare levels, and those stand for all of them."""
+    """Train's Bloom filter spots a known share of new rare levels, so their rows are scaled up by that."""
     unnamed = {name: count for name, count in test.counts.items() if name not in train.counts}
     frequent = sum(unnamed.pop(name, 0) for name in table.names)  # These cannot have been rare in train.
-    stopped, sifted = _sift(rare, unnamed)
-    expected, found = Rate(rare.singletons, rare.rows), Rate(frequent + round(sifted), test.total)
-    # As evidence, only the rows that were seen to be new count, and not those that they stand for.
-    worth = (frequent + stopped) / (frequent + sifted) if frequent + sifted else rare.bloom.miss_rate
+    counts = np.array(list(unnamed.values()))
+    surely_new = float(counts[rare.bloom.misses(hashes_of(unnamed))].sum())
+    likely_new = min(surely_new / rare.bloom.miss_rate, float(counts.sum()))
+    expected, found = Rate(rare.singletons, rare.rows), Rate(frequent + round(likely_new), test.total)
+    # The p-value rests only on the rows that were seen to be new, not on the scaled-up count.
+    worth = (
+        (frequent + surely_new) / (frequent + likely_new) if frequent + likely_new else rare.bloom.miss_rate
+    )
     return expected, found, rate_change(expected, Rate(round(found.hits * worth), round(found.total * worth)))
-
-
-def rows_in_new_levels(before: Levels, now: Levels, names: Collection[str]) -> float:
-    """`names` are named for the first time. In a stored profile, some may only have been too rare before."""
-    if not before.rare:
-        return sum(now.counts[name] for name in names)
-    doubtful = {name: now.counts[name] for name in names if not _is_above_the_cut(name, before, now)}
-    return sum(now.counts[name] for name in names if name not in doubtful) + _sift(before.rare, doubtful)[1]
-
-
-def _sift(rare: RareLevels, rows_by_name: dict[str, int]) -> tuple[float, float]:
-    """The rows of the levels that the Bloom filter shows to be new, and all the rows that those stand for."""
-    counts = np.array(list(rows_by_name.values()))
-    stopped = float(counts[rare.bloom.misses(hashes_of(rows_by_name))].sum())
-    return stopped, min(stopped / rare.bloom.miss_rate, float(counts.sum()))

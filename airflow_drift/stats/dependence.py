@@ -45,20 +45,8 @@ def standard_ranks(values: Floats) -> Floats:
 def _ranked(values: Floats) -> tuple[Counts, Counts]:
     """The rows that have a value, from the lowest, and where the runs of ties start and end among them."""
     present = np.flatnonzero(~np.isnan(values))
-    # NumPy sorts several times faster than it argsorts, so each row's number rides in its value's last bits.
-    keys, row_bits = (
-        values.take(present).astype(float, copy=False).view(np.int64),
-        2 ** len(values).bit_length() - 1,
-    )
-    keys ^= (keys >> 63) & np.iinfo(np.int64).max  # Now negative floats order as these integers do.
-    keys &= ~row_bits
-    keys |= present
-    keys.sort()
-    ordered = values.take(order := keys & row_bits)
-    if (ordered[1:] < ordered[:-1]).any():  # Some differ in those bits alone.
-        mended = ordered.argsort(kind="stable")
-        order, ordered = order.take(mended), ordered.take(mended)
-    return order, run_edges(ordered)
+    order = present[values[present].argsort()]
+    return order, run_edges(values[order])
 
 
 def spearman(columns: Sequence[Floats]) -> Correlations:

@@ -51,15 +51,6 @@ def count_of(bins: Bins, value: float) -> int:
     )
 
 
-@np.errstate(over="ignore", invalid="ignore")
-def centres_with_mean(bins: Bins, mean: float) -> Floats:
-    """Each bin's likeliest mean, given that of all. A wide and heavy one moves furthest from its middle."""
-    shares, widths = bins.counts / bins.total, bins.high - bins.low
-    freedom = shares * widths**2
-    moves = freedom * (mean - shares @ bins.middles) / (shares @ freedom)
-    return np.clip(bins.middles + np.nan_to_num(moves), bins.low, bins.high)
-
-
 def select(bins: Bins, which: slice | NDArray[np.bool_ | np.intp]) -> Bins:
     return Bins(bins.low[which], bins.high[which], bins.counts[which], bins.misplaced, bins.displaced)
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy
-from numpy.typing import NDArray
 
 from airflow_drift.stats.distributions import Bins, Floats, Numbers
 from airflow_drift.stats.estimate import Estimate
@@ -19,9 +18,6 @@ from airflow_drift.stats.ordered import (
     values_at,
 )
 from airflow_drift.stats.rates import Rate
-
-_STRETCH = 8
-_FEW_BINS = 2500
 
 
 def kolmogorov_smirnov(train: Bins, test: Bins, slack: float = 0.0) -> Estimate:
@@ -42,23 +38,9 @@ def kolmogorov_smirnov(train: Bins, test: Bins, slack: float = 0.0) -> Estimate:
 
 def _lead(positions: Floats, bins: Bins, other_positions: Floats, other: Bins) -> float:
     """How far the first distribution function gets ahead, with each bin's values all at its position."""
-    if len(other_positions) <= _FEW_BINS:  # The lead is largest just before the other function rises.
-        reached = bins.cumulative[positions.searchsorted(other_positions)] / bins.total
-        return float((reached - other.cumulative[:-1] / other.total).max())
-
-    def ahead(index: NDArray[np.intp]) -> tuple[Floats, Floats]:
-        behind = other.cumulative[other_positions.searchsorted(positions[index], "right")] / other.total
-        return bins.cumulative[index + 1] / bins.total - behind, behind
-
-    if len(positions) <= _FEW_BINS:
-        return float(ahead(np.arange(len(positions)))[0].max())
-    # Both functions only rise, so a first look at each stretch shows that most cannot hold the largest lead.
-    starts = np.arange(0, len(positions), _STRETCH)
-    leads, behind = ahead(starts)
-    best = max(float(leads.max()), 0.0)
-    at_most = bins.cumulative[np.minimum(starts + _STRETCH, len(positions))] / bins.total - behind
-    hopeful = np.add.outer(starts[at_most > best], np.arange(1, _STRETCH)).ravel()
-    return float(ahead(hopeful[hopeful < len(positions)])[0].max(initial=best))
+    # The lead is largest just before the other function rises.
+    reached = bins.cumulative[positions.searchsorted(other_positions)] / bins.total
+    return float((reached - other.cumulative[:-1] / other.total).max())
 
 
 def negligible_move(bins: Bins, origin: int) -> float:
@@ -146,9 +128,6 @@ class Fences:
         has_room = not usual.origin and span >= 10
         sentinels = tuple(value for value in SENTINELS if has_room and not low - 1 < value < high + 1)
         return cls(max(low - span, -largest), min(high + span, largest), sentinels)
-
-    def widened(self, below: float, above: float) -> "Fences":
-        return Fences(self.low - below, self.high + above, self.sentinels)
 
     def outside(self, bins: Bins) -> Bins:
         places = [np.arange(each.start, each.stop) for each in self._outside(bins)]

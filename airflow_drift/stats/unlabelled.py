@@ -45,8 +45,8 @@ def estimate_metrics(negative: Scores, positive: Scores, unlabelled: Scores) -> 
 
 def _cells(*sets: Scores) -> tuple[Floats, Floats]:
     """Each set's rows in each cell, lowest first; and 1 for the cells at or over the cutoff."""
-    marks = np.concatenate([quantiles(each.bins, _SHARES) for each in sets])
-    edges = np.unique([*marks, *np.nextafter(marks, -np.inf), np.inf])  # so a frequent score stands alone
+    cuts = np.concatenate([quantiles(each.bins, _SHARES) for each in sets])
+    edges = np.unique([*cuts, *np.nextafter(cuts, -np.inf), np.inf])  # so a frequent score stands alone
     upto = np.array([[0, *count_at_most(each.bins, edges)] for each in sets])
     under = np.array([[each.bins.total - each.at_or_over_cutoff] for each in sets])
     halves = []

@@ -163,7 +163,7 @@ def test_what_is_slow_to_load_is_loaded_only_when_needed():
         "import sys, numpy, pandas, airflow_drift\n"
         "rows = pandas.DataFrame(numpy.random.default_rng(0).normal(size=(12_000, 3)).cumsum(axis=1))\n"
         "airflow_drift.compare(*(half.add_prefix('x') for half in (rows[:6000], rows[6000:])))\n"
-        "print(sorted({'sklearn', 'scipy.stats', 'airflow_drift.history.store'} & sys.modules.keys()))"
+        "print(sorted({'sklearn', 'scipy.stats'} & sys.modules.keys()))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 

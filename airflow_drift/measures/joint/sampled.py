@@ -79,10 +79,9 @@ def _change_of_origin(tables: TablePair, column: ColumnPair) -> float:
     return float(test.origin - train.origin) if train and test and not is_hashed else 0
 
 
-def without_train_rows(measure: str, message: str, feature: str | None = None) -> Finding:
+def without_train_rows(measure: str, message: str) -> Finding:
     return Finding(
         measure=measure,
-        feature=feature,
         reason="baseline_has_no_rows",
         message=f"{message}, as a baseline keeps no rows",
     )

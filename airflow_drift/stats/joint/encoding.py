@@ -1,9 +1,11 @@
 """Columns of any kind as a few bounded numbers a row."""
 
 from collections.abc import Callable
+from itertools import product
 
 import numpy as np
 
+from airflow_drift.stats.dependence import midranks
 from airflow_drift.stats.distributions import Floats
 from airflow_drift.stats.joint.rows import Flags, Indexes, Rows, evenly
 
@@ -13,20 +15,11 @@ _LEVEL_ROWS = 4
 
 def ranks_within(values: Floats, parts: list[slice]) -> Floats:
     """Each column's midranks in each part, from -1 to 1, with 0 for missing. Columns by rows."""
-    ranks, has_infinity = np.zeros(values.shape), np.isinf(values).any()
-    for part in parts:
-        block = np.ascontiguousarray(values[:, part])
-        # NaN, which sorts last, would keep NumPy from its vectorised sort.
-        order = (block if has_infinity else np.fmin(block, np.inf)).argsort(axis=1)
-        ordered = np.take_along_axis(block, order, axis=1)
-        is_first = np.ones(block.shape, dtype=bool)
-        is_first[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
-        starts = np.flatnonzero(is_first)
-        ties = np.diff(starts, append=block.size)
-        middles = np.repeat(2 * (starts % block.shape[1]) + ties, ties).reshape(block.shape)
-        is_present = ~np.isnan(ordered)
-        scaled = middles / np.maximum(is_present.sum(axis=1, keepdims=True), 1) - 1
-        np.put_along_axis(ranks[:, part], order, scaled * is_present, axis=1)
+    ranks = np.zeros(values.shape)
+    for column, part in product(range(len(values)), parts):
+        found = midranks(values[column, part])
+        present = max(np.count_nonzero(~np.isnan(found)), 1)
+        ranks[column, part] = np.nan_to_num((2 * found - 1) / present - 1)
     return ranks
 
 

@@ -111,12 +111,12 @@ def arrange(
     inputs: int,
 ) -> Rows:
     """`periods`, `times` and `groups` are NaN if unknown. Duplicates agree on the first `inputs` columns."""
-    twin_keys = keys_of(values[:inputs])
+    duplicate_keys = keys_of(values[:inputs])
     part = _parts(periods, is_test)
-    order = _order_by(part, twin_keys, keys_of(np.vstack([values[inputs:], times, groups])))
+    order = np.lexsort((keys_of(np.vstack([values[inputs:], times, groups])), duplicate_keys, part))
     part, is_test, groups = part[order], is_test[order], groups[order]
 
-    keys = np.where(np.isnan(groups), twin_keys[order], keys_of(groups[None]))
+    keys = np.where(np.isnan(groups), duplicate_keys[order], keys_of(groups[None]))
     _, cluster, counts = np.unique(keys, return_inverse=True, return_counts=True)
     # Duplicates so common are a pattern that recurs by itself, and not copies of one row.
     is_pattern = np.isnan(groups) & (counts[cluster] > max(len(keys) / 200, 10))
@@ -130,14 +130,6 @@ def arrange(
     if _is_fair(by_period, cluster, is_test):
         fold = by_period
     return Rows(values, order, is_levels, part, is_test, fold, half, cluster, times[order])
-
-
-def _order_by(part: Indexes, *keys: Keys) -> Indexes:
-    """As `np.lexsort` of these reversed, which is several times slower."""
-    places = part.astype(np.int64)
-    for each in keys:
-        places = places * len(part) + np.unique(each, return_inverse=True)[1]
-    return places.argsort()
 
 
 def _is_fair(fold: Flags, cluster: Indexes, is_test: Flags) -> bool:
