@@ -1,1 +1,1 @@
-"""The built-in measures, one module a family."""
+"""The built-in measures, one folder a family. `airflow_drift.catalogue` finds them."""

@@ -23,7 +23,7 @@ def choose_group(
     else:
         identifiers = (name for name, kind in kind_of.items() if kind.name == "identifier")
         candidates = [name for name in identifiers if name not in policy.keys and not Name(name).is_of_a_load]
-    # Train decides, so that a fault which repeats test's rows cannot make itself noise.
+    # Go by train. Otherwise a fault that repeats test's rows would look like groups, and be excused.
     sizes = {
         name: _rows_a_group(train.columns.get(name) or test.columns[name])
         for name in candidates

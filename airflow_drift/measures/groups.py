@@ -23,7 +23,7 @@ from airflow_drift.stats.membership import BloomFilter, Hashes, hashes_of
 
 _SIDES: tuple[Side, Side] = ("train", "test")
 _WORTH_THINNING = 1.25
-"""A smaller design effect is within the noise of its own estimate."""
+"""A design effect is how many rows are worth one independent row. Under this, it is taken to be 1."""
 
 Factors = tuple[float, float]
 """Train's design effect, and test's."""
@@ -47,7 +47,10 @@ class Grouping:
 
     @cached_property
     def concentrations(self) -> Factors:
-        """Less what cancels out: a customer who is on both sides adds no noise to their difference."""
+        """For each side, the chance that two rows share a group, discounted for groups that both sides have.
+
+        A customer who is in both train and test adds no noise to the difference between them.
+        """
         test = self.by_side["test"].concentration
         train = self.by_side["train"].concentration if "train" in self.by_side else test
         turnover = max(1 - 2 * min(self._in_common(), math.sqrt(train * test)) / (train + test), 0)
@@ -62,13 +65,13 @@ class Grouping:
         if not (stored := self.by_side.get("train")):
             return math.inf  # Nothing says that the groups changed, so the rows count in full.
         missed = float(test.shares @ stored.members.misses(_hashes(test)))
-        # Half of all new groups match by chance, so allow for two standard errors more of them.
+        # The Bloom filter misses half of the new groups. Scale up for that, and add two standard errors.
         new = missed and missed / stored.members.miss_rate
         new += 2 * math.sqrt(min(new, 1) * self.by_side["test"].concentration)
         return max(1 - new, 0) * stored.concentration
 
     def factors(self, icc: Mapping[Side, float | None], rows: Iterable[int]) -> Factors:
-        """A side whose values say nothing, such as one that is constant, goes by the other."""
+        """Each side's design effect. A side that cannot give one, as it is constant, borrows the other's."""
         known = [each for each in icc.values() if each is not None]
         own = (icc.get(side) for side in _SIDES)
         train, test = map(
@@ -98,7 +101,7 @@ class Grouping:
                 )
 
             icc = self.icc_of(marked)
-            # A fault is in test, so its rows there say how it falls.
+            # Prefer test: the faulty rows are there, and show whether the fault hits whole groups.
             if known := [each for side in reversed(_SIDES) if (each := icc.get(side)) is not None]:
                 return self.factors({"test": known[0]}, rows)
         return self.factors({side: each.icc.get(name) for side, each in self.by_side.items()}, rows)

@@ -201,7 +201,7 @@ class TablePair(_Subject):
 
     @cached_property
     def distinctive(self) -> list[str]:
-        """Those less any that has collapsed in test. It makes rows alike, but is a fault of its own."""
+        """`content`, less columns that lost their variety in test, and so make rows look like copies."""
 
         def has_collapsed(column: ColumnPair) -> bool:
             before, now = map(collision_chance, (column.train, column.test))
@@ -211,7 +211,7 @@ class TablePair(_Subject):
 
     @cached_property
     def matchable(self) -> list[str]:
-        """Those, and the others whose values can be matched, such as identifiers and times."""
+        """`content`, and the other columns that rows can be matched on, such as identifiers and times."""
         usable = (each for each in self.columns.values() if each.obstacle in (None, "no_baseline"))
         return self.content + [
             each.name for each in usable if not each.kind.compared_as and each.kind.stands_for != "other"

@@ -21,7 +21,7 @@ from airflow_drift.stats.rounding import power_of_ten, round_step, to_step
 
 
 def is_small_count(values: ArrayLike) -> bool:
-    """A whole number under 100 is a flag, a class or a count, and no one's own."""
+    """A whole number under 100 is a flag, a class or a count, which identifies no one."""
     sizes = np.abs(values)
     return bool(sizes.max() < 100 and (np.floor(sizes) == sizes).all())
 
@@ -58,7 +58,7 @@ def shown(numbers: Numbers, value: float, *others: Numbers) -> float:
 
 @remembered
 def public_median(numbers: Numbers) -> float | None:
-    """Among distinct values the median is someone's, so this is a round number near it."""
+    """A round number near the median, since the median itself may be one person's value."""
     if is_too_few(numbers):
         return None
     return shown(numbers, float(quantiles(finite(numbers.bins), 0.5))) + numbers.origin
@@ -97,7 +97,10 @@ def exposure(numbers: Numbers) -> float:
 
 @remembered
 def _own_exposure(numbers: Numbers) -> float:
-    """They give one away if the rare values are few, or if two of them make up nearly all their spread."""
+    """How far the farthest value is from the mean, if the mean and variance would reveal it; or else 0.
+
+    They would if under ten rows have rare values, or if two rows make up nine tenths of their spread.
+    """
     bins = finite(numbers.bins)
     if numbers.tails or not bins.total:  # It is blurred already.
         return 0.0
@@ -162,7 +165,11 @@ def public_estimate(
 
 
 def with_masks(profile: TableProfile) -> TableProfile:
-    """The whole less its stored segments leaves the tiny ones. If those are few, a segment masks them."""
+    """Mark a segment to be blurred wherever subtraction would reveal a few rows.
+
+    The whole table's sum, less the sums of the stored segments, is the sum of the segments too small to
+    store. If those have under ten rows, one large segment's mean is rounded to hide them.
+    """
     if not profile.segments:
         return profile
     segments = {by: dict(parts) for by, parts in profile.segments.items()}

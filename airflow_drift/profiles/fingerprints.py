@@ -1,4 +1,4 @@
-"""A trace of a table's distinct rows that shows when they come again, and from which none can be recognised.
+"""A sketch of a table's distinct rows. It shows when the same rows are loaded again, and reveals none.
 
 It is a count sketch: a row's hash picks a bucket, and adds 1 or -1 to it.
 """

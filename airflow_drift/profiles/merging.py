@@ -111,7 +111,7 @@ def _rare_values(parts: Sequence[Numbers]) -> RareValues | None:
 
 
 def _with_tails(merged: Numbers, parts: Sequence[Numbers]) -> Numbers:
-    """Read off the bins, as one wild part must not set them. The whole's lie between those of the parts."""
+    """Set the 1st and 99th percentiles from the merged bins, kept within the range of the parts' own."""
     if not finite(merged.bins).total:
         return replace(merged, tails=parts[0].tails)
     own = np.array(list(map(tails_of, parts)))
@@ -119,7 +119,7 @@ def _with_tails(merged: Numbers, parts: Sequence[Numbers]) -> Numbers:
     fences = Fences.around(merged := replace(merged, tails=tails), 0)
 
     def outliers(part: Numbers) -> int:
-        """It counted them by its own fences, and its bins say how far that can hold for the whole's."""
+        """The part's own count of outliers, held to what its bins allow under the merged fences."""
         if (surely := fences.rate(part.bins).hits) >= part.outliers:
             return surely
         return min(part.outliers, surely + round(fences.unresolved_share(part.bins) * part.bins.total))
@@ -156,7 +156,10 @@ def _levels(parts: list[Levels]) -> Levels:
 
 
 def _correlations(parts: list[RankCorrelations]) -> RankCorrelations:
-    """The mean of the parts' own, by their rows. A trend across the parts would hide what today lost."""
+    """The mean of the parts' correlations, weighted by rows.
+
+    Two columns that both rise from run to run would look correlated in the pooled rows, but not here.
+    """
     names = tuple(dict.fromkeys(name for part in parts for name in part.names))
     place = {name: index for index, name in enumerate(names)}
     values, variances, rows = np.zeros((3, len(names), len(names)))

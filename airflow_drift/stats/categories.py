@@ -12,7 +12,7 @@ from airflow_drift.stats.membership import hashes_of
 from airflow_drift.stats.rates import Rate, rate_change, rates_p_value
 
 _BEYOND_CHANCE = 10
-"""A level that should have next to no rows does not get this many by luck."""
+"""A level that is expected in almost no rows does not reach this many by chance."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ def total_variation(table: Contingency) -> tuple[Estimate, float]:
 
 
 def _expected_distance(pooled: Floats, m: float, n: float) -> float:
-    """What dealing the rows out at random gives, by de Moivre's mean deviation of a binomial."""
+    """The total variation that sampling noise alone gives, by de Moivre's mean deviation of a binomial."""
     share = m / (m + n)
     above = np.floor(pooled * share) + 1
     log_ways = (
@@ -148,7 +148,7 @@ def _plain_rates(train: Levels, test: Levels) -> tuple[Rate, Rate, Estimate]:
     maybe_known = test.unnamed_ceiling * len(train.counts.keys() - test.counts.keys())
     unknown = sum(count for name, count in test.counts.items() if name not in train.counts)
     unknown += max(test.unnamed_rows - maybe_known, 0)
-    clump = train.unnamed_ceiling + 1  # A level makes the cut or misses it with all its rows at once.
+    clump = train.unnamed_ceiling + 1  # A level is named or not as a whole, so its rows count as one.
     expected, found = Rate(rare, train.total), Rate(unknown, test.total)
     return expected, found, rate_change(expected.in_clumps_of(clump), found.in_clumps_of(clump))
 

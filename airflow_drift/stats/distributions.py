@@ -123,7 +123,7 @@ class Numbers:
     outliers: int = 0
     """With `tails`: the values that are far outside them."""
     masks: int = 0
-    """In a segment: the rows of tiny segments that its mean would give away, if taken from the whole's."""
+    """How many rows lie in segments too small to store. This segment's mean is blurred to hide them."""
     rare: RareValues | None = None
     """Only in a stored profile that was made from exact bins."""
 
@@ -135,7 +135,7 @@ class RareLevels:
     bloom: BloomFilter
     singletons: int
     rows: int
-    """With `singletons`, of the whole column that it was made from, which a merged one is not."""
+    """Like `singletons`, counted in the one profile that the filter was made from, even after a merge."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""A trace of a set of values that can tell strangers from members, and from which no member can be read.
+"""A summary of a set of values that can tell new values from members, and reveals no member.
 
 It is a Bloom filter with one hash and about half its bits set. Every member matches, and so do half of all
 others: one match says next to nothing, while the share of many values that match says how many are new.
@@ -28,11 +28,11 @@ class BloomFilter:
 
     @property
     def miss_rate(self) -> float:
-        """The share of strangers that do not match."""
+        """The share of values outside the set that the filter can tell are outside."""
         return 1 - float(self._unpacked.mean())
 
     def misses(self, hashes: Hashes) -> NDArray[np.bool_]:
-        """Which values are strangers for certain."""
+        """Which values are certainly not in the set."""
         return np.asarray(self._unpacked[hashes % np.uint64(self.size)] == 0)
 
     @property

@@ -18,7 +18,7 @@ class Rate(NamedTuple):
         return self.hits / self.total
 
     def in_clumps_of(self, rows: int) -> "Rate":
-        """What it is worth as evidence if its hits come this many at a time."""
+        """The rate with its counts scaled down, for rows that come in groups of this size."""
         return Rate(self.hits // rows, -(-self.total // rows))
 
     @property

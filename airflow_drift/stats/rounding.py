@@ -58,7 +58,7 @@ def is_rounded(values: Floats, decimals: int, single_precision: bool) -> NDArray
 
 def decimals_of(values: Floats, single_precision: bool) -> int | None:
     """The most that any has, or None if that is more than readings have."""
-    parts = values[:: len(values) // 32 + 1], values  # The few rule most answers out.
+    parts = values[:: len(values) // 32 + 1], values  # Try a few values first, for speed.
     for decimals in range(_MOST_DECIMALS + 1):
         if all(is_rounded(part, decimals, single_precision).all() for part in parts):
             return decimals

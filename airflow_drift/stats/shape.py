@@ -124,7 +124,8 @@ class Fences:
             return cls(-largest, largest)
         low, high = tails_of(usual)
         span = max(high - low or float(bins.high[-1]) - float(bins.low[0]), slack)
-        # Among incomes, -9999 is near at hand. Among flags and small counts, 0 is just the next value.
+        # Sentinels count only in a wide column, where -9999 may lie inside the fences. In a narrow one, such
+        # as a count from 1 to 5, 0 is an ordinary value.
         has_room = not usual.origin and span >= 10
         sentinels = tuple(value for value in SENTINELS if has_room and not low - 1 < value < high + 1)
         return cls(max(low - span, -largest), min(high + span, largest), sentinels)

@@ -131,7 +131,7 @@ def _losses(error: str, label_size: str) -> list[str]:
 
 
 def _moments(series: Series, rows: int) -> Moments:
-    """An error too large to square is not one to leave out."""
+    """An error whose square overflows counts as infinite, and is not dropped."""
     bins = series.bins
     if bins.total < rows or bins.high[-1] == math.inf:
         return Moments(math.inf, math.inf)

@@ -61,7 +61,7 @@ def most_frequent(tallies: Iterable[Tally], most: int) -> Levels:
         if top:
             values = pa.concat_arrays([top[0], values.cast(top[0].type)])
             counts = np.concatenate([top[1], counts])
-        top = _top(values, counts, most + 1)  # the one past the last is the ceiling of the unnamed
+        top = _top(values, counts, most + 1)  # One more, as its count bounds those left unnamed.
     if top is None:
         return Levels({}, 0, 0)
     names, ranked = cells.names_of(top[0][:most]), top[1].tolist()

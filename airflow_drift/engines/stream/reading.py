@@ -1,4 +1,4 @@
-"""Reads one side, once, onto a spill store, from which it is then worked on a column at a time."""
+"""Reads one side, once, into a spill store, from which it is then worked on a column at a time."""
 
 import threading
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator

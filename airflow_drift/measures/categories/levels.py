@@ -157,7 +157,7 @@ def _with_respelling(finding: Finding, new: list[str], train: Levels, test: Leve
     )
     gone = Rate(sum(train.counts[old] for old in {old for old, _ in replaced}), train.total)
     came = Rate(sum(test.counts[name] for _, name in replaced), test.total)
-    # Chance would have to keep one spelling out of test and the other out of train.
+    # By chance alone, the old spelling would have to miss test and the new one miss train.
     p_value = rates_p_value(gone, Rate(0, test.total)) * rates_p_value(Rate(0, train.total), came)
     # Among thousands of levels, a few rare ones differ only in spelling by nature.
     if p_value >= 0.001 or (came.share < (unseen.warn or 0) and test.counts[name] < MIN_NAMED_ROWS):

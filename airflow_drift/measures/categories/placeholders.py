@@ -1,4 +1,4 @@
-"""Text that stands in for a missing value, such as UNKNOWN. Like NULLs, no trend excuses more of it."""
+"""Text that stands in for a missing value, such as UNKNOWN. Like NULLs, a slow rise in it is a fault."""
 
 from airflow_drift.core import formatting
 from airflow_drift.core.descriptions import Display, column_measure

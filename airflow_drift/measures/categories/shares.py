@@ -102,7 +102,10 @@ def _odds(column: ColumnPair, share: Share) -> Finding:
 
 
 def _most_moved_class(column: ColumnPair) -> Finding | None:
-    """A class of 4% that vanishes hardly shows in the total variation, yet the model goes untested on it."""
+    """The target's class whose share moved most.
+
+    A class of 4% that vanishes hardly shows in the total variation, but leaves the model untested on it.
+    """
     shares = [_of_level(column, name) for name in column.contingency.names]
     found = [_odds(column, share) for share in shares]
     # A small shift of a graded target moves its rare ends a lot, so a rare class must move further.

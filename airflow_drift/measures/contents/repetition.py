@@ -12,7 +12,7 @@ _ROOM = 3
 """One value may have this many times the rows of train's most frequent: days and customers vary."""
 _FEWEST_EXPECTED = 5
 _STAND_INS = 0.02
-"""One value in this share of ids that were unique blocks, as a sentinel among numbers does."""
+"""Where train's ids were all different, one id in this share of test's rows blocks: it is a default."""
 
 
 @column_measure(kinds=["identifier", "text", "time"], warn=0.05, block=0.2, largest=1, rank=6)
@@ -23,7 +23,7 @@ def repetition(column: ColumnPair) -> Finding | None:
     if not (train and test and train.total and test.total):
         return None
     found = [_taken_over(train, test, column)]
-    # Times tie as rows get denser, and several keys are unique only together.
+    # Some repeats are natural: busy tables have equal times, and one key of several need not be unique.
     is_exempt = column.kind.stands_for or column.name in column.policy.keys or column.in_segment
     if is_nearly_unique(train) and not is_exempt:
         found.append(_no_longer_unique(train, test))
@@ -36,7 +36,7 @@ def _most_rows(levels: Levels) -> int:
 
 def _taken_over(train: Levels, test: Levels, column: ColumnPair) -> Finding:
     before, after = Rate(_most_rows(train), train.total), Rate(_most_rows(test), test.total)
-    # A short test side may hold all the rows of one day or customer, and a long one a like share.
+    # One day or customer may have all its rows in test, so the allowance never shrinks with test's size.
     allowed = _ROOM * before.hits * max(test.total / train.total, 1)
     size = max(after.hits - allowed, 0) / test.total
     if test.distinct == 1 and train.distinct * test.total / train.total >= _FEWEST_EXPECTED:

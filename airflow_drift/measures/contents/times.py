@@ -131,13 +131,16 @@ def time_of_day(column: ColumnPair) -> Finding | None:
 
 
 def _shows_the_day(train: Floats, test: Floats) -> bool:
-    """A working day does, to a test side that is not just the rest of that day."""
+    """Whether train shows at which hours rows come.
+
+    It must span a whole day, or span a working day with test ending at least a day after it began.
+    """
     covered = np.ptp(train) + 1
     return bool(covered >= _DAY - 1 or (covered >= _SHIFT and abs(test[1] - train[0]) >= _DAY))
 
 
 def _moments(column: ColumnPair) -> list[int]:
-    """Rows that one load stamped alike are one piece of evidence."""
+    """How many distinct times each side has. Rows that one load gave the same time count once."""
     seconds = column.derived_column("seconds")
     tallies = [tally_of(side) for side in (seconds.train, seconds.test)] if seconds else [None, None]
     return [each.distinct if each else rows for each, rows in zip(tallies, column.counts, strict=True)]

@@ -85,7 +85,7 @@ def broken_vectors(column: ColumnPair) -> Finding | None:
         "broken_vectors",
         change,
         size=max(after.share - before.share, 0),
-        p_value=change.p_value if before.hits else None,  # A first one is a fact.
+        p_value=change.p_value if before.hits else None,  # Train had none, so even one is no noise.
         at_least=None if before.hits else "warn",
         train_value=before.share,
         test_value=after.share,

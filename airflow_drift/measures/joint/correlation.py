@@ -59,7 +59,7 @@ def correlation_shift(tables: TablePair) -> Iterator[Finding]:
         rows = int(before.rows[i, j]), int(after.rows[i, j])
         factors = _design_effects(tables, [names[i], names[j]], rows)
         spread = before.variances[i, j] * factors[0] + after.variances[i, j] * factors[1]
-        # The pairs that are not kept had their chance too, and Holm's correction cannot count them.
+        # Correct for the pairs that were tested but not reported, since the judge never sees those.
         p_value = min(normal_p_value(shift[i, j], spread) * usable.sum() / 2 / len(pairs), 1)
         yield measured(
             "correlation_shift",

@@ -41,7 +41,7 @@ class _Fitted:
 
 
 def _fitted(tables: TablePair) -> _Fitted | None:
-    """On the features that gate, so that one which is free to move cannot get the target blamed."""
+    """Fit only on features that gate, so that a move in a `gate: off` feature is not blamed on the labels."""
     joint, policy = tables.shared(joint_of), tables.policy
     if not (joint and tables.target and joint.names[-1] == tables.target.name):
         return None
@@ -122,7 +122,7 @@ def late_labels(tables: TablePair) -> Finding | None:
 
 
 def _shortfalls(model: SmallModel) -> tuple[Shortfalls, str]:
-    """Without a 0, whichever class has grown is the one that may stand for "not yet"."""
+    """Guess which label means "not known yet": 0 if there is one, or else the class that grew most."""
     rows, is_numeric = model.rows, len(model.classes) < len(model.truths)
     if is_numeric or 0 in model.classes:
         chances = 1 - model.scores[: len(model.classes)][model.classes == 0].sum(axis=0)
@@ -136,7 +136,7 @@ def _shortfalls(model: SmallModel) -> tuple[Shortfalls, str]:
 def _in_the_latest(shortfalls: Shortfalls) -> tuple[Link, str, dict[str, Any]] | None:
     for share, link, before in shortfalls.among_latest():
         if link.lost >= _NEARLY_ALL and link.lost - before.lost >= _NEARLY_ALL / 2 and link.z >= 3:
-            # However widely a rate varies, next to none is no low week.
+            # Under a tenth of the lowest good period is a fault, however much the rate usually varies.
             is_stark = link.novelty is not None and link.test < link.good_periods.min() / 10
             where = f"in the latest {formatting.percent(round(share, 2))} of test"
             return link, where, {"novelty": None} if is_stark else {}
@@ -144,7 +144,11 @@ def _in_the_latest(shortfalls: Shortfalls) -> tuple[Link, str, dict[str, Any]] |
 
 
 def _throughout(shortfalls: Shortfalls) -> tuple[Link, str, dict[str, Any]]:
-    """A model that is merely less right keeps the total; a rate that merely drifts keeps the sure rows."""
+    """Look for late labels all through test, not only in its latest rows.
+
+    Two things must fall together: the rate among the rows that the model is surest of, and the overall rate.
+    The first alone is just a worse model, and the second alone is just drift.
+    """
     sure, (of_rows, of_expected) = shortfalls.among_surest(), shortfalls.overall()
     # With a past, the rate itself is known to come and go with the features.
     in_all = min(of_expected.lost, of_rows.lost if sure.novelty is None else 1)

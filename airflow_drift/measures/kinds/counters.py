@@ -6,7 +6,7 @@ from airflow_drift.stats.distributions import Numbers
 from airflow_drift.stats.ordered import quantiles
 
 _CHANCE_REPEATS = 12
-"""Random draws that should repeat this often all but never fail to."""
+"""If random values would repeat this many times and these never do, they are not random."""
 _ODD_SHARE = 0.01
 
 
@@ -20,7 +20,7 @@ def span(numbers: Numbers) -> float:
 
 
 def is_dealt_out(numbers: Numbers) -> bool:
-    """Whether nearly every value occurs equally often, and seldom, as random draws would not."""
+    """Whether the values look handed out by a counter: each occurs once, or the same few times."""
     bins, total = numbers.bins, numbers.bins.total
     chance_repeats = total**2 / (2 * span(numbers))
     if numbers.all_distinct:

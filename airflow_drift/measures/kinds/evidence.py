@@ -12,7 +12,10 @@ from airflow_drift.stats.distributions import Levels, Numbers
 
 @dataclass(frozen=True)
 class Evidence:
-    """The first side decides. A later one is under suspicion, and may only settle what that leaves open."""
+    """What is known of a column when its kind is chosen.
+
+    The first side, as a rule train, decides. Test may be broken, so it only settles what train leaves open.
+    """
 
     name: str
     sides: list[ColumnProfile]

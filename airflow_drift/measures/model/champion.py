@@ -38,7 +38,7 @@ _LEAST_EVIDENCE = 5
 _RECALL_TO_TRADE = 0.1
 _CALIBRATION_TO_TRADE = 0.05
 _MAE_TO_CONFIRM = 1 / 3
-"""`mape` favours low guesses, so it only confirms an `mae` this much worse, which huge amounts may blur."""
+"""`mape` rewards guessing low, so it counts against a model only if `mae` is also this much worse."""
 _TRADE_ADVICE = "The challenger does well on the whole. If this matters more, tune or recalibrate it."
 
 

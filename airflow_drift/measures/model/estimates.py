@@ -22,7 +22,7 @@ def unseen_scores(model: Evaluation) -> Finding | None:
     outside = Rate(round(test.total - float(np.diff(count_at_most(test, ends))[0])), test.total)
     return measured(
         "unseen_scores",
-        rate_change(Rate(2, model.whole["train"].rows + 1), outside),  # Two ends leave that much by chance.
+        rate_change(Rate(2, model.whole["train"].rows + 1), outside),  # Of n + 1 scores, 2 are the extremes.
         value=outside.share,
         size=outside.share,
         ci_low=None,

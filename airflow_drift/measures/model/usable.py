@@ -172,7 +172,7 @@ def _limits_on_gap(measure: Measure, finding: Finding, policy: Policy) -> Iterat
 
 
 def _infinite_predictions(model: Evaluation) -> Iterator[Finding]:
-    """One makes a regression's true error infinite. A stray infinite score can still be ranked."""
+    """One infinite prediction makes a regression's error infinite. An infinite score can still be ranked."""
     numbers = model.profiles["test"].columns[model.columns.output].numbers
     if model.outputs != "classes" and numbers and (rows := numbers.bins.total - finite(numbers.bins).total):
         yield measured(

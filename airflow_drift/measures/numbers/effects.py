@@ -128,7 +128,7 @@ def _magnitude(estimate: Estimate, scale: tuple[tuple[float, str], ...]) -> str 
 
 
 def _barely_moved(column: ColumnPair) -> bool:
-    """Ranks see 1 against 1.001 as a total change. It is none if a little slack leaves only noise."""
+    """Whether the values moved too little to matter. By ranks alone, 1 to 1.001 is a total change."""
     if (gap := column.gap.value or 0) < _VISIBLE_GAP:
         return False
     train, test = column.numbers

@@ -96,7 +96,8 @@ def infinite(column: ColumnPair) -> Finding | None:
     return measured(
         "infinite",
         rate_change(before, after),
-        p_value=rate_change(before, after).p_value if before.hits else None,  # A first one is a fact.
+        # Train had none, so even one is no noise.
+        p_value=rate_change(before, after).p_value if before.hits else None,
         at_least=None if before.hits else "warn",
         net_size=abs(after.share - before.share) if before.hits else 0,
         train_value=before.share,

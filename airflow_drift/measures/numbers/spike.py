@@ -48,7 +48,7 @@ def spike(column: ColumnPair) -> Finding:
         "spike",
         change,
         error_bound=max(gains[top], counts.max() / test.total - gains[top]) if is_unsure else 0,
-        p_value=min((change.p_value or 0) * len(test.counts), 1),  # Any value could have been the one.
+        p_value=min((change.p_value or 0) * len(test.counts), 1),  # Corrected for trying every value.
         train_value=was.share,
         test_value=now.share,
         message=f"a new spike on {value}: {formatting.percent_change(was.share, now.share)}",
@@ -59,7 +59,7 @@ def spike(column: ColumnPair) -> Finding:
 
 
 def _at_most(numbers: Numbers, low: Floats, high: Floats) -> Counts:
-    """All that could be one value in each narrow range: a stored profile may know only its bin."""
+    """The most rows that one value in each narrow range can have. A stored profile knows only its bin."""
     bins, reaching = numbers.bins, _between(numbers.bins, low, high)
     if not numbers.rare:
         return reaching

@@ -82,7 +82,7 @@ def _beyond(train: Rate, test: Rate, way: str, tables: TablePair) -> Finding:
     what = {"keys": f"have the {', '.join(tables.policy.keys)} of", "columns": "equal"}.get(
         way, "have the features of"
     )
-    # Of a window, only one run's duplicates are known.
+    # A baseline of several runs has the duplicates of only one, so the error has no bound.
     bound = 0 if train.total == tables.train.rows else math.inf
     return measured(
         "duplicates",

@@ -14,7 +14,7 @@ from airflow_drift.stats.joint.rows import Indexes, keys_of
 
 _LEAST_SKILL = 0.1
 _LEAST_ERRORS = 5
-"""More than for held-out rows, as the stored rows both choose the terms and vouch for them."""
+"""Standard errors that a link needs. It is high as the same rows both choose the terms and test them."""
 _CLEARING_ERRORS = 2
 
 
@@ -47,7 +47,10 @@ class LabelPattern:
 
 
 def pooled(parts: Sequence[LabelPattern]) -> LabelPattern:
-    """Those of the first's target. Each is centred, so that a trend across the parts counts for nothing."""
+    """Add up the patterns that have the first one's target.
+
+    Each is centred first, so that a trend from one run to the next does not pass for a link to the label.
+    """
     parts = [part for part in parts if part.target == parts[0].target]
     classes = list(dict.fromkeys(name for part in parts for name in part.classes))
     terms = {term: at for at, term in enumerate(dict.fromkeys(term for part in parts for term in part.terms))}

@@ -17,7 +17,7 @@ _FADING = Rule(0.2, is_fault=True)
 
 @dataclass(frozen=True, eq=False)
 class Link:
-    """A strength, where 0 is none."""
+    """How well something is predicted, in train, in test and in each of train's periods. 0 is not at all."""
 
     train: float
     test: float
@@ -32,7 +32,7 @@ class Link:
 
     @property
     def lost(self) -> float:
-        """The share of it that test lacks: 1 if none is left, and 2 if it is turned round."""
+        """The share of train's strength that test has lost: 1 if none is left, and 2 if it is reversed."""
         return self.drop / self.train if self.train > 0 else 0.0
 
     @property
@@ -49,7 +49,7 @@ class Link:
         return self.drop / sqrt(self.variance)
 
     def is_at_least(self, strength: float, errors: float = 4) -> bool:
-        """In train, and beyond chance."""
+        """Whether train's strength reaches this, and is `errors` standard errors above 0."""
         return self.train >= max(strength, errors * sqrt(self.train_variance))
 
     def loss(self, tried: int = 1) -> Estimate:

@@ -1,4 +1,4 @@
-"""Which columns have come loose from the rest, told apart from the partners that only miss them."""
+"""Finds columns whose values no longer fit their rows, as after a bad join, and spares their partners."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

@@ -13,7 +13,7 @@ from airflow_drift.stats.joint.rows import Flags, Rows, keys_of
 
 _FEW_LEVELS = 8
 _LEAST_VARIANCE = 0.01
-"""That of a flag on one row in a hundred. Less rests on too few rows."""
+"""The variance of a flag that is set on one row in a hundred. A rarer one has too few rows to go by."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,19 +25,19 @@ class _Fold:
     scales: Floats
     """They give each column's own block a variance of 1 in every direction."""
     precision: Floats
-    """The inverse of their covariance, so scaled, holds every one's regression on all the rest."""
+    """The inverse of the scaled covariance matrix. Each column's regression on the rest is read off it."""
 
     def predict(self, columns: list[int], without: Collection[int]) -> Floats:
-        """The derived column of each column that the others predict best, and their prediction of it."""
+        """For each column: the blend of its encodings that the others predict best, and the prediction."""
         precision = self.precision
         if out := [index for column in without for index in range(len(precision))[self.spans[column]]]:
             precision = precision - precision[:, out] @ np.linalg.solve(
                 precision[np.ix_(out, out)], precision[out]
             )
-        derived, weights = both = np.zeros((2, len(columns), len(precision)))
+        blends, weights = both = np.zeros((2, len(columns), len(precision)))
         for row, span in enumerate(map(self.spans.__getitem__, columns)):
-            derived[row, span] = derived_column = np.linalg.eigh(precision[span, span])[1][:, -1]
-            weights[row] = -derived_column @ precision[span]
+            blends[row, span] = blend = np.linalg.eigh(precision[span, span])[1][:, -1]
+            weights[row] = -blend @ precision[span]
             weights[row, span] = 0
         weights /= np.linalg.norm(weights, axis=1, keepdims=True) + 1e-12  # so that the folds count alike
         return np.asarray((both @ self.scales).astype(self.scored.dtype) @ self.scored)
@@ -126,9 +126,8 @@ class Relations:
         learnt, spans = encoded.take(learnt_rows, axis=1), _spans(blocks)
         covariance = (learnt @ learnt.T).astype(float) / learnt.shape[1]
         scales = np.zeros(covariance.shape)
-        for span in (
-            spans.values()
-        ):  # Or the derived column that varies least in this fold would seem best predicted.
+        # Rescale each column, or the blend that varies least in this fold would seem best predicted.
+        for span in spans.values():
             values, vectors = np.linalg.eigh(covariance[span, span])
             scales[span, span] = vectors / np.sqrt(np.maximum(values, 0.05)) @ vectors.T
         covariance = scales @ covariance @ scales

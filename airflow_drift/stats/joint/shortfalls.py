@@ -18,7 +18,7 @@ class Shortfalls:
     is_set: Flags
     """Whether the row's label is other than the default."""
     chances: Floats
-    """Of that, by the model."""
+    """The model's probability that the label is set."""
 
     def among_surest(self) -> Link:
         """The share that is set among the rows with the best chances: half as many as are set in train."""
@@ -34,7 +34,10 @@ class Shortfalls:
         ]
 
     def among_latest(self) -> Iterator[tuple[float, Link, Link]]:
-        """For ever smaller shares of each period's rows: set over expected in the latest, and before them."""
+        """Set labels over expected ones: in the latest rows of each period, and in the earlier rows.
+
+        It yields ever smaller shares of latest rows, since late labels show most at the very end.
+        """
         times = self.rows.times
         later = np.full(len(times), np.nan)
         for part in self.rows.parts:

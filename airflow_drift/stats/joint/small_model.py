@@ -68,7 +68,7 @@ def fit_small_model(rows: Rows, has_classes: bool) -> SmallModel | None:
 
 
 def _balanced(strata: Floats, is_learnt: Flags) -> tuple[Indexes, Floats]:
-    """Rows that spare the rare classes, with weights that undo that."""
+    """A sample that keeps more of the rare classes, with weights that restore the true shares."""
     members = [np.flatnonzero(is_learnt & (strata == each)) for each in np.unique(strata[is_learnt])]
     chosen = [evenly(each, _LEARNT_ROWS // len(members)) for each in members]
     weights = [np.full(len(few), len(every) / len(few)) for few, every in zip(chosen, members, strict=True)]
