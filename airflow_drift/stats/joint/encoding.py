@@ -18,7 +18,7 @@ def ranks_within(values: Floats, parts: list[slice]) -> Floats:
     ranks = np.zeros(values.shape)
     for column, part in product(range(len(values)), parts):
         found = midranks(values[column, part])
-        present = max(np.count_nonzero(~np.isnan(found)), 1)
+        present = max(int(np.count_nonzero(~np.isnan(found))), 1)
         ranks[column, part] = np.nan_to_num((2 * found - 1) / present - 1)
     return ranks
 
