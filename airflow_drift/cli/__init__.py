@@ -1,4 +1,4 @@
-"""The `airflow-drift` command."""
+"""The `airflow-drift` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
 import sys
 from typing import Annotated

@@ -4,12 +4,10 @@ from collections import Counter
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from airflow_drift.checks.backtest import Rejudged
-from airflow_drift.checks.backtest import backtest as judge_again
 from airflow_drift.cli.common import AsJson, HistoryConnId, HistorySchema, HistoryUrl, exits_cleanly
 from airflow_drift.cli.stored import (
     RUN_HEADINGS,
@@ -21,6 +19,9 @@ from airflow_drift.cli.stored import (
     echo_table,
     existing_history,
 )
+
+if TYPE_CHECKING:
+    from airflow_drift.checks.backtest import Rejudged
 
 
 @exits_cleanly
@@ -37,6 +38,8 @@ def backtest(
     history_schema: HistorySchema = None,
 ) -> None:
     """Show which past runs a policy would have blocked or let through."""
+    from airflow_drift.checks.backtest import backtest as judge_again
+
     with existing_history(history, history_conn_id, history_schema, check) as store:
         results = judge_again(store, policy, check, since=since and since.replace(tzinfo=UTC), last=last)
     changes = Counter(result.change for result in results)
@@ -68,7 +71,7 @@ def backtest(
     )
 
 
-def _row(result: Rejudged) -> list[str]:
+def _row(result: "Rejudged") -> list[str]:
     verdict = result.verdict + "?" * bool(result.gaps)
     reasons = blockers(result.blocking_features)
     if result.change == "let_through":

@@ -8,20 +8,18 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial, wraps
 from inspect import Parameter, signature
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
 
-from airflow_drift.api import Report, compare, evaluate
 from airflow_drift.cli import common
 from airflow_drift.core.options import DEFAULT_MEMORY_LIMIT
 from airflow_drift.core.specs import Baseline, Source
 from airflow_drift.errors import UsageError
-from airflow_drift.history.recording import may_create
-from airflow_drift.report.html import render_html
-from airflow_drift.report.progress import TerminalProgress
-from airflow_drift.report.trends import trend_for
+
+if TYPE_CHECKING:
+    from airflow_drift.api import Report
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,6 +90,8 @@ def check(
     window: Annotated[int | None, Option(metavar="N", help="Merge the baseline's last N good runs.")] = None,
 ) -> None:
     """Compare a train table with a test table. Exits 0 on pass or warn, 1 on block, 2 on error."""
+    from airflow_drift.api import compare
+
     if window is not None and not baseline:
         raise UsageError("--window merges a baseline's runs, so it needs --baseline.")
     stored = Baseline(baseline, 1 if window is None else window) if baseline else None
@@ -118,6 +118,8 @@ def model(
     estimate: Annotated[bool, Option("--estimate", help="Estimate the metrics without test labels.")] = False,
 ) -> None:
     """Judge a model by its predictions. Exits 0 on pass or warn, 1 on block, 2 on error."""
+    from airflow_drift.api import evaluate
+
     columns: dict[str, Any] = {
         "score": score,
         "prediction": prediction,
@@ -140,7 +142,10 @@ def _run(measure: Callable[..., "Report"], shared: SharedOptions) -> None:
     raise typer.Exit(common.EXIT_BLOCK if report.verdict == "block" else 0)
 
 
-def _measure(measure: Callable[..., "Report"], shared: SharedOptions) -> Report:
+def _measure(measure: Callable[..., "Report"], shared: SharedOptions) -> "Report":
+    from airflow_drift.history.recording import may_create
+    from airflow_drift.report.progress import TerminalProgress
+
     db = common.open_database(shared.db, shared.conn_id, "--db and --conn-id")
     history = None
     if place := shared.history or shared.history_conn_id:
@@ -162,5 +167,8 @@ def _measure(measure: Callable[..., "Report"], shared: SharedOptions) -> Report:
             monitor=progress,
         )
     if shared.html:
+        from airflow_drift.report.html import render_html
+        from airflow_drift.report.trends import trend_for
+
         common.write_page(shared.html, render_html(report, trend_for(history, report) if history else None))
     return report

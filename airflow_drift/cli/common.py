@@ -4,15 +4,16 @@ import json
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, ParamSpec
+from typing import TYPE_CHECKING, Annotated, ParamSpec
 
 import typer
 
 from airflow_drift.core.specs import File, Query, Source, Table
 from airflow_drift.errors import DriftError, UsageError
-from airflow_drift.history import History
-from airflow_drift.report.text import printable
-from airflow_drift.sources.database import Database
+
+if TYPE_CHECKING:
+    from airflow_drift.history import History
+    from airflow_drift.sources.database import Database
 
 P = ParamSpec("P")
 
@@ -68,6 +69,8 @@ def exits_cleanly(command: Callable[P, None]) -> Callable[P, None]:
 
 
 def print_error(message: str, as_json: bool) -> None:
+    from airflow_drift.report.text import printable
+
     typer.echo(f"Error: {printable(' '.join(message.splitlines()))}", err=True)
     if as_json:
         typer.echo(json.dumps({"verdict": "error", "message": message}))
@@ -121,8 +124,10 @@ def write_page(path: Path, page: str) -> None:
         raise UsageError(f"Cannot write {path}: {error.strerror}.") from None
 
 
-def open_database(url: str | None, conn_id: str | None, flags: str) -> Database | None:
+def open_database(url: str | None, conn_id: str | None, flags: str) -> "Database | None":
     """`flags` names the two options, for the message if both are given."""
+    from airflow_drift.sources.database import Database
+
     if url and conn_id:
         raise UsageError(f"Give only one of {flags}.")
     if not conn_id:
@@ -132,7 +137,9 @@ def open_database(url: str | None, conn_id: str | None, flags: str) -> Database 
     return database_for(conn_id)
 
 
-def open_history(url: str | None, conn_id: str | None, schema: str | None, create: bool = False) -> History:
+def open_history(url: str | None, conn_id: str | None, schema: str | None, create: bool = False) -> "History":
+    from airflow_drift.history import History
+
     database = open_database(url, conn_id, "--history and --history-conn-id")
     if database is None:
         raise UsageError("Say where the history is, with --history URL or --history-conn-id.")

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -28,9 +28,9 @@ from airflow_drift.cli.stored import (
     existing_history,
     minute,
 )
-from airflow_drift.core.formatting import plural
-from airflow_drift.history import RunSummary
-from airflow_drift.report.text import render_text
+
+if TYPE_CHECKING:
+    from airflow_drift.history import RunSummary
 
 app = typer.Typer(help="Look at stored runs, pin a baseline, and delete what is old.", rich_markup_mode=None)
 
@@ -68,6 +68,8 @@ def show(
     history_schema: HistorySchema = None,
 ) -> None:
     """Show one run as its check printed it."""
+    from airflow_drift.report.text import render_text
+
     with existing_history(history, history_conn_id, history_schema) as store:
         summary, run = store.require(history_id), store.load(history_id, with_profiles=False)
     if as_json:
@@ -128,6 +130,8 @@ def prune(
     history_schema: HistorySchema = None,
 ) -> None:
     """Delete old runs, except baselines in use and each check's latest."""
+    from airflow_drift.core.formatting import plural
+
     with existing_history(history, history_conn_id, history_schema, check) as store:
         pruning = store.prune(datetime.now(UTC) - timedelta(days=older_than), check, delete=yes)
     fates = [(run, "deleted" if yes else "to delete") for run in pruning.deleted]
@@ -152,6 +156,8 @@ def redact(
     history_schema: HistorySchema = None,
 ) -> None:
     """Take rare values and secrets out of the runs that release 0.1.0 stored."""
+    from airflow_drift.core.formatting import plural
+
     with existing_history(history, history_conn_id, history_schema) as store:
         found = store.redact(write=yes)
     if not found:
@@ -177,7 +183,7 @@ def upgrade(
     echo("The history is up to date.")
 
 
-def _notes(run: RunSummary) -> str:
+def _notes(run: "RunSummary") -> str:
     decision = run.override and f"{'approved' if run.override.approved else 'rejected'} by {run.override.by}"
     endorsements = (
         verb + (f" by {each.by}" if each.by else "") + (f" ({each.reason})" if each.reason else "")

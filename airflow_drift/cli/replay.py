@@ -8,12 +8,9 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from airflow_drift import api
 from airflow_drift.cli import common
 from airflow_drift.core.options import DEFAULT_MEMORY_LIMIT
 from airflow_drift.errors import UsageError
-from airflow_drift.history.recording import may_create
-from airflow_drift.report.progress import TerminalProgress
 
 
 @common.exits_cleanly
@@ -47,6 +44,10 @@ def replay(
     explain: common.Explain = False,
 ) -> None:
     """Show what the gate would have said on each past period of a table. Exits 0, or 2 on error."""
+    from airflow_drift import api
+    from airflow_drift.history.recording import may_create
+    from airflow_drift.report.progress import TerminalProgress
+
     if (source := common.source_of(table, where, sql, param, ("--table", "--where", "--sql"))) is None:
         raise UsageError("Give --table or --sql.")
     common.require_folder_for(html)

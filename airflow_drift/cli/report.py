@@ -1,14 +1,15 @@
 """`airflow-drift report`: a stored run's HTML report."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from airflow_drift.cli.common import HistoryConnId, HistorySchema, HistoryUrl, exits_cleanly, open_history
 from airflow_drift.errors import UsageError, did_you_mean
-from airflow_drift.history import History, RunSummary
-from airflow_drift.report.html import render_stored
+
+if TYPE_CHECKING:
+    from airflow_drift.history import History, RunSummary
 
 
 @exits_cleanly
@@ -22,6 +23,8 @@ def report(
     history_schema: HistorySchema = None,
 ) -> None:
     """Rebuild a run's HTML report from the history, and print the file's name."""
+    from airflow_drift.report.html import render_stored
+
     with open_history(history, history_conn_id, history_schema) as store:
         summary = _find(store, run)
         page = render_stored(store, summary)
@@ -33,7 +36,7 @@ def report(
     typer.echo(path)
 
 
-def _find(history: History, run: str) -> RunSummary:
+def _find(history: "History", run: str) -> "RunSummary":
     if found := (run.isdecimal() and history.summary(int(run))) or history.latest(run):
         return found
     if not (names := [check.check_name for check in history.checks()]):

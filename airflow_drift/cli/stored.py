@@ -4,15 +4,15 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from airflow_drift.cli.common import open_history
-from airflow_drift.core.formatting import listing
 from airflow_drift.errors import UsageError, did_you_mean
-from airflow_drift.history import History, RunSummary
-from airflow_drift.report.text import aligned, printable
+
+if TYPE_CHECKING:
+    from airflow_drift.history import History, RunSummary
 
 CheckName = Annotated[str | None, typer.Option("--check", metavar="NAME", help="Only this check's runs.")]
 
@@ -27,7 +27,7 @@ RUN_HEADINGS = ("id", "check", "data time (UTC)")
 @contextmanager
 def existing_history(
     url: str | None, conn_id: str | None, schema: str | None, check: str | None = None
-) -> Iterator[History]:
+) -> Iterator["History"]:
     """The history, once it is known that neither its address nor the check's name was mistyped."""
     with open_history(url, conn_id, schema) as history:
         if not history.exists():
@@ -38,19 +38,25 @@ def existing_history(
         yield history
 
 
-def describe(run: RunSummary) -> list[str]:
+def describe(run: "RunSummary") -> list[str]:
     return [str(run.history_id), run.check_name, minute(run.data_time)]
 
 
 def blockers(features: Sequence[str]) -> str:
+    from airflow_drift.core.formatting import listing
+
     return listing(list(features), most=3)
 
 
 def echo(line: str) -> None:
+    from airflow_drift.report.text import printable
+
     typer.echo(printable(line))
 
 
 def echo_table(headings: list[str], rows: list[list[str]]) -> None:
+    from airflow_drift.report.text import aligned
+
     typer.echo("\n".join(aligned([headings, *rows])))
 
 

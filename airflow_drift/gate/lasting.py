@@ -47,9 +47,8 @@ def lasting_faults(examiner: Examiner, subject: Subject, watched: Watched) -> It
         yield max(broken, key=lambda each: (each.size, each.at_most is None, each.value))
     if built_up := [_creep(examiner, subject, *each) for each in watched]:
         found = max(built_up, key=lambda each: ((each.size or 0) >= 1 and not each.at_most, each.size))
-        if (
-            not found.at_most or not examiner.tables.has_train_rows
-        ):  # Against rows, the measures show a trend.
+        # Against rows, the measures themselves show a trend.
+        if not examiner.tables.has_train_rows or (found.size and not found.at_most):
             yield found
 
 

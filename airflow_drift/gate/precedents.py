@@ -69,11 +69,12 @@ def _with_proofs(examiner: Examiner, findings: list[Finding]) -> list[Finding]:
 
 def with_judgement(finding: Finding, found: Judged, examiner: Examiner) -> Finding:
     judgement = found.judgement
-    if judgement.novelty > 1 and not examiner.past.is_long:  # Nothing was learnt, so the fixed limits apply.
-        is_near = (
-            not judgement.is_unusual and (run := found.periods[judgement.nearest].run) and run.accepted_at
-        )
-        return replace(finding, at_most=finding.at_most or "warn") if is_near else finding
+    past, nearest = examiner.past, found.periods[judgement.nearest].run
+    is_accepted = bool(nearest and nearest.accepted_at)
+    if not past.is_long and (judgement.novelty > 1 or (past.policy.time is False and not is_accepted)):
+        # Nothing was learnt, so the fixed limits apply, but for data that is close to what was accepted.
+        is_close = is_accepted and not judgement.is_unusual
+        return replace(finding, at_most=finding.at_most or "warn") if is_close else finding
     finding = _with_words(finding, judgement.novelty, found.in_words(examiner.past))
     is_slight = judgement.novelty > 1 and not judgement.is_unusual
     # A fault that lasts blocks as it first did. Any further measure shows only that train now has it too.
@@ -118,7 +119,8 @@ class _Search:
             signals and self._is_in_new_segment(finding)
         ):
             return replace(finding, at_most=finding.at_most or "warn")
-        examiner, asked = self._examiner, signals or [None] * measure.is_joint
+        examiner = self._examiner
+        asked: list[Signal | None] = [None] if measure.is_joint else [*signals]
         signals = [each for each in signals if not examiner.is_free(names[0], each)]
         if not signals and any(examiner.is_free(name, each) for name in names for each in asked):
             is_calendar = (timeline := self._past.timeline) and any(map(examiner.restates_time, names))

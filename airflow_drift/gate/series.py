@@ -174,7 +174,7 @@ class Examiner:
         return past.is_long and is_filled and len(filled) < min(FEWEST_PERIODS, len(empty))
 
     def is_free(self, name: str, signal: Signal | None) -> bool:
-        """Whether this signal, or with None how it goes with other columns, may do anything in this column."""
+        """Whether this column may do anything in a signal or, with None, in how it goes with the others."""
         if signal and not signal.follows_time:
             return False
         return self.restates_time(name) or (

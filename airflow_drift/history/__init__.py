@@ -1,5 +1,7 @@
 """Every run of every check, kept in a SQL database. docs/reference/history.md describes it."""
 
+from typing import TYPE_CHECKING, Any
+
 from airflow_drift.history.past import PastRun
 from airflow_drift.history.records import (
     Endorsement,
@@ -10,7 +12,9 @@ from airflow_drift.history.records import (
     RunSummary,
     TrendRun,
 )
-from airflow_drift.history.store import History
+
+if TYPE_CHECKING:
+    from airflow_drift.history.store import History
 
 __all__ = [
     "Endorsement",
@@ -23,3 +27,12 @@ __all__ = [
     "RunSummary",
     "TrendRun",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """A check with no history need not wait for the tables, and for each database's dialect."""
+    if name != "History":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from airflow_drift.history.store import History
+
+    return History

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from airflow_drift.history import baselines, queries, rows, schema
 from airflow_drift.history.records import Pruning, RunSummary
+from airflow_drift.stats.novelty import FEWEST_PERIODS
 
 RUNS_AT_ONCE = 500
 
@@ -84,6 +85,14 @@ def _windows_in_use(connection: sa.Connection) -> dict[str, int]:
 
 
 def _past_in_use(connection: sa.Connection, name: str) -> set[RunSummary]:
+    newest = baselines.past(connection, name, None, None, baselines.PAST_RUNS)
+    if len(newest) < FEWEST_PERIODS and not any(run.has_faults for run in newest[-1:]):
+        # The check has learnt nothing from so few, and has no fault to remember. Only its anchor counts.
+        return (
+            set([run for run in newest if run.is_fit][:1])
+            if any(run.baseline_id for run in newest)
+            else set()
+        )
     # One more, as a task that is cleared does not meet its own run.
     asked = product((None, datetime.now(UTC)), (baselines.PAST_RUNS, baselines.PAST_RUNS + 1))
     return {run for until, last in asked for run in baselines.past(connection, name, until, None, last)}

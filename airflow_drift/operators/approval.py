@@ -8,7 +8,7 @@ from airflow.providers.standard.operators.hitl import ApprovalOperator
 from airflow.sdk import Context, Param
 from airflow.sdk.exceptions import AirflowFailException
 
-from airflow_drift.core.findings import WARNING_STATUSES
+from airflow_drift.core.findings import WARNING_STATUSES, Run
 from airflow_drift.operators.check import CheckOperator
 from airflow_drift.operators.request import body_on_show
 from airflow_drift.operators.stopping import skip_later_tasks
@@ -16,6 +16,7 @@ from airflow_drift.operators.stored import stored_runs
 from airflow_drift.operators.summary import Summary, shorten
 from airflow_drift.operators.upstream import Decision, is_a, problems_and_summaries
 from airflow_drift.operators.wiring import refuse_mapped
+from airflow_drift.report.suggestions import why_not_acceptable
 from airflow_drift.tasks.running import retrying_only_outages
 
 ASKED_ABOUT = "asked_about"
@@ -64,6 +65,8 @@ class DriftApprovalOperator(ApprovalOperator, Decision):
             raise AirflowFailException(
                 f"This task has asked about other findings before. {START_ANEW}\n{_reasons(objections)}"
             )
+        if any(map(why_not_acceptable, _runs(objections))):  # The reasons above say why.
+            self.options = [self.APPROVE, self.REJECT]
         context["ti"].xcom_push(ASKED_ABOUT, objections)
         return super().execute(context)
 
@@ -121,11 +124,14 @@ def _code_block(text: str) -> str:
     return f"{fence}text\n{text}\n{fence}"
 
 
+def _runs(checks: list[Summary]) -> list[Run]:
+    return [history.load(history_id, with_profiles=False) for history, history_id in stored_runs(checks)]
+
+
 def _fingerprint(checks: list[Summary]) -> str:
     """The same for two attempts that object to the same things by the same amounts, and for no others."""
     objections = []
-    for history, history_id in stored_runs(checks):
-        run = history.load(history_id, with_profiles=False)
+    for run in _runs(checks):
         statuses = {"block"} if run.verdict == "block" else WARNING_STATUSES
         for each in run.findings:
             if each.status in statuses:
@@ -154,6 +160,7 @@ def _accept(checks: list[Summary], event: dict[str, Any]) -> None:
     )
     for history, history_id in stored_runs(checks):
         run = history.require(history_id)
+        has_data = run.test_rows or history.load(history_id, with_profiles=False).is_an_empty_period
         # A model's scores and an empty table can be approved, but are nothing to compare later data with.
-        if run.kind == "drift" and run.test_rows and not run.is_accepted:
+        if run.kind == "drift" and has_data and not run.is_accepted:
             history.accept(history_id, reason, by=event["responded_by_user"]["name"])

@@ -3,13 +3,13 @@
 import sys
 import time
 from collections.abc import Callable
-from typing import Self
-
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
+from typing import TYPE_CHECKING, Self
 
 from airflow_drift.core.monitor import Monitor
 from airflow_drift.report.text import printable
+
+if TYPE_CHECKING:
+    from rich.progress import Progress, TaskID
 
 _FRAMES_A_SECOND = 4
 
@@ -56,7 +56,10 @@ class TerminalProgress(Monitor):
             print(*map(printable, f"{sql};".splitlines()), "", sep="\n")
 
 
-def _bars() -> Progress:
+def _bars() -> "Progress":
+    from rich.console import Console  # Spares a scheduled run importing rich.
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
     return Progress(
         TextColumn("{task.description}"),
         BarColumn(),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -56,11 +57,11 @@ def _rates(readings: Sequence[Reading]) -> Iterator[Trace]:
     yield _told(names, shares, rows, distances, abs(roots[-1] - roots[0])[:-1])
 
 
-def _point_mass(readings: Sequence[Reading]) -> Iterator[Trace]:
+def _point_mass(readings: Sequence[Reading], by_rank: bool = True) -> Iterator[Trace]:
     """The most that one value has gained by growing threefold, as a share of all rows.
 
-    It is at most what the shares have gained rank by rank. So a mass that only moves to another value, as a
-    rate, a version or the day's offer does, is no step.
+    `by_rank`, it is at most what the shares gained rank by rank. So a mass that only moves to another value,
+    as a rate, a version or the day's offer does, is no step.
     """
     names, shares, rows = _shares(readings)
     if set(names) <= {"0", "1"}:  # A flag has no room for a made-up value.
@@ -74,7 +75,9 @@ def _point_mass(readings: Sequence[Reading]) -> Iterator[Trace]:
         # A value that is too rare to be named may still have a few rows.
         has_grown = own > BREAK * np.maximum(others, formatting.MIN_NAMED_ROWS / 2 / all_rows)
         gains = ((own - others) * has_grown).max(axis=1, initial=0)
-        return np.asarray(np.minimum(gains, np.maximum(own_ranked - ranked, 0).sum(axis=1)))
+        return np.asarray(
+            np.minimum(gains, np.maximum(own_ranked - ranked, 0).sum(axis=1)) if by_rank else gains
+        )
 
     yield _told(
         names, shares, rows, np.array(list(map(steps, shares, ranked))), shares[-1] - shares.min(axis=0)
@@ -86,6 +89,7 @@ def _unnamed(readings: Sequence[Reading]) -> Iterator[Trace]:
     return (replace(each, name="the share of one sort") for each in _mix(readings))
 
 
+_by_value = partial(_point_mass, by_rank=False)
 _MIXED = Rule(0.15, noise=3)
 _MASSED = Rule(0.13, noise=1.4, is_fault=True)
 
@@ -95,6 +99,12 @@ SIGNALS = (
     Signal(("odds_ratio",), _rates, Rule(0.05), is_watched=False),
     Signal(("spike",), _point_mass, _MASSED, follows_bulk=True),
     Signal(("unseen",), _point_mass, replace(_MASSED, least=0.08, builds_up=False)),
+    Signal(
+        ("unseen",),
+        partial(_point_mass, by_rank=False),
+        replace(_MASSED, least=0.08, has_regimes=False),
+        is_watched=False,
+    ),
     # A level that train has too may take more of the rows before that alone is a fault.
     Signal(("unseen",), _point_mass, replace(_MASSED, least=0.17, builds_up=False), is_proof=True),
     Signal(("characters",), _unnamed, _MIXED, is_watched=False, part="characters"),

@@ -60,7 +60,7 @@ def _typical(readings: Sequence[Reading], slabs: Floats, rows: Floats) -> tuple[
 
 
 def is_set_by_period(readings: Sequence[Reading]) -> bool:
-    """Whether a few numbers take most of a period's rows and give way to new ones, as list prices and rates do.
+    """Whether a few numbers fill each period and give way to new ones, as list prices and rates do.
 
     Its rows are then one observation, so only their level says anything. These are the past's readings.
     """
@@ -72,7 +72,7 @@ def is_set_by_period(readings: Sequence[Reading]) -> bool:
         seen |= main
     held = [sum(sorted(each.values.values())[-4:]) / each.count for each in known]
     is_whole = all(name.lstrip("-").isdigit() for name in seen)
-    return bool(known) and np.median(held) > 0.5 and arrivals >= (2 if is_whole else 1)
+    return bool(known and np.median(held) > 0.5 and arrivals >= (2 if is_whole else 1))
 
 
 def _distribution(readings: Sequence[Reading]) -> Iterator[Trace]:

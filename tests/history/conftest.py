@@ -22,3 +22,9 @@ def history(history_url):
 def sqlite_history(sqlite_url):
     with History(sqlite_url, create=True) as history:
         yield history
+
+
+@pytest.fixture
+def short_memory(monkeypatch):
+    """No run is kept for what it shows of the past, so that a few runs show the other rules of pruning."""
+    monkeypatch.setattr("airflow_drift.history.pruning._past_in_use", lambda *_: set())

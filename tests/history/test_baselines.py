@@ -66,6 +66,7 @@ def test_a_run_without_test_rows_cannot_be_pinned(sqlite_history):
             sqlite_history.pin(sqlite_history.save(run))
 
 
+@pytest.mark.usefixtures("short_memory")
 def test_pruning_previews_then_deletes_all_but_what_is_in_use(history, history_url):
     for on, verdict in enumerate(["pass", "block", "pass", "pass", "warn", "block", "error"], 1):
         history.save(make_run(verdict, on))
@@ -83,6 +84,7 @@ def test_pruning_previews_then_deletes_all_but_what_is_in_use(history, history_u
     assert column(history_url, "SELECT count(*) FROM drift_overrides") == [0]
 
 
+@pytest.mark.usefixtures("short_memory")
 def test_pruning_goes_by_when_a_run_was_checked_and_keeps_to_the_named_check(sqlite_history):
     history = sqlite_history
     for name in ("gate", "other"):
@@ -127,7 +129,7 @@ def test_pruning_brings_no_run_back_and_changes_no_answer(sqlite_history, sqlite
 def test_the_past_is_the_last_judged_runs_and_all_that_were_accepted(history):
     old = history.save(make_run("block", on=1))
     history.accept(old, "a new shop", by="ann")
-    history.save(make_run("pass", on=2))
+    first = history.save(make_run("pass", on=2))
     history.save(make_run("pass", on=3, task=attempt("cleared")))
     blocked = history.save(make_run("block", on=3, task=attempt("cleared", 2)))
     waived = history.save(make_run("waived", on=4, details={"period": "day"}))
@@ -139,14 +141,15 @@ def test_the_past_is_the_last_judged_runs_and_all_that_were_accepted(history):
 
     past = history.past("gate", day(7), attempt("today", 2), last=3)
 
-    assert [(run.summary.history_id, run.is_accepted, run.is_good, run.faulty_features) for run in past] == [
-        (old, True, True, {"price"}),
-        (blocked, False, False, {"price"}),
-        (waived, False, False, {"price"}),
-        (good, False, True, set()),
+    assert [(run.summary.history_id, [each.status for each in run.flagged]) for run in past] == [
+        (old, ["block"]),
+        (first, []),
+        (blocked, ["block"]),
+        (waived, ["waived"]),
+        (good, []),
     ]
-    assert past[2].details == {"period": "day"}
-    assert (past[3].profile().rows, past[3].profile("train")) == (2, None)
+    assert past[3].details == {"period": "day"}
+    assert (past[4].profile().rows, past[4].profile("train")) == (2, None)
 
     history.accept(own, "a sale")
     assert history.past("gate", day(7), attempt("today", 2))[-1].is_own
@@ -192,14 +195,16 @@ def test_a_later_rejection_undoes_an_acceptance(sqlite_history):
     assert (sqlite_history.require(blocked).outcome, baseline_id(sqlite_history)) == ("block", None)
 
 
-def test_pruning_keeps_the_window_the_first_good_run_and_what_was_accepted(sqlite_history):
+def test_pruning_keeps_the_window_the_past_and_what_was_accepted(sqlite_history):
     history, used = sqlite_history, {"baseline_id": 1, "baseline": {"name": "gate", "window": 3}}
-    for on in range(1, 11):
-        history.save(make_run("block" if on == 3 else "pass", on))
-    history.save(make_run(on=11, name="reader", details=used))
-    history.accept(3, "a sale")
-    kept = {run.history_id: reason for run, reason in history.prune(day(50), "gate").kept}
-    assert kept == {1: "first good run", 3: "accepted", 10: "latest"} | dict.fromkeys([7, 8, 9], "baseline")
+    for on in range(1, 81):
+        history.save(make_run("block" if on == 9 else "pass", on))
+    history.save(make_run(on=81, name="reader", details=used))
+    history.accept(9, "a sale")
+
+    kept = {run.history_id: reason for run, reason in history.prune(day(90), "gate").kept}
+    past = dict.fromkeys([1, 2, 3, *range(16, 77)], "shows what is usual")
+    assert kept == past | {9: "accepted", 80: "latest"} | dict.fromkeys([77, 78, 79], "baseline")
 
 
 def test_an_upgrade_finds_what_earlier_runs_waived_and_were_compared_with(history, history_url):

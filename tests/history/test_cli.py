@@ -60,6 +60,7 @@ def test_pin_and_unpin_move_the_baseline(cli, sqlite_history):
     assert "has no pinned run" in cli("history", "unpin", "gate")
 
 
+@pytest.mark.usefixtures("short_memory")
 def test_prune_deletes_only_when_told_to(cli, sqlite_url):
     assert "nothing to delete" in cli("history", "prune", "--older-than", 99_999, "--yes")
     assert "would delete 2 runs" in cli("history", "prune", "--older-than", 30)

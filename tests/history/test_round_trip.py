@@ -207,6 +207,7 @@ def test_an_id_is_never_used_twice(history, history_url):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("short_memory")
 def test_times_survive_a_session_that_spells_them_otherwise(postgres_url):
     url = sa.make_url(postgres_url).update_query_dict({"options": "-c DateStyle=SQL,DMY"})
     run = make_run()

@@ -105,6 +105,7 @@ def test_backfills_overlaps_and_retries(history, history_url):
     assert column(history_url, "SELECT history_id FROM drift_verdicts ORDER BY 1") == [-2, 2, 3]
 
 
+@pytest.mark.usefixtures("short_memory")
 def test_pruning_brings_back_neither_a_start_nor_the_pass_before_a_kill(history, history_url):
     history.save(started(history, verdict="block", on=1, task=attempt("r1")))
     started(history, on=2, task=attempt("r2"))
