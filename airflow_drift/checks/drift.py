@@ -45,7 +45,8 @@ def measure_drift(train: Data, test: Data, wanted: Wanted, check: OpenCheck) -> 
     names = {side: [each.name for each in reader.columns] for side, reader in readers.items()}
     if baseline:
         names["train"] = baseline.columns
-    plan = Plan.make(names, check.policy, baseline.setup.policy if baseline else None)
+    earlier = baseline.setup.policy if baseline else past[-1].policy if past else None
+    plan = Plan.make(names, check.policy, earlier)
     runs = earlier_runs(past, run)
     selections = {side: plan.select(side, reader) for side, reader in readers.items()}
     engine = check.engine(selections, last_engine(past))

@@ -133,10 +133,10 @@ def _sliced(
     if not margins:
         return past
 
-    def in_segments(by: str, features: Sequence[str]) -> Mapping[int, TableProfile]:
-        wanted: list[Field] = [*features, *(each for each in derived if each.column in features)]
-        segmented = replace(request, columns=tuple(wanted), segments=(by,))
-        return engine.summarise([segmented])[segmented]
+    @cache
+    def in_segments(by: str) -> Mapping[int, TableProfile]:
+        segmented = replace(request, columns=(*checked, *derived), segments=(by,))
+        return engine.summarise([segmented])[segmented] if by in whole.segments else {}
 
     profiles = {number: found[number] for number in margins}
     if not read["test"].rows:  # Only then does it matter which periods are always empty.

@@ -31,7 +31,7 @@ class Plan:
     def make(
         cls, columns: Mapping[Side, Sequence[str]], written: Policy, earlier: Policy | None = None
     ) -> "Plan":
-        """`earlier` is the baseline's policy. A column that it named may since have gone from both sides."""
+        """`earlier` is the last run's policy. A column that it named may since have gone from both sides."""
         train = columns.get("train", [])
         in_test = _match(train, columns["test"])
         names = list(dict.fromkeys([*train, *in_test]))

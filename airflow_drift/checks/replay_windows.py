@@ -73,7 +73,10 @@ class Windows:
         options = replace(
             self._options, data_time=moment_in(start_of(number, self._calendar.unit), self._calendar.zone)
         )
-        wanted: Wanted = "all" if is_stored else "flagged findings"
+        # Labels and segments have no signals, so later windows need their profiles.
+        wanted: Wanted = (
+            "all" if is_stored or self.plan.policy.target or self.plan.policy.segments else "flagged findings"
+        )
 
         # A cause that lasts must not turn green, so while one does, the windows are each other's history.
         is_blocked = bool(self._runs and self._runs[-1].run and self._runs[-1].run.has_blocked)
@@ -110,7 +113,9 @@ class Windows:
             is_stored=False,
         )
         label, readings = label_of(number, self._calendar.unit), from_stored(run.signals["test"])
-        self._runs.append(Period(label, run.test_rows or 0, readings, lambda: None, run=record))
+        policy = self.plan.policy
+        profile = run.profiles.get("test") if policy.target or policy.segments else None
+        self._runs.append(Period(label, run.test_rows or 0, readings, lambda: profile, run=record))
 
     def _describe(self, periods: Sequence[int]) -> str:
         ends = dict.fromkeys(label_of(periods[end], self._calendar.unit) for end in (0, -1))

@@ -23,6 +23,9 @@ Span = tuple[float, float]
 _YEAR_1971 = 365 * 86_400
 _MOST_LATE = 0.25
 """Up to this share of test may be dated outside the time that it stands for."""
+_MANY_PERIODS = 10
+"""A daily check seldom has so many whole weeks as train."""
+
 _SHORT = 0.8
 """A test side that covers less than this share of what earlier runs did has stopped early."""
 
@@ -97,6 +100,8 @@ def _place(
     due = min(place.covered for place in places) if len(places) == RUNS_OF_A_HABIT else 0
     if last - first < _SHORT * due:
         unit = period or places[-1].unit
+    elif not (period or places) and (longer := _begun(unit, first, train)):
+        unit, due = longer, LENGTHS[longer] - LENGTHS["day"]
     else:
         due = 0
     shown = None
@@ -104,6 +109,22 @@ def _place(
         early, late = values_at(test, [MIN_NAMED_ROWS - 1, test.total - MIN_NAMED_ROWS])
         shown = max(float(early), first), min(float(late), last)
     return Timeline(name, unit, bool(period), first, last, shown, due)
+
+
+def _begun(unit: str, first: float, train: Span | None) -> str | None:
+    """A longer period of which train is many whole ones, and test only the start of the next."""
+    for longer in ("month", "week") if train else ():
+        assert train
+        start, end = period_of(train[0], longer), period_of(first, longer)
+        edges = (
+            train[0] - start_of(start, longer),
+            start_of(end, longer) - train[1],
+            first - start_of(end, longer),
+        )
+        is_whole = all(0 <= each <= LENGTHS["day"] for each in edges) and max(edges[::2]) < LENGTHS["day"]
+        if LENGTHS[unit] < LENGTHS[longer] and is_whole and end - start >= _MANY_PERIODS:
+            return longer
+    return None
 
 
 def span_of(seconds: ColumnProfile | None) -> Span | None:

@@ -12,6 +12,7 @@ from airflow_drift.gate.old_rows import find_old_rows
 from airflow_drift.gate.past import Past
 from airflow_drift.gate.precedents import with_precedents
 from airflow_drift.gate.series import Examiner
+from airflow_drift.gate.standing_blocks import standing_blocks
 from airflow_drift.gate.volume import judge_rows, on_a_holiday, volume_findings, with_usual_size
 from airflow_drift.signals import levels, numbers
 from airflow_drift.stats.novelty import FEWEST_PERIODS
@@ -37,8 +38,11 @@ def examine(examiner: Examiner, findings: list[Finding], measures: Mapping[str, 
         cut = on_a_holiday(cut) if cut and cut.size and examiner.holiday_shares[-1] else cut
         found = (note, dates.wrong_dates(past, tables.has_train_rows), cut, find_old_rows(examiner))
         more += [*filter(None, found), *volume_findings(examiner, rows)]
-        for measure in ("duplicates", "old_rows"):
-            more += lasting.lasting_faults(examiner, (None, measure), [])
+        more += [
+            *lasting.of_duplicates(examiner, findings),
+            *lasting.lasting_faults(examiner, (None, "old_rows"), []),
+        ]
+    more += standing_blocks(examiner, findings)
     return allowing_for_lag(examiner, with_precedents(examiner, [*findings, *more], measures))
 
 

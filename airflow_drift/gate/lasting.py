@@ -12,8 +12,9 @@ from airflow_drift.policy import Policy
 from airflow_drift.policy.limits import written_limit
 from airflow_drift.profiles.tables import ColumnProfile
 from airflow_drift.signals import OF_COLUMNS
-from airflow_drift.signals.numbers import DISTRIBUTION
+from airflow_drift.signals.numbers import has_bulk_moved
 from airflow_drift.signals.periods import Period
+from airflow_drift.signals.rows import MANY_DUPLICATES, duplicates
 from airflow_drift.stats.novelty import Standing
 
 Watched = Sequence[tuple[Sequence[str], Judged]]
@@ -33,12 +34,24 @@ def of_columns(examiner: Examiner) -> Iterator[Finding]:
 
 
 def _unless_with_the_bulk(examiner: Examiner, name: str, found: Judged) -> Judged:
-    anchor = examiner.past.periods.index(found.periods[found.judgement.anchor])
-    if any(
-        each.distances[-1, anchor] > DISTRIBUTION.rule.least for each in examiner.traces(name, DISTRIBUTION)
-    ):
+    then, column = found.periods[found.judgement.anchor].readings, examiner.tables.columns[name]
+    # What has built up to a block is no trend for having grown until it moves the bulk.
+    is_blocked = any(examiner.past.blocks(run, (name, None)) for run in examiner.past.runs[-1:])
+    if not is_blocked and has_bulk_moved(then(column, None), examiner.today(column, None)):
         return replace(found, judgement=replace(found.judgement, built_up=0))
     return found
+
+
+def of_duplicates(examiner: Examiner, findings: Sequence[Finding]) -> Iterator[Finding]:
+    """Whole rows or keys, as features alone may repeat by chance.
+
+    Train's slices take another pass over its rows, so they are looked at only if test has many.
+    """
+    subject = (None, "duplicates")
+    has_many = any(each.measure == "duplicates" and (each.test_value or 0) >= 0.1 for each in findings)
+    traces = duplicates(examiner.tables, examiner.past.periods, ("columns", "keys")) if has_many else ()
+    judged = filter(None, (examiner.judge(trace, MANY_DUPLICATES, subject) for trace in traces))
+    return lasting_faults(examiner, subject, [(["duplicates"], each) for each in judged])
 
 
 def lasting_faults(examiner: Examiner, subject: Subject, watched: Watched) -> Iterator[Finding]:

@@ -34,8 +34,8 @@ class Past:
     """Oldest first, like `runs`."""
 
     runs: Sequence[Period] = ()
-    in_segments: Callable[[str, Sequence[str]], Mapping[int, TableProfile]] | None = None
-    """From a segment column and some features to each slice's profile with those segments."""
+    in_segments: Callable[[str], Mapping[int, TableProfile]] | None = None
+    """From a segment column to each slice's profile with those segments."""
 
     margins: Sequence[Margins] = ()
     """How long after each slice's start its first row came, and before its end its last."""
@@ -67,6 +67,16 @@ class Past:
     def blocks(self, run: Period, subject: Subject) -> list[Finding]:
         """Those of a run's that today's policy would make too."""
         return list(_on(subject, self._blocks[run]))
+
+    def open_blocks(self, run: Period) -> list[Finding]:
+        """All that fault its test side, and that no acceptance has settled."""
+        subjects = {subject for each in self._blocks[run] for subject in subjects_of(each)}
+        return [
+            each
+            for one in sorted(subjects, key=str)
+            if not self.is_settled(run, one)
+            for each in self.blocks(run, one)
+        ]
 
     def causes(self, period: Period, *subjects: Subject) -> list[Finding]:
         """The blocks of a run, or of the run that a slice was."""

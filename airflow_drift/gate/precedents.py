@@ -1,22 +1,17 @@
 """Giving each finding that moved its precedent: an earlier good period that was like this one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache
 
 from airflow_drift.catalogue import describe
 from airflow_drift.core.descriptions import Measure
 from airflow_drift.core.findings import BROKEN_PERIOD, CREEP, Finding, cause_of, subjects_of
 from airflow_drift.gate.series import Examiner, Judged, worst
-from airflow_drift.profiles.tables import TableProfile
 from airflow_drift.signals import OF_COLUMNS
 from airflow_drift.signals.periods import Period
-from airflow_drift.signals.readings import Readings, from_profile
 from airflow_drift.signals.rows import OF_ROWS
-from airflow_drift.signals.signal import Signal, Trace
+from airflow_drift.signals.signal import Signal
 from airflow_drift.stats.novelty import FEWEST_PERIODS
-
-Segments = Mapping[str | None, TableProfile]
 
 _ACCEPTED = "as accepted in"
 _LEEWAY = 1.25
@@ -30,7 +25,7 @@ def with_precedents(
     moved = [
         each for each in findings if each.measure in measures and measures[each.measure].is_noticeable(each)
     ]
-    search = _Search(examiner, moved)
+    search = _Search(examiner)
     found = {id(each): search.annotated(each, measures[each.measure]) for each in moved}
     return _with_proofs(examiner, [found.get(id(each), each) for each in findings])
 
@@ -98,14 +93,8 @@ def _with_words(finding: Finding, novelty: float, words: str) -> Finding:
 
 
 class _Search:
-    def __init__(self, examiner: Examiner, moved: Sequence[Finding]) -> None:
-        self._examiner, self._moved, self._past, self._tables = (
-            examiner,
-            moved,
-            examiner.past,
-            examiner.tables,
-        )
-        self._slices_by = cache(self._slices_in_segments)
+    def __init__(self, examiner: Examiner) -> None:
+        self._examiner, self._past, self._tables = examiner, examiner.past, examiner.tables
 
     def annotated(self, finding: Finding, measure: Measure) -> Finding:
         if finding.size is None or finding.measure in (BROKEN_PERIOD, CREEP):
@@ -144,9 +133,7 @@ class _Search:
         examiner, name = self._examiner, finding.feature or ""
 
         def of(signal: Signal) -> list[Judged]:
-            if finding.segment_column is None:
-                return examiner.of_column(name, signal)
-            traces = self._in_segment(finding, signal)
+            traces = examiner.traces_of(finding, signal)
             return list(filter(None, (examiner.judge(each, signal.rule, (name, None)) for each in traces)))
 
         found = list(map(of, signals))
@@ -203,34 +190,14 @@ class _Search:
                 break
         return found
 
-    def _in_segment(self, finding: Finding, signal: Signal) -> list[Trace]:
-        def readings(segments: Segments | None) -> Readings:
-            return from_profile((segments or {}).get(finding.segment_value))
-
-        by, column = finding.segment_column or "", self._tables.columns[finding.feature or ""]
-        today = readings(self._tables.test.segments[by])
-        return self._examiner.traces_in(
-            column, signal, lambda each: readings(self._segments(each, by)), today
-        )
-
     def _is_in_new_segment(self, finding: Finding) -> bool:
         """One that is too young to be judged against its own past."""
         if not ((by := finding.segment_column) and self._past.is_long):
             return False
         placed = zip(self._past.positions, self._past.periods, strict=False)
-        found = {at: segments for at, each in placed if (segments := self._segments(each, by))}
+        found = {at: segments for at, each in placed if (segments := self._examiner.segments(each, by))}
         has_it = [finding.segment_value in each for each in found.values()]
         return 0 < sum(has_it) < FEWEST_PERIODS and has_it[-1] and not has_it[0]
-
-    def _segments(self, period: Period, by: str) -> Segments | None:
-        profile = period.profile() if period.run else self._slices_by(by).get(period.number)
-        return profile.segments.get(by) if profile else None
-
-    def _slices_in_segments(self, by: str) -> Mapping[int, TableProfile]:
-        features = sorted(
-            {each.feature for each in self._moved if each.segment_column == by and each.feature}
-        )
-        return self._past.in_segments(by, features) if self._past.in_segments else {}
 
 
 def _place(finding: Finding) -> object:

@@ -1,6 +1,6 @@
 """Putting a signal's trace over the past before the one judge."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import compress
@@ -9,17 +9,18 @@ import numpy as np
 
 from airflow_drift.catalogue import describe
 from airflow_drift.core import formatting
-from airflow_drift.core.findings import Subject
+from airflow_drift.core.findings import Finding, Subject
 from airflow_drift.core.formatting import MIN_NAMED_ROWS
 from airflow_drift.gate.past import Past
-from airflow_drift.measures.subjects import ColumnPair, TablePair
+from airflow_drift.measures.subjects import TablePair
 from airflow_drift.policy.calendar import holiday_test
 from airflow_drift.profiles.periods import end_of, moment_of, start_of
+from airflow_drift.profiles.tables import TableProfile
 from airflow_drift.signals import OF_COLUMNS
 from airflow_drift.signals.calendar import Span, restates_time
 from airflow_drift.signals.numbers import is_set_by_period
 from airflow_drift.signals.periods import Period
-from airflow_drift.signals.readings import Readings
+from airflow_drift.signals.readings import Readings, from_profile
 from airflow_drift.signals.signal import Signal, Trace
 from airflow_drift.stats.distributions import Floats
 from airflow_drift.stats.novelty import (
@@ -88,7 +89,8 @@ class Examiner:
         standings = np.max([self._standings(each) for each in subjects], axis=0)
         is_known = trace.rows >= (1 if rule.is_volume else MIN_NAMED_ROWS)
         if not rule.is_fault:  # A holiday says nothing of other days.
-            is_known[:-1] &= self.holiday_shares[:-1] == 0
+            is_holiday = (self.holiday_shares > 0) & (standings != Standing.ACCEPTED)
+            standings[:-1] = np.where(is_holiday, Standing.FAULTY, standings)[:-1]
         if not is_known[-1]:
             return None
         both = np.ix_(is_known, is_known)
@@ -102,7 +104,7 @@ class Examiner:
             standings[is_known],
             [cycle[both] for cycle in past.cycles],
             past.is_long,
-            BREAK if self.holiday_shares[-1] and not rule.is_fault else 1,
+            1 + (BREAK - 1) * self.holiday_shares[-1] * (not rule.is_fault),
         )
         found = judge_series(series, rule)
         return Judged(trace, list(compress(past.periods, is_known)), found, rule) if found else None
@@ -111,13 +113,22 @@ class Examiner:
         return [*map(self.past.standings(subject).__getitem__, self.past.periods), Standing.UNJUDGED]
 
     def _traces(self, name: str, signal: Signal) -> list[Trace]:
-        return self.traces_in(self.tables.columns[name], signal, lambda period: period.readings, self.today)
+        readings = *(each.readings for each in self.past.periods), self.today
+        return list(signal.traces([each(self.tables.columns[name], signal.part) for each in readings]))
 
-    def traces_in(
-        self, column: ColumnPair, signal: Signal, of: Callable[[Period], Readings], today: Readings
-    ) -> list[Trace]:
-        readings = [each(column, signal.part) for each in (*map(of, self.past.periods), today)]
-        return list(signal.traces(readings))
+    def traces_of(self, finding: Finding, signal: Signal) -> list[Trace]:
+        """In all rows, or in the finding's segment."""
+        name, by = finding.feature or "", finding.segment_column
+        if by is None:
+            return self.traces(name, signal)
+        found = [*(self.segments(each, by) for each in self.past.periods), self.tables.test.segments.get(by)]
+        parts = (from_profile((each or {}).get(finding.segment_value)) for each in found)
+        return list(signal.traces([each(self.tables.columns[name], signal.part) for each in parts]))
+
+    def segments(self, period: Period, by: str) -> Mapping[str | None, TableProfile] | None:
+        in_segments = self.past.in_segments
+        profile = period.profile() if period.run or not in_segments else in_segments(by).get(period.number)
+        return profile.segments.get(by) if profile else None
 
     def _of_column(self, name: str, signal: Signal) -> list[Judged]:
         return list(
@@ -135,6 +146,8 @@ class Examiner:
                 and measure.applies_to(column.kind)
                 and signal.part in (None, *column.kind.derived)
             ):
+                return False
+            if measure.kinds and column.kind.name == "time":  # Days differ in size, so dates come unevenly.
                 return False
             known = ((each.distances, each.rows > 0) for each in self.traces(name, signal))
             if all(each[rows][:, rows].max(initial=0) <= signal.rule.least / 4 for each, rows in known):

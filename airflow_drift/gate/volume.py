@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from airflow_drift.core import formatting
 from airflow_drift.core.findings import ROWS, Finding
 from airflow_drift.gate.lasting import lasting_faults
 from airflow_drift.gate.past import Past
@@ -57,7 +58,7 @@ def volume_findings(examiner: Examiner, found: Judged | None) -> Iterator[Findin
         at_most="warn" if all(each.run and each.run.is_pinned for each in good) else None,
         train_value=usual,
         test_value=rows,
-        message=f"{rows:,} rows, where about {usual:,.0f} are usual",
+        message=f"{formatting.plural(rows, 'row')}, where about {usual:,.0f} are usual",
         advice="Look for a load that ran twice, or a join that makes duplicates."
         if rows > usual
         else "Check that the load has finished, and that no source or filter dropped rows.",
@@ -83,7 +84,12 @@ def with_usual_size(finding: Finding, examiner: Examiner, found: Judged | None) 
         return finding
     if examiner.holiday_shares[-1] == 1 and examiner.tables.train.rows >= few:
         return on_a_holiday(finding)
-    if found and not found.judgement.is_unusual:
+    # A few rows of a large table look like one of its hours, so something else must say what a period is.
+    timeline = examiner.past.timeline
+    is_a_period = examiner.past.runs or (
+        timeline and (timeline.is_declared or LENGTHS[timeline.unit] > LENGTHS["day"])
+    )
+    if found and is_a_period and not found.judgement.is_unusual:
         past, nearest = examiner.past, found.judgement.nearest
         # A closed day is known from its first turn on, if a person accepted that.
         is_on_point = past.cycles and past.cycles[0][-1, past.periods.index(found.periods[nearest])]

@@ -13,6 +13,8 @@ from airflow_drift.stats.distributions import Floats
 from airflow_drift.stats.novelty import BREAK, Rule
 
 _MOST_RANKED = 24
+_UNNAMED = formatting.MIN_NAMED_ROWS / 2
+"""A value that is too rare to be named may still have about so many rows."""
 
 
 def _shares(readings: Sequence[Reading]) -> tuple[list[str], Floats, Floats]:
@@ -43,9 +45,13 @@ def _mix(readings: Sequence[Reading]) -> Iterator[Trace]:
     names, shares, rows = _shares(readings)
     rest = 1 - shares.sum(axis=1)
     common = np.array([np.minimum(shares[:, own > 0], own[own > 0]).sum(axis=1) for own in shares])
-    distances = np.maximum(1 - common - np.minimum.outer(rest, rest), 0)
+    # In a small period, the rest may be levels that a larger one names.
+    room = (shares == 0) * (_UNNAMED / np.maximum(rows, 1))[:, None]
+    hidden = np.minimum([np.minimum(room[:, own > 0], own[own > 0]).sum(axis=1) for own in shares], rest)
+    distances = np.maximum(1 - common - np.minimum(rest + hidden.T, rest[:, None] + hidden), 0)
     # A flag of the whole period, such as a holiday, is one observation however many rows repeat it.
-    is_of_periods = np.median(shares[:-1].max(axis=1, initial=0)) == 1 == shares[-1].max(initial=0)
+    *earlier, today = shares.max(axis=1, initial=0)
+    is_of_periods = bool(earlier) and np.median(earlier) == 1 == today
     yield _told(names, shares, rows, distances * (not is_of_periods), abs(shares[-1] - shares[0]))
 
 
@@ -64,16 +70,18 @@ def _point_mass(readings: Sequence[Reading], by_rank: bool = True) -> Iterator[T
     as a rate, a version or the day's offer does, is no step.
     """
     names, shares, rows = _shares(readings)
-    if set(names) <= {"0", "1"}:  # A flag has no room for a made-up value.
+    is_all_named = (rows * (1 - shares.sum(axis=1))).max() < 2 * formatting.MIN_NAMED_ROWS
+    if not names or (set(names) <= {"0", "1"} and is_all_named):  # A flag has no room for a made-up value.
         return
-    all_rows = np.maximum([each.rows for each in readings], 1)[:, None]
-    shares *= rows[:, None] / all_rows
+    # A group booking may fill a column that is mostly NULL, so all count by how full today's is.
+    filled = rows[-1] / max(readings[-1].rows, 1)
+    unnamed = (_UNNAMED * filled / np.maximum(rows, 1))[:, None]
+    shares = shares * filled
     ranked = -np.sort(-shares, axis=1)[:, :_MOST_RANKED]
 
     def steps(own: Floats, own_ranked: Floats) -> Floats:
         others, own = shares[:, own > 0], own[own > 0]
-        # A value that is too rare to be named may still have a few rows.
-        has_grown = own > BREAK * np.maximum(others, formatting.MIN_NAMED_ROWS / 2 / all_rows)
+        has_grown = own > BREAK * np.maximum(others, unnamed)
         gains = ((own - others) * has_grown).max(axis=1, initial=0)
         return np.asarray(
             np.minimum(gains, np.maximum(own_ranked - ranked, 0).sum(axis=1)) if by_rank else gains

@@ -11,7 +11,7 @@ from airflow_drift.profiles.vectors import COORDINATES
 from airflow_drift.signals.readings import SLABS, Reading, spread_out
 from airflow_drift.signals.signal import Signal, Trace, of_numbers, of_shares, show_number
 from airflow_drift.stats.distributions import Floats
-from airflow_drift.stats.novelty import Rule
+from airflow_drift.stats.novelty import BREAK, Rule
 
 _OTHER_UNIT = 3
 """Values that are this many times as large are on another scale."""
@@ -24,8 +24,9 @@ def _slabs_of(readings: Sequence[Reading]) -> tuple[Floats, Floats]:
 
 
 def _of_the_past(values: Floats, rows: Floats) -> Floats:
+    """The median, as a value that some period had: halfway between two units is neither."""
     known = values[:-1][rows[:-1] > 0]
-    return np.asarray(np.median(known if len(known) else values, axis=0))
+    return np.asarray(np.quantile(known if len(known) else values, 0.5, axis=0, method="lower"))
 
 
 def _quartile_ranges(slabs: Floats) -> Floats:
@@ -90,11 +91,17 @@ def _distribution(readings: Sequence[Reading]) -> Iterator[Trace]:
     weights = 1 / np.maximum(_of_the_past(abs(slabs - centres[:, None]), rows) / unit, 1) / SLABS
     # Two periods in another unit, as after an accepted change, are compared in that.
     sizes = _sizes(slabs, rows)
-    factors = np.clip(1, np.minimum.outer(sizes, sizes) / 2, np.maximum.outer(sizes, sizes) * 2)
-    units = unit * np.where(factors > 0, factors, 1)
+    factors = np.clip(1, np.minimum.outer(sizes, sizes), np.maximum.outer(sizes, sizes))
+    units = unit * np.where((factors > BREAK) | (factors > 0) & (factors < 1 / BREAK), factors, 1)
     moves = np.array([abs(slabs - period) @ weights for period in slabs])
     name, typical = _typical(readings, slabs, rows)
     yield Trace(name, moves / units, typical, rows, show_number)
+
+
+def has_bulk_moved(then: Reading, now: Reading) -> bool:
+    """Whether most of the values have, and not only those that a fault replaced."""
+    slabs = np.array([spread_out(then.slabs), spread_out(now.slabs)])
+    return bool(np.median(abs(slabs[1] - slabs[0])) >= _MOVED.least * _quartile_ranges(slabs)[0])
 
 
 def _size(readings: Sequence[Reading]) -> Iterator[Trace]:

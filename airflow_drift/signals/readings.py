@@ -81,6 +81,12 @@ def from_profile(profile: TableProfile | None, new: Mapping[str, float] | None =
         )
         if found is None:
             return Reading()
+        if (
+            not part
+            and not found.levels
+            and (seconds := profile.derived.get(DerivedColumn(column.name, "seconds")))
+        ):
+            found = replace(found, levels=tally_of(seconds))  # Only the seconds of a time are counted.
         known = _known(found)
         if pair.kind.name not in known:
             known[pair.kind.name] = _read(pair, found)

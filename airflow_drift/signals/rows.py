@@ -1,16 +1,17 @@
 """Signals that only whole rows can give: duplicates, leaks, and how columns go together."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from airflow_drift.core.findings import Finding
 from airflow_drift.core.formatting import MIN_NAMED_ROWS
+from airflow_drift.measures.joint.correlation import correlations
 from airflow_drift.measures.subjects import TablePair
 from airflow_drift.measures.table.duplicates import duplicated, ways_to_match
 from airflow_drift.profiles.requests import DerivedColumn, RepeatsByPeriod
-from airflow_drift.profiles.tables import Repeats
+from airflow_drift.profiles.tables import RankCorrelations, Repeats
 from airflow_drift.signals.periods import Period
 from airflow_drift.signals.signal import Trace, of_numbers, of_shares
 from airflow_drift.stats.dependence import spearman
@@ -34,7 +35,11 @@ def _of_rates(name: str, rates: Sequence[tuple[float, int]]) -> Trace:
 
 
 def _duplicates(tables: TablePair, periods: Sequence[Period], finding: Finding) -> Iterator[Trace]:
-    for way, today in tables.shared(duplicated).items() if finding.reason is None else ():
+    return duplicates(tables, periods, ways_to_match(tables) if finding.reason is None else ())
+
+
+def duplicates(tables: TablePair, periods: Sequence[Period], ways: Container[str]) -> Iterator[Trace]:
+    for way, today in (each for each in tables.shared(duplicated).items() if each[0] in ways):
         slices = _of_slices(tables, periods, ways_to_match(tables)[way]) if today.hits else {}
         rates = [
             (slices[each].duplicated, each.rows)
@@ -63,18 +68,20 @@ def _correlation(tables: TablePair, periods: Sequence[Period], finding: Finding)
     pair = [finding.feature or "", finding.other_feature or ""]
 
     def of(period: Period) -> tuple[float, float]:
-        if not period.run:
+        if not period.run and set(pair) <= tables.sample.by_side["train"].keys():
             is_own = tables.sample_periods == period.number
             found = spearman([tables.sample.by_side["train"][name][is_own] for name in pair])
             return found.value[0, 1], found.rows[0, 1]
-        stored = (profile := period.profile()) and profile.correlations
-        if not (stored and set(pair) <= set(stored.names)):
+        return of_matrix(profile.correlations if (profile := period.profile()) else None)
+
+    def of_matrix(matrix: RankCorrelations | None) -> tuple[float, float]:
+        if not (matrix and set(pair) <= set(matrix.names)):
             return np.nan, 0
-        place = tuple(map(stored.names.index, pair))
-        return stored.values[place], stored.rows[place]
+        place = tuple(map(matrix.names.index, pair))
+        return matrix.values[place], matrix.rows[place]
 
     known = [of(each) if each.rows >= MIN_NAMED_ROWS else (np.nan, 0) for each in periods]
-    values, rows = np.array([*known, (finding.test_value, finding.n_test)], float).T
+    values, rows = np.array([*known, of_matrix(tables.shared(correlations).get("test"))], float).T
     yield replace(of_numbers("correlation", values, values, rows * np.isfinite(values)), show="{:.2f}".format)
 
 
@@ -84,3 +91,6 @@ OF_ROWS = {
     "correlation_shift": (_correlation, Rule(0.5)),
 }
 """By measure: its traces, and their rule."""
+
+MANY_DUPLICATES = Rule(0.64, is_fault=True)
+"""For those that train has too: from none to a tenth of the rows."""

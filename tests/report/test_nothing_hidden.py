@@ -41,7 +41,7 @@ def test_since_when_keeps_to_the_segment_and_remembers_the_warnings_before_a_blo
 
     check(1), check(2, 1.5, "a")
     assert "New in this run: not blocked on 2026-03-02." in check(3, 1.5, "b")
-    check(4, 0.3), check(5, 0.3)
+    check(4, 0.24), check(5, 0.24)
     assert "not blocked on 2026-03-05. It has been flagged since 2026-03-04." in check(6, 1)
 
 

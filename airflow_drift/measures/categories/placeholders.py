@@ -10,6 +10,7 @@ from airflow_drift.stats.distributions import Levels
 from airflow_drift.stats.rates import Rate, cohens_h, rate_change
 
 _WORDS = {"", "-", "?", "n/a", "#n/a", "nan", "null", "\\n", "missing", "undefined", "unknown"}
+_WORDS |= {"error", "invalid", "#error!", "#ref!", "#value!"}
 
 
 def is_placeholder(level: str) -> bool:

@@ -1,11 +1,21 @@
 """Whether the newest period of a series is like the earlier ones. Arrays in, bounds out."""
 
 from airflow_drift.stats.novelty.judging import Judgement, judge_series
-from airflow_drift.stats.novelty.series import BREAK, FEWEST_PERIODS, ROOM, Flags, Rule, Series, Standing
+from airflow_drift.stats.novelty.series import (
+    BREAK,
+    FEWEST_PERIODS,
+    LAST_FEW,
+    ROOM,
+    Flags,
+    Rule,
+    Series,
+    Standing,
+)
 
 __all__ = [
     "BREAK",
     "FEWEST_PERIODS",
+    "LAST_FEW",
     "ROOM",
     "Flags",
     "Judgement",

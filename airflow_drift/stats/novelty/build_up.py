@@ -14,6 +14,11 @@ def built_up(series: Series, rule: Rule, is_good: Flags, noise: Floats) -> tuple
     good, away = _comparable(series, rule, is_good), np.maximum(series.distances, 0)
     if not (rule.builds_up and len(good)):
         return 0, int(is_good.argmax())
+    # What was accepted holds only while it lasts.
+    has_ended = (series.standings[good] == Standing.ACCEPTED) & (
+        series.distances[good, good[-1]] > rule.least
+    )
+    good = good[~(has_ended & (rule.is_fault or rule.is_volume))]
     first = good[: min(max(len(good) // 4, 1), LAST_FEW)]
     middle = first[np.argsort(away[-1, first], kind="stable")[(len(first) - 1) // 2]]
     anchors = np.append(middle, good[series.standings[good] == Standing.ACCEPTED])

@@ -14,7 +14,6 @@ from airflow_drift.stats.novelty.build_up import built_up
 from airflow_drift.stats.novelty.references import all_and_recent, expected_volume
 from airflow_drift.stats.novelty.regimes import broken_periods
 from airflow_drift.stats.novelty.series import (
-    BREAK,
     FEWEST_PERIODS,
     ROOM,
     Flags,
@@ -78,14 +77,14 @@ def judge_series(series: Series, rule: Rule) -> Judgement | None:
         return None
     is_scored = _past_the_first_turn(series, is_good)
     to_faulty = np.where((series.standings == Standing.FAULTY) | is_broken, abs(series.distances[-1]), np.inf)
-    missed = len(set(series.positions[series.positions > series.positions[is_good].max()]))
+    meanwhile = 0 if rule.is_fault else _move_over_the_gap(series, is_good)
 
     def score(references: Flags) -> _Score:
         among = np.where(references, steps, np.inf)
         own, nearest = among.min(axis=1), int(among[-1].argmin())
         usual = ROOM * largest_ordinary(own[is_scored & (own < np.inf)], rule.least) * series.is_long
-        if not rule.is_fault and to_faulty.min() > own[-1]:  # The world moved on while a fault lasted.
-            usual *= min(missed**0.5, BREAK)
+        if to_faulty.min() > own[-1]:  # A trend went on while a fault lasted.
+            usual = max(usual, ROOM * meanwhile)
         limit = max(rule.least, rule.least / 2 + usual) if series.is_long else rule.least / 2
         if rule.is_volume and series.distances[-1, nearest] > 0:
             usual, limit = min(usual, rule.glaring), min(limit, rule.glaring)
@@ -93,7 +92,9 @@ def judge_series(series: Series, rule: Rule) -> Judgement | None:
         return _Score(own[-1], usual * series.leeway, max(limit, usual) * series.leeway, nearest)
 
     views, expected = (
-        expected_volume(series, rule, is_good) if rule.is_volume else (all_and_recent(series, is_good), None)
+        expected_volume(series, rule, is_good)
+        if rule.is_volume
+        else (all_and_recent(series, rule, is_good), None)
     )
     step, usual, limit, nearest = max(
         map(score, views), key=lambda each: (each.step > each.limit, each.step / each.usual)
@@ -120,6 +121,17 @@ def _noise(series: Series, rule: Rule) -> Floats:
     if not rule.is_fault or len(falls) < FEWEST_PERIODS - 1:
         return sampling
     return np.maximum(sampling, min(_SWINGS * float(np.quantile(falls, 0.75)), rule.glaring))
+
+
+def _move_over_the_gap(series: Series, is_good: Flags) -> float:
+    """How far the series usually moves in as many periods as lie between the last good one and today."""
+    positions, good = series.positions, np.flatnonzero(is_good)
+    gap = len(set(positions[positions > positions[good].max()]))
+    ranks = np.unique(positions[good], return_inverse=True)[1]
+    lag = min(gap, ranks.max() // 2)
+    if gap < 2 or not lag:
+        return 0
+    return float(np.median(abs(series.distances[np.ix_(good, good)])[np.subtract.outer(ranks, ranks) == lag]))
 
 
 def _past_the_first_turn(series: Series, is_good: Flags) -> Flags:

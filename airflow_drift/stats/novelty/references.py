@@ -8,12 +8,14 @@ from airflow_drift.stats.novelty.series import LAST_FEW, ROOM, Flags, Rule, Seri
 _RECENT = 5
 
 
-def all_and_recent(series: Series, is_good: Flags) -> list[Flags]:
+def all_and_recent(series: Series, rule: Rule, is_good: Flags) -> list[Flags]:
     """The second view is why a cold March is no excuse for Celsius in June."""
     earlier, ago = _earlier(series, is_good)
-    is_near = (ago <= LAST_FEW) | (series.standings == Standing.ACCEPTED)
-    if series.cycles:
-        is_near |= np.any(series.cycles, axis=0) & _is_in_step(series, is_good)
+    # A fault that was accepted and has ended is a fault again when it comes back.
+    is_again = np.any(
+        [*series.cycles, earlier & (series.standings == Standing.ACCEPTED) & (not rule.is_fault)], axis=0
+    )
+    is_near = (ago <= LAST_FEW) | is_again & _is_in_step(series, is_good)
     return [earlier, earlier & is_near]
 
 

@@ -1,0 +1,116 @@
+"""A block stands while test is like the run that first had it, even once train is full of the fault."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from airflow_drift.core.findings import BROKEN_PERIOD, CREEP, Finding, cause_of, subjects_of
+from airflow_drift.core.formatting import MIN_NAMED_ROWS
+from airflow_drift.gate.series import Examiner
+from airflow_drift.measures.joint.labels import label_fit
+from airflow_drift.measures.joint.stored_labels import fit_to_baseline
+from airflow_drift.signals import OF_COLUMNS
+from airflow_drift.signals.periods import Period
+from airflow_drift.signals.rows import OF_ROWS
+from airflow_drift.signals.signal import Trace
+from airflow_drift.stats.novelty import LAST_FEW, Standing
+
+_OF_THE_SPLIT = ("overlap", "swapped", "rows", "volume", "cut_short", "wrong_dates", "old_rows")
+"""These say nothing of how test's own values look, or are judged against the past anyway."""
+
+
+def standing_blocks(examiner: Examiner, findings: Sequence[Finding]) -> Iterator[Finding]:
+    """A baseline never takes in a run that blocked, so this is only for a train side of rows."""
+    today = {_place(each, each.measure): each for each in findings}
+    for place, (run, first) in _first_blocks(examiner).items() if examiner.tables.has_train_rows else ():
+        if first.measure not in _OF_THE_SPLIT and _lasts(examiner, run, first, today.get(place)):
+            said = first.message.removesuffix(f"; {first.precedent}")
+            yield Finding(
+                measure=BROKEN_PERIOD,
+                feature=first.feature,
+                other_feature=first.other_feature,
+                segment_column=first.segment_column,
+                segment_value=first.segment_value,
+                feature_kind=first.feature_kind,
+                value=1,
+                size=1,
+                reason=first.measure,
+                message=f"still as in {run.label}, which blocked: {said}",
+                advice="Fix the source. If it is right, accept this run or change the limit.",
+            )
+
+
+def _place(finding: Finding, measure: str) -> tuple[str | None, ...]:
+    return measure, finding.feature, finding.other_feature, finding.segment_column, finding.segment_value
+
+
+def _first_blocks(examiner: Examiner) -> dict[tuple[str | None, ...], tuple[Period, Finding]]:
+    """Of each block that has gone on up to the last run, the run and the finding that began it."""
+    past = examiner.past
+    found: dict[tuple[str | None, ...], tuple[Period, Finding]] = {}
+    for run in past.runs:
+        blocks = past.open_blocks(run)
+        lasting = {_place(each, cause_of(each)) for each in blocks}
+        own = {
+            _place(each, each.measure): (run, each)
+            for each in blocks
+            if each.measure not in (BROKEN_PERIOD, CREEP)
+        }
+        found = own | {place: each for place, each in found.items() if place in lasting}
+    return found
+
+
+def _lasts(examiner: Examiner, run: Period, first: Finding, today: Finding | None) -> bool:
+    tables = examiner.tables
+    if first.measure == "schema":
+        then, now = (each and each.columns.get(first.feature or "") for each in (run.profile(), tables.test))
+        return (
+            now is None
+            if first.reason == "column_lost"
+            else bool(then and now and then.type == now.type and first.reason == "retyped")
+        )
+    if not {first.feature, first.other_feature} <= {None, *tables.columns}:
+        return False
+    if first.measure == label_fit.name:
+        good = (each.profile() for each in reversed(examiner.past.good_runs((first.feature, None))))
+        if (stored := next(filter(None, good), None)) and stored.label_pattern:
+            return (fit_to_baseline(replace(tables, train=stored), label_fit).size or 0) >= (
+                label_fit.block or 0
+            )
+    if (by_signal := _is_nearer_by_signal(examiner, run, first)) is not None:
+        return by_signal
+    if first.feature and first.feature_kind != tables.columns[first.feature].kind.name:
+        return True  # As when cut text has become a few levels, in train too.
+    if first.train_value is None or first.test_value is None:
+        return False
+    if today is None or today.test_value is None:  # A link that train has lost too is no longer measured.
+        return first.measure in ("loose_column", label_fit.name)
+    return abs(today.test_value - first.test_value) < abs(today.test_value - first.train_value)
+
+
+def _is_nearer_by_signal(examiner: Examiner, run: Period, first: Finding) -> bool | None:
+    """To that run than to the good periods before it, in the signal that showed its fault most."""
+    past, at = examiner.past, examiner.past.periods.index(run)
+    standings = [past.standings(each) for each in subjects_of(first)]
+    good = [
+        n for n, each in enumerate(past.periods[:at]) if all(one[each] < Standing.FAULTY for one in standings)
+    ]
+    found = []
+    for trace, least in _traces(examiner, first):
+        known = [n for n in good if trace.rows[n] >= MIN_NAMED_ROWS][-2 * LAST_FEW :]
+        if known and min(trace.rows[[at, -1]]) >= MIN_NAMED_ROWS:
+            apart = np.maximum(abs(trace.distances), abs(trace.distances.T))
+            found.append(
+                (np.median(apart[at, known]) / least, apart[-1, at] < np.median(apart[-1, known]) * 0.75)
+            )
+    return bool(max(found)[1]) if found else None
+
+
+def _traces(examiner: Examiner, first: Finding) -> Iterator[tuple[Trace, float]]:
+    parts = (None, *examiner.tables.columns[first.feature].kind.derived) if first.feature else ()
+    for signal in (each for each in OF_COLUMNS if first.measure in each.measures and each.part in parts):
+        yield from ((trace, signal.rule.least) for trace in examiner.traces_of(first, signal))
+    if first.measure in OF_ROWS:
+        traces_of, rule = OF_ROWS[first.measure]
+        yield from ((trace, rule.least) for trace in traces_of(examiner.tables, examiner.past.periods, first))
