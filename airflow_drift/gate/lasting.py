@@ -35,9 +35,7 @@ def of_columns(examiner: Examiner) -> Iterator[Finding]:
 
 def _unless_with_the_bulk(examiner: Examiner, name: str, found: Judged) -> Judged:
     then, column = found.periods[found.judgement.anchor].readings, examiner.tables.columns[name]
-    # What has built up to a block is no trend for having grown until it moves the bulk.
-    is_blocked = any(examiner.past.blocks(run, (name, None)) for run in examiner.past.runs[-1:])
-    if not is_blocked and has_bulk_moved(then(column, None), examiner.today(column, None)):
+    if has_bulk_moved(then(column, None), examiner.today(column, None)):
         return replace(found, judgement=replace(found.judgement, built_up=0))
     return found
 

@@ -24,7 +24,7 @@ def standing_blocks(examiner: Examiner, findings: Sequence[Finding]) -> Iterator
     """A baseline never takes in a run that blocked, so this is only for a train side of rows."""
     today = {_place(each, each.measure): each for each in findings}
     for place, (run, first) in _first_blocks(examiner).items() if examiner.tables.has_train_rows else ():
-        if first.measure not in _OF_THE_SPLIT and _lasts(examiner, run, first, today.get(place)):
+        if cause_of(first) not in _OF_THE_SPLIT and _lasts(examiner, run, first, today.get(place)):
             said = first.message.removesuffix(f"; {first.precedent}")
             yield Finding(
                 measure=BROKEN_PERIOD,
@@ -35,7 +35,7 @@ def standing_blocks(examiner: Examiner, findings: Sequence[Finding]) -> Iterator
                 feature_kind=first.feature_kind,
                 value=1,
                 size=1,
-                reason=first.measure,
+                reason=cause_of(first),
                 message=f"still as in {run.label}, which blocked: {said}",
                 advice="Fix the source. If it is right, accept this run or change the limit.",
             )
@@ -52,11 +52,7 @@ def _first_blocks(examiner: Examiner) -> dict[tuple[str | None, ...], tuple[Peri
     for run in past.runs:
         blocks = past.open_blocks(run)
         lasting = {_place(each, cause_of(each)) for each in blocks}
-        own = {
-            _place(each, each.measure): (run, each)
-            for each in blocks
-            if each.measure not in (BROKEN_PERIOD, CREEP)
-        }
+        own = {_place(each, cause_of(each)): (run, each) for each in blocks if each.measure != BROKEN_PERIOD}
         found = own | {place: each for place, each in found.items() if place in lasting}
     return found
 
@@ -72,6 +68,9 @@ def _lasts(examiner: Examiner, run: Period, first: Finding, today: Finding | Non
         )
     if not {first.feature, first.other_feature} <= {None, *tables.columns}:
         return False
+    if first.measure == CREEP:
+        watched = examiner.watched(first.feature) if first.feature else ()
+        return any(_is_nearer(each.today, first) for _, each in watched if each.trace.name in first.message)
     if first.measure == label_fit.name:
         good = (each.profile() for each in reversed(examiner.past.good_runs((first.feature, None))))
         if (stored := next(filter(None, good), None)) and stored.label_pattern:
@@ -86,7 +85,12 @@ def _lasts(examiner: Examiner, run: Period, first: Finding, today: Finding | Non
         return False
     if today is None or today.test_value is None:  # A link that train has lost too is no longer measured.
         return first.measure in ("loose_column", label_fit.name)
-    return abs(today.test_value - first.test_value) < abs(today.test_value - first.train_value)
+    return _is_nearer(today.test_value, first)
+
+
+def _is_nearer(value: float, first: Finding) -> bool:
+    """To what blocked than to what that was compared with."""
+    return abs(value - (first.test_value or 0)) < abs(value - (first.train_value or 0))
 
 
 def _is_nearer_by_signal(examiner: Examiner, run: Period, first: Finding) -> bool | None:
