@@ -69,7 +69,7 @@ def cut_short(past: Past, rows: int) -> Finding | None:
         at_least="warn",
         at_most=None if timeline.is_declared or timeline.due else "warn",
         message=message,
-        advice="Wait for the load to finish. If test is no whole period, set a shorter `period`.",
+        advice="Wait for the load to finish. If test is meant to be shorter, say so, as with `period: day`.",
     )
 
 

@@ -25,7 +25,7 @@ def examine(examiner: Examiner, findings: list[Finding], measures: Mapping[str, 
     note = _note(past, tables.has_train_rows)
     if not (past.periods or past.policy.holidays):
         return [*findings, *filter(None, [note])]
-    more = list(lasting.of_columns(examiner))
+    more = list(lasting.of_columns(examiner, findings))
     if past.policy.time is not False:
         rows = judge_rows(examiner)
         findings = [

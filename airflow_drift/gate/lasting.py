@@ -3,11 +3,13 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from airflow_drift.catalogue import describe
 from airflow_drift.core import formatting
 from airflow_drift.core.findings import BROKEN_PERIOD, CREEP, Finding, Subject, cause_of
 from airflow_drift.gate.series import Examiner, Judged
+from airflow_drift.gate.standing_blocks import same_today
 from airflow_drift.policy import Policy
 from airflow_drift.policy.limits import written_limit
 from airflow_drift.profiles.tables import ColumnProfile
@@ -15,7 +17,7 @@ from airflow_drift.signals import OF_COLUMNS
 from airflow_drift.signals.numbers import has_bulk_moved
 from airflow_drift.signals.periods import Period
 from airflow_drift.signals.rows import MANY_DUPLICATES, duplicates
-from airflow_drift.stats.novelty import Standing
+from airflow_drift.stats.novelty import Judgement, Standing
 
 Watched = Sequence[tuple[Sequence[str], Judged]]
 """Each series of one column, or of the table, with the measures that it stands for."""
@@ -23,13 +25,13 @@ Watched = Sequence[tuple[Sequence[str], Judged]]
 _MEND = "Fix those periods at the source, or leave them out of train. If they are right, accept this run."
 
 
-def of_columns(examiner: Examiner) -> Iterator[Finding]:
+def of_columns(examiner: Examiner, findings: Sequence[Finding]) -> Iterator[Finding]:
     for name, column in examiner.tables.columns.items():
         watched = [
             (signal.measures, _unless_with_the_bulk(examiner, name, each) if signal.follows_bulk else each)
             for signal, each in examiner.watched(name)
         ]
-        for finding in lasting_faults(examiner, (name, None), watched):
+        for finding in lasting_faults(examiner, (name, None), watched, findings):
             yield replace(finding, feature=name, feature_kind=column.kind.name)
 
 
@@ -52,8 +54,10 @@ def of_duplicates(examiner: Examiner, findings: Sequence[Finding]) -> Iterator[F
     return lasting_faults(examiner, subject, [(["duplicates"], each) for each in judged])
 
 
-def lasting_faults(examiner: Examiner, subject: Subject, watched: Watched) -> Iterator[Finding]:
-    broken = [*_still_blocked(examiner, subject, watched), *_broken(examiner, subject, watched)]
+def lasting_faults(
+    examiner: Examiner, subject: Subject, watched: Watched, findings: Sequence[Finding] = ()
+) -> Iterator[Finding]:
+    broken = [*_still_blocked(examiner, subject, watched, findings), *_broken(examiner, subject, watched)]
     if broken:
         yield max(broken, key=lambda each: (each.size, each.at_most is None, each.value))
     if built_up := [_creep(examiner, subject, *each) for each in watched]:
@@ -63,7 +67,9 @@ def lasting_faults(examiner: Examiner, subject: Subject, watched: Watched) -> It
             yield found
 
 
-def _still_blocked(examiner: Examiner, subject: Subject, watched: Watched) -> Iterator[Finding]:
+def _still_blocked(
+    examiner: Examiner, subject: Subject, watched: Watched, findings: Sequence[Finding]
+) -> Iterator[Finding]:
     """Train holds periods that this check blocked, and that are neither fixed nor accepted."""
     past = examiner.past
     far = {period for _, each in watched for period in each.those(each.judgement.is_far)}
@@ -72,18 +78,35 @@ def _still_blocked(examiner: Examiner, subject: Subject, watched: Watched) -> It
         for period in past.slices
         if (run := past.run_of(period)) and run.run and run.run.is_stored and past.blocks(run, subject)
         if not past.is_settled(run, subject)
+        # A wrong type may have been train's, and shows by itself for as long as train has it.
+        if period in far or any(cause_of(each) != "schema" for each in past.blocks(run, subject))
         if period in far or _is_unchanged(period, run, subject[0])
     }
-    if held:
+    causes = [each for run in held.values() for each in past.blocks(run, subject)]
+    if held and not _is_link_back(
+        causes, findings, sum(each.rows for each in held) / examiner.tables.train.rows
+    ):
         runs = formatting.listing(list(dict.fromkeys(run.label for run in held.values())), 3)
         yield Finding(
             measure=BROKEN_PERIOD,
             value=0,
             size=1,
-            reason=_cause(examiner, subject, list(held.values())),
+            **_cause(subject, causes),
             message=f"train still holds {_named(list(held))}, which blocked in {runs}",
             advice=_MEND,
         )
+
+
+def _is_link_back(causes: Sequence[Finding], findings: Sequence[Finding], share: float) -> bool:
+    """Shuffled values look the same once mended. But as this share of train, they weaken its link."""
+    first = causes[0]
+    if not all(describe(cause_of(each)).is_joint for each in causes) or not (
+        today := same_today(first, findings)
+    ):
+        return False
+    if first.train_value is None or first.test_value is None or today.train_value is None:
+        return False
+    return (today.train_value - first.train_value) / (first.test_value - first.train_value or 1) < share / 2
 
 
 def _is_unchanged(period: Period, run: Period, feature: str | None) -> bool:
@@ -106,11 +129,11 @@ def _is_same(now: ColumnProfile, then: ColumnProfile) -> bool:
     return now.missing == then.missing and all(counts[0].get(name) == counts[1][name] for name in first)
 
 
-def _cause(examiner: Examiner, subject: Subject, periods: Sequence[Period]) -> str | None:
-    """The measure that blocked them, so that its waiver holds. One that is not waived comes first."""
-    blocks = [finding for period in periods for finding in examiner.past.causes(period, subject)]
-    first = min(blocks, key=lambda each: (each.status == "waived", describe(each.measure).rank), default=None)
-    return cause_of(first) if first else None
+def _cause(subject: Subject, blocks: Sequence[Finding]) -> dict[str, Any]:
+    """The fields by which the waiver of what blocked holds. A block that is not waived comes first."""
+    first = min(blocks, key=lambda each: (each.status == "waived", describe(each.measure).rank))
+    partners = {first.feature, first.other_feature} - {subject[0], None}
+    return {"reason": cause_of(first), "other_feature": min(filter(None, partners), default=None)}
 
 
 def _broken(examiner: Examiner, subject: Subject, watched: Watched) -> Iterator[Finding]:
@@ -123,15 +146,16 @@ def _broken(examiner: Examiner, subject: Subject, watched: Watched) -> Iterator[
         judgement, trace = found.judgement, found.trace
         slices = [each for each in found.those(judgement.is_broken) if not each.run and each in since]
         like = found.periods[judgement.like] if judgement.like is not None else None
-        is_new = judgement.is_unusual and not like and _is_not_in_train(examiner, subject)
+        is_new = judgement.is_unusual and not like and _is_train_no_guide(examiner, subject, measures)
         if not (slices or like or is_new):
             continue
         usual = f"against {trace.stated(found.recent)} in good ones"
-        cause = _cause(examiner, subject, [like]) if like else None
+        causes = past.causes(like, subject) if like else []
         if like:
             message = f"{trace.name} {trace.show(found.today)}, {usual}. {like.label} has the same fault"
         elif is_new:
-            message = f"{trace.name} {trace.show(found.today)}, {usual}. Train lacks the column"
+            lack = "lacks the column" if _is_not_in_train(examiner, subject) else "has changed too"
+            message = f"{trace.name} {trace.show(found.today)}, {usual}. Train {lack}"
         else:
             values = trace.stated(trace.typical[[*map(slices.__contains__, found.periods), False]])
             which = f"{_named(slices)} {'is' if len(slices) == 1 else 'are'}"
@@ -142,11 +166,28 @@ def _broken(examiner: Examiner, subject: Subject, watched: Watched) -> Iterator[
             value=bool(like or is_new),
             size=is_bad,
             at_least="warn",
-            at_most=None if cause or not _is_limited(past.policy, subject, measures) else "warn",
-            reason=cause or measures[0],
+            at_most=None if causes or not _is_limited(past.policy, subject, measures) else "warn",
+            **(_cause(subject, causes) if causes else {"reason": measures[0]}),
             message=message,
             advice=_MEND,
         )
+
+
+def _is_train_no_guide(examiner: Examiner, subject: Subject, measures: Sequence[str]) -> bool:
+    """Then no measure shows test's step. Both sides of a random split break together."""
+    past = examiner.past
+    if examiner.tables.has_train_rows and past.is_long and not past.slices:
+        return any(each.is_unusual for each in _of_train(examiner, subject, measures)) or _is_not_in_train(
+            examiner, subject
+        )
+    return _is_not_in_train(examiner, subject)
+
+
+def _of_train(examiner: Examiner, subject: Subject, measures: Sequence[str]) -> list[Judgement]:
+    signals = (each for each in OF_COLUMNS if each.measures == measures)
+    return (
+        [each for signal in signals for each in examiner.of_train(subject[0], signal)] if subject[0] else []
+    )
 
 
 def _is_not_in_train(examiner: Examiner, subject: Subject) -> bool:
@@ -167,12 +208,7 @@ def _is_most_of_train(
     ]
     if 2 * len(broken) < len(examiner.past.slices):
         return False
-    signals = [each for each in OF_COLUMNS if each.measures == measures]
-    earlier = (
-        [each for signal in signals for each in examiner.of_train(subject[0] or "", signal)]
-        if subject[0]
-        else []
-    )
+    earlier = _of_train(examiner, subject, measures)
     return not earlier or any(each.is_unusual for each in earlier)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from airflow_drift.core.findings import BROKEN_PERIOD, Finding, Subject, subjects_of
 from airflow_drift.gate.judge import judge
 from airflow_drift.policy import Policy
-from airflow_drift.policy.columns import resolved
+from airflow_drift.policy.columns import checked_columns, resolved
 from airflow_drift.profiles.periods import LENGTHS, local_seconds, period_of
 from airflow_drift.profiles.tables import TableProfile
 from airflow_drift.profiles.timeline import Timeline
@@ -22,6 +22,7 @@ from airflow_drift.signals.periods import Period
 from airflow_drift.stats.novelty import FEWEST_PERIODS, Flags, Standing
 
 Margins: TypeAlias = tuple[float, float]
+_BLOCKED = ("block", "waived")
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,10 +71,9 @@ class Past:
 
     def open_blocks(self, run: Period) -> list[Finding]:
         """All that fault its test side, and that no acceptance has settled."""
-        subjects = {subject for each in self._blocks[run] for subject in subjects_of(each)}
         return [
             each
-            for one in sorted(subjects, key=str)
+            for one in sorted(_subjects(self._blocks[run]), key=str)
             if not self.is_settled(run, one)
             for each in self.blocks(run, one)
         ]
@@ -94,12 +94,24 @@ class Past:
 
     @cached_property
     def _blocks(self) -> dict[Period, list[Finding]]:
-        def again(flagged: Sequence[Finding]) -> list[Finding]:
-            blocked = [each for each in flagged if each.status in ("block", "waived")]
-            judged = judge(blocked, self.policy, "drift", datetime.now(UTC).date()) if blocked else ()
-            return [each for each in judged if each.status in ("block", "waived")]
-
-        return {each: again(each.run.flagged) for each in self.runs if each.run}
+        """Each run's, judged again by today's policy."""
+        ignored = set(self.columns) - set(checked_columns(self.policy, self.columns))
+        found: dict[Period, list[Finding]] = {}
+        lifted: set[Subject] = set()
+        for period in self.runs:
+            stored = [each for each in period.run.flagged if each.status in _BLOCKED] if period.run else []
+            kept = [
+                each
+                for each in stored
+                if not ignored & {each.feature, each.other_feature}
+                and each.segment_column in (None, *self.policy.segments)
+                # One that only said that an earlier block went on is lifted with that.
+                and not (each.measure == BROKEN_PERIOD and subjects_of(each) & lifted)
+            ]
+            judged = judge(kept, self.policy, "drift", datetime.now(UTC).date()) if kept else ()
+            found[period] = [each for each in judged if each.status in _BLOCKED]
+            lifted = _subjects(stored) - _subjects(found[period])
+        return found
 
     @cached_property
     def _policies(self) -> dict[Period, Policy]:
@@ -185,6 +197,10 @@ class Past:
     @property
     def noun(self) -> str:
         return self.timeline.unit if self.timeline and self.slices else "run"
+
+
+def _subjects(findings: Sequence[Finding]) -> set[Subject]:
+    return {subject for each in findings for subject in subjects_of(each)}
 
 
 def _on(subject: Subject, findings: Sequence[Finding]) -> Iterator[Finding]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from airflow_drift.core.findings import BROKEN_PERIOD, CREEP, Finding, cause_of, subjects_of
+from airflow_drift.core.findings import BROKEN_PERIOD, CREEP, ROWS, Finding, cause_of, subjects_of
 from airflow_drift.core.formatting import MIN_NAMED_ROWS
 from airflow_drift.gate.series import Examiner
 from airflow_drift.measures.joint.labels import label_fit
@@ -22,9 +22,8 @@ _OF_THE_SPLIT = ("overlap", "swapped", "rows", "volume", "cut_short", "wrong_dat
 
 def standing_blocks(examiner: Examiner, findings: Sequence[Finding]) -> Iterator[Finding]:
     """A baseline never takes in a run that blocked, so this is only for a train side of rows."""
-    today = {_place(each, each.measure): each for each in findings}
-    for place, (run, first) in _first_blocks(examiner).items() if examiner.tables.has_train_rows else ():
-        if cause_of(first) not in _OF_THE_SPLIT and _lasts(examiner, run, first, today.get(place)):
+    for run, first in _first_blocks(examiner) if examiner.tables.has_train_rows else ():
+        if cause_of(first) not in _OF_THE_SPLIT and _lasts(examiner, run, first, same_today(first, findings)):
             said = first.message.removesuffix(f"; {first.precedent}")
             yield Finding(
                 measure=BROKEN_PERIOD,
@@ -41,20 +40,32 @@ def standing_blocks(examiner: Examiner, findings: Sequence[Finding]) -> Iterator
             )
 
 
-def _place(finding: Finding, measure: str) -> tuple[str | None, ...]:
-    return measure, finding.feature, finding.other_feature, finding.segment_column, finding.segment_value
+def same_today(first: Finding, findings: Sequence[Finding]) -> Finding | None:
+    """A column that has come loose may be named with its partner, and alone when it has not."""
+    names = first.feature, first.other_feature or first.feature
+    same = [
+        each
+        for each in findings
+        if (each.measure, each.segment_column, each.segment_value)
+        == (first.measure, first.segment_column, first.segment_value)
+        and {each.feature, each.other_feature or each.feature} <= {*names}
+    ]
+    return same[0] if same else None
 
 
-def _first_blocks(examiner: Examiner) -> dict[tuple[str | None, ...], tuple[Period, Finding]]:
+def _first_blocks(examiner: Examiner) -> list[tuple[Period, Finding]]:
     """Of each block that has gone on up to the last run, the run and the finding that began it."""
     past = examiner.past
     found: dict[tuple[str | None, ...], tuple[Period, Finding]] = {}
     for run in past.runs:
         blocks = past.open_blocks(run)
-        lasting = {_place(each, cause_of(each)) for each in blocks}
-        own = {_place(each, cause_of(each)): (run, each) for each in blocks if each.measure != BROKEN_PERIOD}
-        found = own | {place: each for place, each in found.items() if place in lasting}
-    return found
+        # A run that lost its rows, or had another fault in the column, may not have shown this one.
+        blocked = {subject for each in blocks for subject in subjects_of(each)}
+        found = {at: each for at, each in found.items() if blocked & {ROWS, *subjects_of(each[1])}}
+        for each in (each for each in blocks if each.measure != BROKEN_PERIOD):
+            place = cause_of(each), each.feature, each.other_feature, each.segment_column, each.segment_value
+            found.setdefault(place, (run, each))
+    return list(found.values())
 
 
 def _lasts(examiner: Examiner, run: Period, first: Finding, today: Finding | None) -> bool:
@@ -79,7 +90,7 @@ def _lasts(examiner: Examiner, run: Period, first: Finding, today: Finding | Non
             )
     if (by_signal := _is_nearer_by_signal(examiner, run, first)) is not None:
         return by_signal
-    if first.feature and first.feature_kind != tables.columns[first.feature].kind.name:
+    if first.feature and first.feature_kind not in (None, tables.columns[first.feature].kind.name):
         return True  # As when cut text has become a few levels, in train too.
     if first.train_value is None or first.test_value is None:
         return False

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from airflow_drift import compare, replay
-from tests.support.schedules import Schedule, week, with_nulls
+from tests.support.schedules import MONDAY, Schedule, in_cents, week, with_nulls
 
 
 def with_tax(table):
@@ -98,3 +98,57 @@ def test_the_first_rows_of_a_week_are_not_a_week(rows):
 def test_levels_that_were_too_rare_to_name_are_no_fault_once_the_column_is_filled():
     periods = [with_nulls(week(number), 0.96 if number < 10 else 0.1, "shop") for number in range(12)]
     assert compare(pd.concat(periods[3:-1]), periods[-1]).blocking_features == []
+
+
+def with_link(number):
+    return with_tax(week(number))
+
+
+@pytest.mark.parametrize(
+    "change", [LASTING["a shuffled column"][0], lambda t: t.assign(price="$" + t.price.astype(str))]
+)
+def test_a_block_ends_once_its_rows_are_mended(sqlite_url, change):
+    schedule = Schedule(sqlite_url, window=4, periods=map(with_link, range(6)))
+    assert schedule.run(change(with_link(6))).verdict == "block"
+    assert schedule.run(with_link(7)).verdict == "block"
+    schedule.periods[6] = with_link(6)
+    assert [schedule.run(with_link(number)).blocking_features for number in (8, 9)] == [[], []]
+
+
+WAIVER = {"feature": "tax", "reason": "known", "until": datetime.now(UTC).date() + timedelta(7)}
+
+
+@pytest.mark.parametrize(
+    ("change", "policy"),
+    [
+        (with_nulls, {"features": {"price": {"missing": {"warn": 0.8, "block": 0.9}}}}),
+        (LASTING["a shuffled column"][0], {"waivers": [WAIVER]}),
+        (LASTING["a shuffled column"][0], {"ignore": ["tax"]}),
+    ],
+)
+def test_a_policy_lifts_a_block_that_has_lasted(sqlite_url, change, policy):
+    schedule = Schedule(sqlite_url, window=4, periods=map(with_link, range(6)))
+    assert [schedule.run(change(with_link(number))).verdict for number in (6, 7, 8)] == ["block"] * 3
+    assert [schedule.run(change(with_link(number)), policy).blocking_features for number in (9, 10)] == [
+        [],
+        [],
+    ]
+
+
+def test_an_empty_load_does_not_end_a_block(sqlite_url):
+    shuffled = LASTING["a shuffled column"][0]
+    schedule = Schedule(sqlite_url, window=3, periods=map(with_link, range(5)))
+    tests = [shuffled(with_link(number))[: 0 if number == 7 else None] for number in range(5, 14)]
+    assert {schedule.run(each).verdict for each in tests} == {"block"}
+
+
+@pytest.mark.parametrize("change", [with_nulls, in_cents])
+def test_both_sides_of_a_random_split_cannot_break_together(sqlite_url, change):
+    def check(number, change=pd.DataFrame):
+        table = change(week(number, 900)).drop(columns="at").sample(frac=1, random_state=0)
+        on = MONDAY + pd.Timedelta(weeks=number)
+        return compare(table[:600], table[600:], history=sqlite_url, data_time=on).blocking_features
+
+    assert [check(number) for number in range(7)] == [[]] * 7
+    assert [check(number, change) for number in (7, 8)] == [["price"]] * 2
+    assert check(9) == []
