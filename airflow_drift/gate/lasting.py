@@ -83,9 +83,8 @@ def _still_blocked(
         if period in far or _is_unchanged(period, run, subject[0])
     }
     causes = [each for run in held.values() for each in past.blocks(run, subject)]
-    if held and not _is_link_back(
-        causes, findings, sum(each.rows for each in held) / examiner.tables.train.rows
-    ):
+    is_joint = all(describe(cause_of(each)).is_joint for each in causes)
+    if held and not (is_joint and _is_link_back(examiner, subject, list(held), findings)):
         runs = formatting.listing(list(dict.fromkeys(run.label for run in held.values())), 3)
         yield Finding(
             measure=BROKEN_PERIOD,
@@ -97,16 +96,24 @@ def _still_blocked(
         )
 
 
-def _is_link_back(causes: Sequence[Finding], findings: Sequence[Finding], share: float) -> bool:
-    """Shuffled values look the same once mended. But as this share of train, they weaken its link."""
-    first = causes[0]
-    if not all(describe(cause_of(each)).is_joint for each in causes) or not (
-        today := same_today(first, findings)
-    ):
+def _is_link_back(
+    examiner: Examiner, subject: Subject, held: Sequence[Period], findings: Sequence[Finding]
+) -> bool:
+    """Shuffled values look the same once mended. But until then, they weaken train's link by their share."""
+
+    def loss(finding: Finding) -> float:
+        return (finding.test_value or 0) - (finding.train_value or 0)
+
+    blocks = (each for run in examiner.past.runs for each in examiner.past.blocks(run, subject))
+    first = max(
+        (each for each in blocks if describe(each.measure).is_joint and loss(each)),
+        key=lambda each: abs(loss(each)),
+        default=None,
+    )
+    if not (first and (today := same_today(first, findings)) and today.train_value is not None):
         return False
-    if first.train_value is None or first.test_value is None or today.train_value is None:
-        return False
-    return (today.train_value - first.train_value) / (first.test_value - first.train_value or 1) < share / 2
+    share = sum(each.rows for each in held) / examiner.tables.train.rows
+    return (today.train_value - (first.train_value or 0)) / loss(first) < share / 2
 
 
 def _is_unchanged(period: Period, run: Period, feature: str | None) -> bool:
@@ -121,6 +128,8 @@ def _is_unchanged(period: Period, run: Period, feature: str | None) -> bool:
 
 def _is_same(now: ColumnProfile, then: ColumnProfile) -> bool:
     """`then` is stored, so it has only the frequent levels, and perhaps a rounded mean."""
+    if (now.type == "text") != (then.type == "text"):
+        return False
     if now.numbers and then.numbers and then.numbers.bins.total:
         means = [each.mean + each.origin for each in (now.numbers, then.numbers)]
         return now.missing == then.missing and math.isclose(*means, abs_tol=then.numbers.blur + 1e-12)

@@ -107,12 +107,13 @@ def with_link(number):
 @pytest.mark.parametrize(
     "change", [LASTING["a shuffled column"][0], lambda t: t.assign(price="$" + t.price.astype(str))]
 )
-def test_a_block_ends_once_its_rows_are_mended(sqlite_url, change):
-    schedule = Schedule(sqlite_url, window=4, periods=map(with_link, range(6)))
-    assert schedule.run(change(with_link(6))).verdict == "block"
-    assert schedule.run(with_link(7)).verdict == "block"
-    schedule.periods[6] = with_link(6)
-    assert [schedule.run(with_link(number)).blocking_features for number in (8, 9)] == [[], []]
+@pytest.mark.parametrize("weeks", [1, 5])
+def test_a_block_ends_once_its_rows_are_mended(sqlite_url, change, weeks):
+    schedule, end = Schedule(sqlite_url, window=3, periods=map(with_link, range(5))), 5 + weeks
+    assert {schedule.run(change(with_link(number))).verdict for number in range(5, end)} == {"block"}
+    assert schedule.run(with_link(end)).verdict == "block"
+    schedule.periods = list(map(with_link, range(end + 1)))
+    assert [schedule.run(with_link(end + more)).blocking_features for more in (1, 2)] == [[], []]
 
 
 WAIVER = {"feature": "tax", "reason": "known", "until": datetime.now(UTC).date() + timedelta(7)}
