@@ -43,13 +43,14 @@ def _unless_with_the_bulk(examiner: Examiner, name: str, found: Judged) -> Judge
 
 
 def of_duplicates(examiner: Examiner, findings: Sequence[Finding]) -> Iterator[Finding]:
-    """Whole rows or keys, as features alone may repeat by chance.
+    """Keys or whole rows, as features alone may repeat by chance, and one column's values by nature.
 
     Train's slices take another pass over its rows, so they are looked at only if test has many.
     """
     subject = (None, "duplicates")
     has_many = any(each.measure == "duplicates" and (each.test_value or 0) >= 0.1 for each in findings)
-    traces = duplicates(examiner.tables, examiner.past.periods, ("columns", "keys")) if has_many else ()
+    ways = ["keys", "columns"] if len(examiner.tables.matchable) > 1 else ["keys"]
+    traces = duplicates(examiner.tables, examiner.past.periods, ways) if has_many else ()
     judged = filter(None, (examiner.judge(trace, MANY_DUPLICATES, subject) for trace in traces))
     return lasting_faults(examiner, subject, [(["duplicates"], each) for each in judged])
 

@@ -38,7 +38,7 @@ class Judgement:
     """The step over the most that the past makes usual. The limit adds half the least step to that."""
 
     nearest: int
-    """The good period that today's step is taken from."""
+    """The good period that today's step is taken from. Of several as near, one that was accepted."""
 
     expected: int
     """The period that best stands for what today should be."""
@@ -81,7 +81,8 @@ def judge_series(series: Series, rule: Rule) -> Judgement | None:
 
     def score(references: Flags) -> _Score:
         among = np.where(references, steps, np.inf)
-        own, nearest = among.min(axis=1), int(among[-1].argmin())
+        own = among.min(axis=1)
+        nearest = int(np.lexsort((series.standings != Standing.ACCEPTED, among[-1]))[0])
         usual = ROOM * largest_ordinary(own[is_scored & (own < np.inf)], rule.least) * series.is_long
         if to_faulty.min() > own[-1]:  # A trend went on while a fault lasted.
             usual = max(usual, ROOM * meanwhile)
