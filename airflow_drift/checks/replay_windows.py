@@ -12,7 +12,7 @@ from airflow_drift.checks.past import MOST_PERIODS
 from airflow_drift.checks.plan import Plan
 from airflow_drift.checks.replay_periods import Calendar
 from airflow_drift.checks.runner import Data, Measured, OpenCheck, Options, run_check
-from airflow_drift.core.findings import Run
+from airflow_drift.core.findings import BLOCKED_OR_WAIVED, Run
 from airflow_drift.core.monitor import Monitor
 from airflow_drift.core.replays import ReplayedRun
 from airflow_drift.engines.stream.windows import PeriodsEngine
@@ -104,7 +104,7 @@ class Windows:
     def _remember(self, run: Run, number: int) -> None:
         if "test" not in run.signals:
             return
-        flagged = [each for each in run.findings if each.status in ("block", "waived")]
+        flagged = [each for each in run.findings if each.status in BLOCKED_OR_WAIVED]
         record = Record(
             data_time=run.data_time,
             checked_at=run.checked_at,

@@ -31,6 +31,7 @@ WORST_FIRST: tuple[Status, ...] = (
     "skipped",
 )
 """The one order of statuses."""
+BLOCKED_OR_WAIVED = ("block", "waived")
 WARNING_STATUSES: frozenset[Status] = frozenset({"warn", "inconclusive", "waived", "usual"})
 FIT_ROWS = 100
 """A batch of fewer rows says too little to be a baseline."""

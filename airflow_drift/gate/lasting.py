@@ -186,11 +186,10 @@ def _broken(examiner: Examiner, subject: Subject, watched: Watched) -> Iterator[
 def _is_train_no_guide(examiner: Examiner, subject: Subject, measures: Sequence[str]) -> bool:
     """Then no measure shows test's step. Both sides of a random split break together."""
     past = examiner.past
-    if examiner.tables.has_train_rows and past.is_long and not past.slices:
-        return any(each.is_unusual for each in _of_train(examiner, subject, measures)) or _is_not_in_train(
-            examiner, subject
-        )
-    return _is_not_in_train(examiner, subject)
+    if _is_not_in_train(examiner, subject):
+        return True
+    has_only_runs = examiner.tables.has_train_rows and past.is_long and not past.slices
+    return has_only_runs and any(each.is_unusual for each in _of_train(examiner, subject, measures))
 
 
 def _of_train(examiner: Examiner, subject: Subject, measures: Sequence[str]) -> list[Judgement]:

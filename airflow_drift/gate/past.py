@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from airflow_drift.core.findings import BROKEN_PERIOD, Finding, Subject, subjects_of
+from airflow_drift.core.findings import BLOCKED_OR_WAIVED, BROKEN_PERIOD, Finding, Subject, subjects_of
 from airflow_drift.gate.judge import judge
 from airflow_drift.policy import Policy
 from airflow_drift.policy.columns import checked_columns, resolved
@@ -22,7 +22,6 @@ from airflow_drift.signals.periods import Period
 from airflow_drift.stats.novelty import FEWEST_PERIODS, Flags, Standing
 
 Margins: TypeAlias = tuple[float, float]
-_BLOCKED = ("block", "waived")
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +98,11 @@ class Past:
         found: dict[Period, list[Finding]] = {}
         lifted: set[Subject] = set()
         for period in self.runs:
-            stored = [each for each in period.run.flagged if each.status in _BLOCKED] if period.run else []
+            stored = (
+                [each for each in period.run.flagged if each.status in BLOCKED_OR_WAIVED]
+                if period.run
+                else []
+            )
             kept = [
                 each
                 for each in stored
@@ -109,7 +112,7 @@ class Past:
                 and not (each.measure == BROKEN_PERIOD and subjects_of(each) & lifted)
             ]
             judged = judge(kept, self.policy, "drift", datetime.now(UTC).date()) if kept else ()
-            found[period] = [each for each in judged if each.status in _BLOCKED]
+            found[period] = [each for each in judged if each.status in BLOCKED_OR_WAIVED]
             lifted = _subjects(stored) - _subjects(found[period])
         return found
 

@@ -14,7 +14,7 @@ from airflow_drift.core.formatting import MIN_NAMED_ROWS
 from airflow_drift.gate.past import Past
 from airflow_drift.measures.subjects import TablePair
 from airflow_drift.policy.calendar import holiday_test
-from airflow_drift.profiles.periods import end_of, moment_of, start_of
+from airflow_drift.profiles.periods import SECONDS_IN, end_of, moment_of, start_of
 from airflow_drift.profiles.tables import TableProfile
 from airflow_drift.signals import OF_COLUMNS
 from airflow_drift.signals.calendar import Span, restates_time
@@ -35,7 +35,7 @@ from airflow_drift.stats.novelty import (
 )
 
 _RECENT = 6
-_DAY = 86_400
+_DAY = SECONDS_IN["day"]
 
 
 @dataclass(frozen=True, eq=False)

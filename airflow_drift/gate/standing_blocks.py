@@ -43,14 +43,14 @@ def standing_blocks(examiner: Examiner, findings: Sequence[Finding]) -> Iterator
 def same_today(first: Finding, findings: Sequence[Finding]) -> Finding | None:
     """A column that has come loose may be named with its partner, and alone when it has not."""
     names = first.feature, first.other_feature or first.feature
-    same = [
+    same = (
         each
         for each in findings
         if (each.measure, each.segment_column, each.segment_value)
         == (first.measure, first.segment_column, first.segment_value)
         and {each.feature, each.other_feature or each.feature} <= {*names}
-    ]
-    return same[0] if same else None
+    )
+    return next(same, None)
 
 
 def _first_blocks(examiner: Examiner) -> list[tuple[Period, Finding]]:

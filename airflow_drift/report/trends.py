@@ -5,7 +5,15 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import takewhile
 
-from airflow_drift.core.findings import PRIMARY_EFFECTS, Finding, Run, Status, TaskAttempt, is_flagged
+from airflow_drift.core.findings import (
+    BLOCKED_OR_WAIVED,
+    PRIMARY_EFFECTS,
+    Finding,
+    Run,
+    Status,
+    TaskAttempt,
+    is_flagged,
+)
 from airflow_drift.core.formatting import plural
 from airflow_drift.history import FeatureTrend, History, Reading, TrendRun
 from airflow_drift.history.summaries import summary_of
@@ -99,7 +107,7 @@ class Trend:
                 self.labels,
                 [*(each and each.median for each in features), _median(self.run, name)],
             )
-            apart = [at for at, each in enumerate(features) if each and each.status in ("block", "waived")]
+            apart = [at for at, each in enumerate(features) if each and each.status in BLOCKED_OR_WAIVED]
         good = [value for at, value in enumerate(values[:-1]) if value is not None and at not in apart]
         if len(good) < 2 or values[-1] is None or finding.segment_column is not None:
             return None

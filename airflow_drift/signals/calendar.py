@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from airflow_drift.profiles.periods import LENGTHS, periods_of
+from airflow_drift.profiles.periods import LENGTHS, SECONDS_IN, periods_of
 from airflow_drift.signals.readings import Reading
 from airflow_drift.stats.distributions import Counts
 from airflow_drift.stats.novelty import Flags
@@ -14,7 +14,7 @@ from airflow_drift.stats.novelty import Flags
 Span = tuple[float, float]
 
 _CYCLES = {"hour": (24, 168), "day": (7, 364), "week": (52,), "month": (12,), "quarter": (4,), "year": ()}
-_DAY = 86_400
+_DAY = SECONDS_IN["day"]
 _ZONE = 14 * 3600
 """A column may go by local time, and the time column by UTC."""
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from airflow_drift.core.findings import Finding
+from airflow_drift.core.findings import BLOCKED_OR_WAIVED, Finding
 from airflow_drift.profiles.tables import TableProfile
 from airflow_drift.signals.readings import Readings
 
@@ -46,7 +46,7 @@ class Record:
 
     @property
     def has_blocked(self) -> bool:
-        return any(each.status in ("block", "waived") for each in self.flagged)
+        return any(each.status in BLOCKED_OR_WAIVED for each in self.flagged)
 
 
 @dataclass(frozen=True)
